@@ -1,0 +1,31 @@
+AC_INIT([opscope], [0.1.0])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_SRCDIR([libutil/op_error.h])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_USE_SYSTEM_EXTENSIONS
+AC_SYS_LARGEFILE
+AM_PROG_AR
+AC_PROG_RANLIB
+PKG_PROG_PKG_CONFIG
+
+PKG_CHECK_MODULES([DEPS], [libelf libdw popt libzstd libxxhash zlib])
+PKG_CHECK_MODULES([CHECK], [check], [],
+	[AC_MSG_WARN([Check is missing, so 'make check' will not build])])
+
+dnl OP_REQUIRE_LIB(LIBRARY, FUNCTION): for libraries without a pkg-config file.
+AC_DEFUN([OP_REQUIRE_LIB], [AC_CHECK_LIB([$1], [$2],
+	[DEPS_LIBS="$DEPS_LIBS -l$1"],
+	[AC_MSG_ERROR([lib$1 is missing: run scripts/install-deps])])])
+OP_REQUIRE_LIB([pfm], [pfm_initialize])
+OP_REQUIRE_LIB([iberty], [cplus_demangle])
+
+AC_ARG_ENABLE([werror],
+	[AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,49 @@
+/* op_event.h: from an event as users write it to what perf_event_open takes. */
+#ifndef OP_EVENT_H
+#define OP_EVENT_H
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "libutil/op_vector.h"
+
+enum {
+	OP_MAX_EVENTS = 24
+};
+
+struct op_event {
+	char *name; /* as reports show it; never "default" */
+	char *description, *mask_description;
+	uint32_t unit_mask;
+	bool is_clock; /* it counts nanoseconds */
+	bool modes_given; /* the user spelt out kernel and user */
+	bool rate_given; /* the user gave a count or a frequency */
+	/*
+	 * What to count, in which modes, and how often; the rest is zero. A
+	 * clock always has a period, other events may have a frequency.
+	 */
+	struct perf_event_attr attr;
+};
+
+OP_DEFINE_VECTOR(op_events, struct op_event);
+
+/** The rate of events that are written without a count. */
+struct op_event_rate {
+	uint32_t frequency; /* samples a second */
+	bool given; /* by the user, not by the program's default */
+};
+
+/**
+ * Add the events of a comma list of name[:count[:unitmask[:kernel[:user]]]].
+ * "default" is cycles where a PMU can sample and cpu-clock elsewhere. Fails
+ * with OP_ERROR_USAGE for an unknown name, a bad field, a count below the
+ * minimum, a duplicate or too many events.
+ */
+struct op_error *op_events_add(struct op_events *events, const char *list,
+			       struct op_event_rate rate);
+void op_events_clear(struct op_events *events);
+#define op_drop_events op_events_clear
+
+/** @event with all five fields, as op_events_add() reads it. Caller frees. */
+char *op_event_specification(const struct op_event *event);
+#endif

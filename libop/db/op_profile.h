@@ -1,0 +1,243 @@
+/*
+ * op_profile.h: counts per stack, with everything needed to show them. One is
+ * filled between two flushes, held in each segment, and made by each query.
+ *
+ * Items refer to each other by position, and to texts by their number in
+ * strings. Fill the tables with op_table_intern(). A zeroed profile is empty.
+ * No locking.
+ */
+#ifndef OP_PROFILE_H
+#define OP_PROFILE_H
+#include "libutil/op_strings.h"
+
+/** How reports split samples unless told otherwise: --separate. */
+enum op_separation {
+	OP_SEPARATE_LIB = 1 << 0,
+	OP_SEPARATE_KERNEL = 1 << 1,
+	OP_SEPARATE_THREAD = 1 << 2,
+	OP_SEPARATE_CPU = 1 << 3,
+};
+
+/** One recording: an operf, or a daemon from start to shutdown. */
+struct op_run {
+	struct {
+		uint8_t id[16]; /* random */
+	} key;
+	op_string host, boot_id, kernel_release;
+	op_string machine; /* as uname -m prints it */
+	op_string cpu_model;
+	uint32_t cpu_mhz; /* 0 if unknown */
+	op_string target; /* what was recorded, in words */
+	uint32_t separation; /* of enum op_separation */
+	/*
+	 * Set by a run's last flush. A run without it, in a session that nobody
+	 * is writing, ended early.
+	 */
+	uint32_t finished;
+	/* The stretch covered here, in nanoseconds since the epoch. */
+	int64_t begin, end;
+	int64_t monotonic_begin; /* CLOCK_MONOTONIC at begin */
+};
+
+enum op_event_flags {
+	OP_EVENT_KERNEL = 1 << 0, /* samples kernel code */
+	OP_EVENT_USER = 1 << 1, /* samples user code */
+	OP_EVENT_CLOCK = 1 << 2, /* weights are nanoseconds */
+};
+
+struct op_event_info {
+	struct {
+		uint64_t period; /* events a sample; 0 if frequency rules */
+		uint32_t frequency; /* samples a second; 0 if period rules */
+		op_string name;
+		uint32_t unit_mask;
+		uint32_t flags; /* of enum op_event_flags */
+	} key;
+	op_string description, mask_description;
+};
+
+/** Received = stored + the filtered + the dropped. Stored by number. */
+enum op_counter {
+	OP_RECEIVED,
+	OP_STORED,
+	OP_FILTERED_IDLE, /* in the idle loop */
+	OP_FILTERED_PROCESS, /* of processes that were not asked for */
+	OP_FILTERED_IMAGE, /* by opcontrol --image */
+	OP_DROPPED_DAMAGED, /* a record that could not be decoded */
+	OP_DROPPED_WRITE, /* no disk space, or a failed write */
+	/* Beside that sum: what never reached us, and what to check it by. */
+	OP_LOST_SAMPLES, /* to a full ring */
+	OP_LOST_PROCESS_RECORDS, /* mmap, fork, exec; under the first event */
+	OP_THROTTLES, /* times that the kernel paused the event */
+	OP_RECEIVED_WEIGHT, /* to compare with OP_EVENT_COUNT */
+	OP_EVENT_COUNT, /* the event's own count */
+	OP_TIME_ENABLED, /* nanoseconds, summed over CPUs or tasks */
+	OP_TIME_RUNNING, /* less than enabled if it was multiplexed */
+	OP_TARGET_CPU_TIME, /* nanoseconds that a recorded command used */
+	OP_COUNTERS
+};
+
+/** What happened since the flush before, so that merging adds. */
+struct op_account {
+	struct {
+		uint32_t run, event;
+	} key;
+	uint64_t counters[OP_COUNTERS];
+};
+
+/** Stored by number. Each comment says what a frame's address means. */
+enum op_image_kind {
+	OP_IMAGE_FILE, /* the address in the ELF file */
+	OP_IMAGE_FILE_OFFSETS, /* a file that was unreadable: its offset */
+	OP_IMAGE_VDSO, /* the address in the vdso's ELF image */
+	OP_IMAGE_KERNEL, /* relative to _stext, modulo 2^64 */
+	OP_IMAGE_MODULE, /* relative to the module's text */
+	OP_IMAGE_KERNEL_CODE, /* BPF, trampolines: relative to the function */
+	OP_IMAGE_ANONYMOUS, /* the run-time address */
+	OP_IMAGE_JIT, /* the run-time address */
+	OP_IMAGE_UNKNOWN, /* no known mapping; 0 for kernel code */
+	OP_IMAGE_MARKER, /* not code, like [truncated]; 0 */
+	OP_IMAGE_KINDS
+};
+
+/** Where an image's names came from, poorest first. Stored by number. */
+enum op_names {
+	OP_NAMES_NONE,
+	OP_NAMES_EXPORTED, /* .dynsym */
+	OP_NAMES_RUNTIME, /* kallsyms, a JIT's map, MiniDebugInfo, Go's table */
+	OP_NAMES_COMPLETE, /* a full .symtab: debug files have no more */
+};
+
+/** Paths that stand for the kernel when no vmlinux names it. */
+#define OP_PATH_KALLSYMS "/proc/kallsyms"
+#define OP_PATH_NO_VMLINUX "/no-vmlinux"
+
+struct op_image_info {
+	struct {
+		uint32_t kind; /* enum op_image_kind */
+		/*
+		 * As the process saw it. For what is no file, the name to show:
+		 * "[vdso]", "anon (tgid:1 range:0x1000-0x2000)", a module's.
+		 */
+		op_string path;
+		/*
+		 * The build-id in lower-case hex; without one, "xxh3:" and a
+		 * hash of the content; "" if neither is known.
+		 */
+		op_string id;
+		/* The file's uid. Only root's files may name another's. */
+		uint32_t owner;
+	} key;
+	uint32_t names; /* enum op_names */
+	op_string problem; /* why the recorder got no names; cause and cure */
+	op_string debuglink; /* so that a debug file is found without it */
+	uint32_t debuglink_crc;
+	/* The kernel: _stext in vmlinux, if known. Reports add it to show. */
+	uint64_t link_base;
+};
+
+struct op_function {
+	struct {
+		uint32_t image;
+		op_string name; /* mangled; "" if only the bounds are known */
+		uint64_t start, size; /* in the image's addresses */
+	} key;
+};
+
+struct op_frame {
+	struct {
+		uint32_t image;
+		uint32_t function; /* of that image, or OP_NONE */
+		uint64_t address; /* a caller's lies within its call */
+	} key;
+};
+
+/** A node in the tree of all stacks. Its caller's position is lower. */
+struct op_stack {
+	struct {
+		uint32_t caller; /* a stack, or OP_NONE for the outermost */
+		uint32_t frame;
+	} key;
+};
+
+struct op_task {
+	struct {
+		uint32_t run;
+		uint32_t application; /* the executable's image, or OP_NONE */
+		uint32_t tgid, tid; /* OP_NONE once merged away */
+		op_string comm, cgroup;
+	} key;
+};
+
+struct op_count {
+	struct {
+		int64_t time; /* since the epoch; a multiple of resolution */
+		uint32_t event, task;
+		uint32_t cpu; /* OP_NONE once merged away */
+		uint32_t stack; /* its frame is the one that was sampled */
+	} key;
+	uint64_t samples;
+	uint64_t weight; /* the sum of the samples' periods */
+};
+
+/** What a profile may have been summed over. Stored as bits. */
+enum op_dimension {
+	OP_DIMENSION_TIME = 1 << 0,
+	OP_DIMENSION_CPU = 1 << 1,
+	OP_DIMENSION_TID = 1 << 2,
+	OP_DIMENSION_TGID = 1 << 3,
+	OP_DIMENSION_COMM = 1 << 4,
+	OP_DIMENSION_CGROUP = 1 << 5,
+	OP_DIMENSION_CALLERS = 1 << 6,
+};
+
+struct op_profile {
+	int64_t resolution; /* of op_count times, in nanoseconds */
+	uint32_t merged_away; /* of enum op_dimension */
+	struct op_strings strings;
+	OP_TABLE(struct op_run) runs;
+	OP_TABLE(struct op_event_info) events;
+	OP_TABLE(struct op_account) accounts;
+	OP_TABLE(struct op_image_info) images;
+	OP_TABLE(struct op_function) functions;
+	OP_TABLE(struct op_frame) frames;
+	OP_TABLE(struct op_stack) stacks;
+	OP_TABLE(struct op_task) tasks;
+	OP_TABLE(struct op_count) counts;
+};
+
+/** Free everything and leave @profile empty. */
+void op_profile_clear(struct op_profile *profile);
+#define op_drop_profile op_profile_clear
+
+static inline const char *op_profile_text(const struct op_profile *profile,
+					  op_string string)
+{
+	return op_strings_get(&profile->strings, string);
+}
+
+/** Add the samples and weight of @count to the row with its key. */
+static inline struct op_error *op_profile_count(struct op_profile *profile,
+						const struct op_count *count)
+{
+	struct op_count empty = { .key = count->key };
+	uint32_t row;
+
+	OP_TRY(op_table_intern(&profile->counts, &empty, &row));
+	profile->counts.items[row].samples += count->samples;
+	profile->counts.items[row].weight += count->weight;
+	return NULL;
+}
+
+/**
+ * Add @from to @into, summing over the dimensions in @merge_away. All runs,
+ * events and accounts are carried over, but only the images, functions, frames,
+ * stacks and tasks that counts refer to: to filter, remove rows from the counts
+ * of @from first. A run met twice covers both stretches and is finished if
+ * either is; an image met twice keeps the richer names. Fails only with
+ * OP_ERROR_NOMEM, after which @into can only be cleared.
+ */
+struct op_error *op_profile_merge(struct op_profile *into,
+				  const struct op_profile *from,
+				  uint32_t merge_away);
+#endif

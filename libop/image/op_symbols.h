@@ -1,0 +1,93 @@
+/*
+ * op_symbols.h: which function of one image holds an address, by the richest
+ * file that is proved to be of that build. The collector and the report tools
+ * name addresses through this alone. No locking.
+ */
+#ifndef OP_SYMBOLS_H
+#define OP_SYMBOLS_H
+#include "libop/image/op_elf.h"
+#include "libutil/op_text.h"
+
+/** Where to look for an image's files, besides the usual places. */
+struct op_search {
+	struct op_texts debug_dirs; /* laid out like /usr/lib/debug */
+	struct op_texts image_paths; /* trees to search for missing binaries */
+	struct op_texts files; /* named by the user, like a vmlinux */
+	char *root; /* another file system's root, or NULL */
+};
+
+void op_search_clear(struct op_search *search);
+
+/** What a module, the kernel and everything else differ in: see op_symbol. */
+enum op_code {
+	OP_CODE_USER,
+	OP_CODE_KERNEL,
+	OP_CODE_MODULE
+};
+
+/** What is known of the build that ran. No text is NULL. */
+struct op_build {
+	enum op_code code;
+	const char *path; /* as the process saw it; a module's name */
+	const char *id; /* as op_elf_id() gives it, or "" */
+	const char *debuglink;
+	uint32_t debuglink_crc;
+	const char *kernel_release;
+};
+
+/** In the order of enum op_names, which stores it. */
+enum op_symbol_source {
+	OP_SOURCE_NONE,
+	OP_SOURCE_EXPORTED,
+	OP_SOURCE_RUNTIME,
+	OP_SOURCE_COMPLETE,
+};
+
+struct op_symbol {
+	/*
+	 * An ELF address; for the kernel relative to _stext, modulo 2^64, and
+	 * for a module relative to its text.
+	 */
+	uint64_t start;
+	uint64_t size;
+	/* Mangled; "" if only the bounds are known. Valid until the next call.
+	 */
+	const char *name;
+};
+
+struct op_symbols;
+
+/**
+ * Index the functions of @build. @binary is its file if the caller has that,
+ * and is held for as long as needed; with NULL the file is searched for, and
+ * accepted only if its id is that of @build. Missing, damaged or refused files
+ * are no failure: see op_symbols_explain(). Fails only with OP_ERROR_NOMEM.
+ *
+ * Memory is about 16 bytes a function: large string tables stay in their file,
+ * and a name is given only if that file has not changed since it was indexed.
+ */
+struct op_error *op_symbols_open(const struct op_build *build,
+				 struct op_elf *binary,
+				 const struct op_search *search,
+				 struct op_symbols **ret);
+void op_symbols_close(struct op_symbols *symbols);
+OP_DEFINE_DROP(symbols, struct op_symbols *, op_symbols_close)
+
+/** False if no function is known to hold @address. */
+bool op_symbols_find(struct op_symbols *symbols, uint64_t address,
+		     struct op_symbol *ret);
+enum op_symbol_source op_symbols_source(const struct op_symbols *symbols);
+/** The file that gave the names, or NULL. */
+const char *op_symbols_path(const struct op_symbols *symbols);
+/** The binary, given or found, or NULL. @symbols keeps it. */
+struct op_elf *op_symbols_binary(const struct op_symbols *symbols);
+/** For the kernel, _stext in its vmlinux; otherwise, or without one, 0. */
+uint64_t op_symbols_link_base(const struct op_symbols *symbols);
+
+/**
+ * Why names are missing, as an error that the caller destroys: the image's path
+ * and build-id, where we looked, each file that was refused with both ids, and
+ * as its hint what to install. NULL if the source is complete.
+ */
+struct op_error *op_symbols_explain(const struct op_symbols *symbols);
+#endif

@@ -1,0 +1,49 @@
+#include "libutil/op_cli.h"
+
+#include <errno.h>
+
+#include "libutil/op_text.h"
+
+/* Built first and written at once, as two processes may share stderr. */
+static void print_message(void *context, const char *message)
+{
+	op_auto(free) char *line = NULL;
+	size_t size;
+	FILE *out = open_memstream(&line, &size);
+
+	(void)context;
+	if (!out)
+		return;
+	op_write_printable(out, message);
+	if (!fclose(out))
+		fprintf(stderr, "%s: %s\n", program_invocation_short_name,
+			line);
+}
+
+const struct op_notifier op_cli_stderr = { print_message, NULL };
+
+struct op_error *op_cli_option_error(poptContext context, int code)
+{
+	return op_error_hint(op_error_new(OP_ERROR_USAGE, "%s: %s",
+					  poptBadOption(context, 0),
+					  poptStrerror(code)),
+			     "see %s --help", program_invocation_short_name);
+}
+
+void op_cli_print_version(void)
+{
+	/* Scripts match "oprofile <version> compiled on". */
+	printf("%s: oprofile %s compiled on %s %s (%s)\n",
+	       program_invocation_name, PACKAGE_VERSION, __DATE__, __TIME__,
+	       PACKAGE_NAME);
+}
+
+int op_cli_finish(struct op_error *err)
+{
+	if ((fflush(stdout) || ferror(stdout)) && !err)
+		err = op_error_os(errno, "cannot write standard output");
+	if (!err)
+		return EXIT_SUCCESS;
+	op_notify_error(&op_cli_stderr, err);
+	return EXIT_FAILURE;
+}

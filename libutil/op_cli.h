@@ -1,0 +1,24 @@
+/* op_cli.h: what every program's main() shares. Only programs call this. */
+#ifndef OP_CLI_H
+#define OP_CLI_H
+#include <popt.h>
+
+#include "libutil/op_error.h"
+
+OP_DEFINE_DROP(popt, poptContext, poptFreeContext)
+
+/** Prints "program: message" on stderr, with control characters escaped. */
+extern const struct op_notifier op_cli_stderr;
+
+/** The error for the result @code, below -1, of poptGetNextOpt(). */
+OP_FAILS struct op_error *op_cli_option_error(poptContext context, int code);
+
+/** Print the line that --version asks for. */
+void op_cli_print_version(void);
+
+/**
+ * The exit status for @err, which is printed and destroyed: 0 or 1. Standard
+ * output is flushed, and a failure to write it counts as an error.
+ */
+int op_cli_finish(struct op_error *err);
+#endif

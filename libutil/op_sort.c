@@ -1,0 +1,64 @@
+#include "libutil/op_sort.h"
+
+#include <string.h>
+
+enum {
+	DIGIT_BITS = 11,
+	DIGITS = 1 << DIGIT_BITS
+};
+
+static void sort_by_digit(const struct op_sort_entry *from,
+			  struct op_sort_entry *to, size_t count, int shift)
+{
+	size_t next[DIGITS] = {};
+	size_t total = 0;
+
+	for (size_t i = 0; i < count; i++)
+		next[(from[i].key >> shift) % DIGITS]++;
+	for (size_t digit = 0; digit < DIGITS; digit++) {
+		size_t size = next[digit];
+
+		next[digit] = total;
+		total += size;
+	}
+	for (size_t i = 0; i < count; i++)
+		to[next[(from[i].key >> shift) % DIGITS]++] = from[i];
+}
+
+/* The bits in which keys differ; none if they are in order already. */
+static uint64_t bits_to_sort(const struct op_sort_entry *entries, size_t count)
+{
+	uint64_t differing = 0;
+	_Bool unsorted = 0;
+
+	for (size_t i = 1; i < count; i++) {
+		differing |= entries[i].key ^ entries[0].key;
+		unsorted |= entries[i].key < entries[i - 1].key;
+	}
+	return unsorted ? differing : 0;
+}
+
+struct op_error *op_sort(struct op_sort_entry *entries, size_t count)
+{
+	uint64_t bits = bits_to_sort(entries, count);
+
+	if (!bits)
+		return NULL;
+	struct op_sort_entry *spare = reallocarray(NULL, count, sizeof(*spare));
+	if (!spare)
+		return op_error_nomem();
+	struct op_sort_entry *sorted = entries;
+
+	while (bits) {
+		struct op_sort_entry *to = sorted == entries ? spare : entries;
+		int shift = __builtin_ctzll(bits);
+
+		sort_by_digit(sorted, to, count, shift);
+		bits &= ~((uint64_t)(DIGITS - 1) << shift);
+		sorted = to;
+	}
+	if (sorted != entries)
+		memcpy(entries, sorted, count * sizeof(*entries));
+	free(spare);
+	return NULL;
+}

@@ -1,0 +1,18 @@
+/* op_sort.h: sorting by a number, in time linear in the count. */
+#ifndef OP_SORT_H
+#define OP_SORT_H
+#include <stdint.h>
+
+#include "libutil/op_error.h"
+
+struct op_sort_entry {
+	uint64_t key;
+	uint32_t item; /* the caller's; usually a position in another array */
+} __attribute__((packed, aligned(4)));
+
+/**
+ * Sort by rising key. Equal keys keep their order, so sorting by the least
+ * significant key first orders by several. Fails only with OP_ERROR_NOMEM.
+ */
+struct op_error *op_sort(struct op_sort_entry *entries, size_t count);
+#endif

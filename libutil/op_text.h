@@ -1,0 +1,44 @@
+/* op_text.h: numbers and lists as users type them, and text safe to show. */
+#ifndef OP_TEXT_H
+#define OP_TEXT_H
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "libutil/op_vector.h"
+
+/** Owns its texts. A zeroed one is empty. */
+OP_DEFINE_VECTOR(op_texts, char *);
+OP_DEFINE_VECTOR(op_numbers, uint32_t);
+
+OP_PRINTF(2)
+struct op_error *op_texts_add(struct op_texts *texts, const char *format, ...);
+/** Add the non-empty parts of a comma list, in which "\," is a comma. */
+struct op_error *op_texts_split(struct op_texts *texts, const char *list);
+bool op_texts_contain(const struct op_texts *texts, const char *text);
+void op_texts_clear(struct op_texts *texts);
+#define op_drop_texts op_texts_clear
+
+/** asprintf() that returns its result, or NULL without memory. */
+OP_PRINTF(1) char *op_format(const char *format, ...);
+
+static inline bool op_starts_with(const char *text, const char *prefix)
+{
+	return !__builtin_strncmp(text, prefix, __builtin_strlen(prefix));
+}
+
+/** All of @text as an unsigned number; @base as for strtoull(). */
+bool op_parse_number(const char *text, int base, uint64_t *ret);
+/** Add the numbers of a list such as "0,2-5", each below @limit, once each. */
+struct op_error *op_parse_ranges(const char *list, uint32_t limit,
+				 struct op_numbers *numbers);
+/** "1.5", "90s", "250ms", "10m", "2h" or "7d"; seconds without a unit. */
+struct op_error *op_parse_duration(const char *text, int64_t *nanoseconds);
+
+/** The length of the valid UTF-8 character at @text, or 0. */
+size_t op_utf8_length(const char *text);
+/**
+ * Write @text with each byte of a control character or of invalid UTF-8 as
+ * \xHH, so that it cannot steer a terminal. Returns the bytes written.
+ */
+size_t op_write_printable(FILE *out, const char *text);
+#endif
