@@ -1,0 +1,58 @@
+/*
+ * interrupts MILLISECONDS: for that long, keep the kernel busy in soft
+ * interrupts while this process sleeps. A paced TCP connection over loopback
+ * sends its small packets from a timer, and they are received there as well.
+ */
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+#include "workload.h"
+
+enum {
+	SEGMENT_BYTES = 256,
+	BYTES_A_SECOND = 1000000,
+	WAKE_MILLISECONDS = 20
+};
+
+static char buffer[64 * 1024];
+
+static void set_option(int fd, int level, int name, int value)
+{
+	require(!setsockopt(fd, level, name, &value, sizeof(value)), "option");
+}
+
+static void connect_pair(int *sender, int *receiver)
+{
+	struct sockaddr_in address = { .sin_family = AF_INET };
+	struct sockaddr *generic = (struct sockaddr *)&address;
+	socklen_t size = sizeof(address);
+	int listener = socket(AF_INET, SOCK_STREAM, 0);
+
+	address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+	require(!bind(listener, generic, size) && !listen(listener, 1) &&
+			!getsockname(listener, generic, &size),
+		"listen");
+	*sender = socket(AF_INET, SOCK_STREAM, 0);
+	set_option(*sender, IPPROTO_TCP, TCP_MAXSEG, SEGMENT_BYTES);
+	set_option(*sender, SOL_SOCKET, SO_SNDBUF, 4 * sizeof(buffer));
+	set_option(*sender, SOL_SOCKET, SO_MAX_PACING_RATE, BYTES_A_SECOND);
+	require(!connect(*sender, generic, size), "connect");
+	*receiver = accept(listener, NULL, NULL);
+	require(*receiver >= 0, "accept");
+}
+
+int main(int argc, char **argv)
+{
+	int64_t wakes = amount(argc, argv) / WAKE_MILLISECONDS;
+	int sender, receiver;
+
+	connect_pair(&sender, &receiver);
+	while (wakes--) {
+		send(sender, buffer, sizeof(buffer), MSG_DONTWAIT);
+		sleep_for(WAKE_MILLISECONDS * MILLISECOND);
+		recv(receiver, buffer, sizeof(buffer), MSG_DONTWAIT);
+	}
+	print_truth("total", cpu_time());
+	return 0;
+}
