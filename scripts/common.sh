@@ -1,0 +1,58 @@
+# shellcheck shell=bash
+# What the scripts share. They source it, and then stand at the top of the tree.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+die() {
+	echo "${0##*/}: $*" >&2
+	exit 1
+}
+
+as_root() {
+	if ((EUID == 0)); then
+		"$@"
+	elif command -v sudo >/dev/null; then
+		sudo "$@"
+	else
+		die "'$*' needs root, and sudo is not installed: run this as root"
+	fi
+}
+
+# configure_in DIRECTORY [OPTION...]: only once, since make keeps it up to date.
+configure_in() {
+	local directory=$1
+	shift
+	[[ -f configure && -f build-aux/install-sh ]] || autoreconf --install || return
+	[[ -f $directory/Makefile ]] ||
+		(mkdir -p "$directory" && cd "$directory" && ../configure --quiet "$@")
+}
+
+# make_in DIRECTORY [TARGET...]
+make_in() {
+	make --silent --jobs="$(nproc)" --directory="$1" "${@:2}"
+}
+
+passed=0 failed=0 skipped=0
+
+# count_tests COMMAND...: run it and add up its last line of totals. A command
+# that fails without owning up to a failed test, or prints no totals, counts as one.
+count_tests() {
+	local log status=0 totals='([0-9]+) passed, ([0-9]+) failed, ([0-9]+) skipped$'
+	log=$(mktemp)
+	"$@" 2>&1 | tee "$log" || status=$?
+	if [[ $(grep -aE "$totals" "$log" | tail -n 1) =~ $totals ]]; then
+		passed=$((passed + BASH_REMATCH[1]))
+		failed=$((failed + BASH_REMATCH[2]))
+		skipped=$((skipped + BASH_REMATCH[3]))
+		((status == 0 || BASH_REMATCH[2] > 0)) || failed=$((failed + 1))
+	else
+		failed=$((failed + 1))
+	fi
+	rm "$log"
+}
+
+# Print the totals, and fail if any test did.
+finish_tests() {
+	echo "$passed passed, $failed failed, $skipped skipped"
+	((failed == 0))
+}
