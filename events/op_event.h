@@ -8,13 +8,16 @@
 #include "libutil/op_vector.h"
 
 enum {
-	OP_MAX_EVENTS = 24
+	OP_MAX_EVENTS = 24,
+	OP_DAEMON_FREQUENCY = 997, /* opcontrol's default, in Hz */
+	OP_MAX_FREQUENCY = 100000, /* the kernel's timers go no faster */
 };
 
 struct op_event {
 	char *name; /* as reports show it; never "default" */
 	char *description, *mask_description;
 	uint32_t unit_mask;
+	uint32_t written_mask; /* 0 if the name or the default chose it */
 	bool is_clock; /* it counts nanoseconds */
 	bool modes_given; /* the user spelt out kernel and user */
 	bool rate_given; /* the user gave a count or a frequency */
@@ -35,6 +38,7 @@ struct op_event_rate {
 
 /**
  * Add the events of a comma list of name[:count[:unitmask[:kernel[:user]]]].
+ * A count or unit mask of 0 is the same as none.
  * "default" is cycles where a PMU can sample and cpu-clock elsewhere. Fails
  * with OP_ERROR_USAGE for an unknown name, a bad field, a count below the
  * minimum, a duplicate or too many events.
@@ -46,4 +50,13 @@ void op_events_clear(struct op_events *events);
 
 /** @event with all five fields, as op_events_add() reads it. Caller frees. */
 char *op_event_specification(const struct op_event *event);
+
+/** The least count that @event may be given. */
+uint64_t op_event_minimum(const struct op_event *event);
+
+/**
+ * Fails with OP_ERROR_USAGE if this machine is known to be unable to sample
+ * @event. Lack of permission to find out is no failure.
+ */
+struct op_error *op_event_check(const struct op_event *event);
 #endif

@@ -42,6 +42,18 @@ struct op_error *op_control_ask(const char *session_dir,
 				const struct op_control_request *request,
 				struct op_daemon_state *ret);
 
+/** After these, op_control_ask() fails with ETIMEDOUT. */
+enum {
+	OP_CONTROL_REPLY_SECONDS = 120,
+	OP_CONTROL_SHUTDOWN_SECONDS = 15,
+};
+
+/**
+ * The process that called op_control_listen() for @session_dir, or 0. It is the
+ * kernel's word, needs no reply, and so is the only pid that is safe to signal.
+ */
+struct op_error *op_control_listener(const char *session_dir, pid_t *ret);
+
 struct op_control_server;
 
 /** Listen in the locked session directory @dir, whose descriptor is kept. */
