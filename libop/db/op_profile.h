@@ -236,8 +236,14 @@ static inline struct op_error *op_profile_count(struct op_profile *profile,
  * of @from first. A run met twice covers both stretches and is finished if
  * either is; an image met twice keeps the richer names. Fails only with
  * OP_ERROR_NOMEM, after which @into can only be cleared.
+ *
+ * Times are rounded down to the coarser of the two resolutions, so setting that
+ * of an empty @into rolls them up. Time merged away is 0.
  */
 struct op_error *op_profile_merge(struct op_profile *into,
 				  const struct op_profile *from,
 				  uint32_t merge_away);
+
+/** The memory that the rows and texts take, without indexes or spare room. */
+uint64_t op_profile_bytes(const struct op_profile *profile);
 #endif

@@ -1,0 +1,180 @@
+#include "libop/db/op_order.h"
+
+#include "libop/db/op_schema.h"
+#include "libutil/op_sort.h"
+
+struct ordering {
+	const struct op_profile *from;
+	struct op_profile *to;
+	/* The new positions of from's rows, and the new numbers of its texts.
+	 */
+	uint32_t *positions[OP_TABLES];
+	op_string *strings;
+};
+
+static void op_drop_ordering(struct ordering *ordering)
+{
+	for (int table = 0; table < OP_TABLES; table++)
+		free(ordering->positions[table]);
+	free(ordering->strings);
+}
+
+static uint64_t new_value(const struct ordering *ordering,
+			  const struct op_field *field, const void *row)
+{
+	uint64_t value = op_field_get(field, row);
+
+	if (!op_field_is_row(field) || value == OP_NONE)
+		return value;
+	return ordering->positions[field->target][value];
+}
+
+static struct op_error *sort_by_field(const struct ordering *ordering,
+				      enum op_table_id table,
+				      const struct op_field *field,
+				      struct op_sort_entry *order)
+{
+	size_t count = op_rows_of(ordering->from, table)->count;
+
+	for (size_t i = 0; i < count; i++)
+		order[i].key = new_value(
+			ordering, field,
+			op_row_at(ordering->from, table, order[i].item));
+	return op_sort(order, count);
+}
+
+static struct op_error *sort_rows(const struct ordering *ordering,
+				  enum op_table_id table,
+				  struct op_sort_entry *order)
+{
+	for (size_t i = 0; i < op_rows_of(ordering->from, table)->count; i++)
+		order[i].item = i;
+	for (int key = OP_MAX_FIELDS; key > 0; key--)
+		op_for_each_field (field, table)
+			if (field->sort_key == key)
+				OP_TRY(sort_by_field(ordering, table, field,
+						     order));
+	return NULL;
+}
+
+/* Depth first, with siblings as in @order, and without recursion. */
+static struct op_error *place_stacks(const struct op_profile *profile,
+				     const struct op_sort_entry *order,
+				     uint32_t *positions)
+{
+	const struct op_stack *stacks = profile->stacks.items;
+	uint32_t count = profile->stacks.count;
+	/* Both end with an entry for the root, which OP_NONE stands for. */
+	op_auto(free) uint32_t *below = calloc(count + 1, sizeof(*below));
+	op_auto(free) uint32_t *placed = calloc(count + 1, sizeof(*placed));
+
+	if (!below || !placed)
+		return op_error_nomem();
+	for (uint32_t i = count; i--;)
+		below[OP_MIN(stacks[i].key.caller, count)] += below[i] + 1;
+	for (uint32_t i = 0; i < count; i++) {
+		uint32_t stack = order[i].item;
+		uint32_t caller = OP_MIN(stacks[stack].key.caller, count);
+
+		positions[stack] = placed[caller];
+		placed[caller] += below[stack] + 1;
+	}
+	/* So far each counts from just after its caller. */
+	for (uint32_t i = 0; i < count; i++)
+		if (stacks[i].key.caller != OP_NONE)
+			positions[i] += positions[stacks[i].key.caller] + 1;
+	return NULL;
+}
+
+static struct op_error *place_rows(struct ordering *ordering,
+				   enum op_table_id table)
+{
+	size_t count = op_rows_of(ordering->from, table)->count;
+	op_auto(free) struct op_sort_entry *order =
+		calloc(count + 1, sizeof(*order));
+
+	if (!order)
+		return op_error_nomem();
+	OP_TRY(sort_rows(ordering, table, order));
+	uint32_t *positions = calloc(count + 1, sizeof(*positions));
+
+	ordering->positions[table] = positions;
+	if (!positions)
+		return op_error_nomem();
+	if (table == OP_STACKS)
+		return place_stacks(ordering->from, order, positions);
+	for (size_t i = 0; i < count; i++)
+		positions[order[i].item] = i;
+	return NULL;
+}
+
+static struct op_error *renumber_string(struct ordering *ordering,
+					const struct op_field *field, void *row)
+{
+	op_string old = op_field_get(field, row);
+
+	if (!ordering->strings[old]) {
+		const char *text = op_profile_text(ordering->from, old);
+
+		OP_TRY(op_strings_append(&ordering->to->strings, text,
+					 strlen(text),
+					 &ordering->strings[old]));
+	}
+	op_field_set(field, row, ordering->strings[old]);
+	return NULL;
+}
+
+static struct op_error *renumber_column(struct ordering *ordering,
+					enum op_table_id table,
+					const struct op_field *field)
+{
+	for (size_t i = 0; i < op_rows_of(ordering->to, table)->count; i++) {
+		void *row = op_row_at(ordering->to, table, i);
+
+		if (field->type == OP_FIELD_STRING)
+			OP_TRY(renumber_string(ordering, field, row));
+		else
+			op_field_set(field, row,
+				     new_value(ordering, field, row));
+	}
+	return NULL;
+}
+
+static struct op_error *copy_rows(struct ordering *ordering,
+				  enum op_table_id table)
+{
+	size_t count = op_rows_of(ordering->from, table)->count;
+
+	OP_TRY(op_rows_allocate(ordering->to, table, count));
+	for (size_t i = 0; i < count; i++)
+		memcpy(op_row_at(ordering->to, table,
+				 ordering->positions[table][i]),
+		       op_row_at(ordering->from, table, i),
+		       op_schema[table].row_size);
+	op_for_each_field (field, table)
+		if (field->type == OP_FIELD_STRING || op_field_is_row(field))
+			OP_TRY(renumber_column(ordering, table, field));
+	return NULL;
+}
+
+struct op_error *op_profile_order(const struct op_profile *from,
+				  struct op_profile *ret)
+{
+	op_auto(ordering) struct ordering ordering = {
+		.from = from,
+		.to = ret,
+		.strings = calloc(from->strings.starts.count + 1,
+				  sizeof(op_string)),
+	};
+
+	if (!ordering.strings)
+		return op_error_nomem();
+	ret->resolution = from->resolution;
+	ret->merged_away = from->merged_away;
+	OP_TRY(op_vector_reserve(&ret->strings.text, from->strings.text.count));
+	for (int table = 0; table < OP_TABLES; table++) {
+		OP_TRY(place_rows(&ordering, table));
+		OP_TRY(copy_rows(&ordering, table));
+	}
+	return NULL;
+}

@@ -1,0 +1,300 @@
+#include "libop/db/op_profile.h"
+
+#include "libop/db/op_schema.h"
+
+void op_profile_clear(struct op_profile *profile)
+{
+	op_strings_clear(&profile->strings);
+	for (int table = 0; table < OP_TABLES; table++)
+		op_table_clear(op_rows_of(profile, table));
+	*profile = (struct op_profile){};
+}
+
+struct merge {
+	struct op_profile *into;
+	const struct op_profile *from;
+	uint32_t merge_away;
+	/*
+	 * For each row of from: whether it is needed, until it is carried over;
+	 * then its position in into.
+	 */
+	uint32_t *rows[OP_COUNTS];
+	op_string *strings; /* their numbers in into; 0 until carried over */
+};
+
+static void op_drop_merge(struct merge *merge)
+{
+	for (int table = 0; table < OP_COUNTS; table++)
+		free(merge->rows[table]);
+	free(merge->strings);
+}
+
+static struct op_error *allocate_maps(struct merge *merge)
+{
+	for (int table = 0; table < OP_COUNTS; table++) {
+		size_t count = op_rows_of(merge->from, table)->count;
+
+		merge->rows[table] = calloc(count + 1, sizeof(uint32_t));
+		if (!merge->rows[table])
+			return op_error_nomem();
+	}
+	merge->strings = calloc(merge->from->strings.starts.count + 1,
+				sizeof(op_string));
+	return merge->strings ? NULL : op_error_nomem();
+}
+
+static void need(struct merge *merge, enum op_table_id table, uint32_t row)
+{
+	if (row != OP_NONE)
+		merge->rows[table][row] = true;
+}
+
+static void need_what_is_referred_to(struct merge *merge,
+				     enum op_table_id table, size_t position)
+{
+	const void *row = op_row_at(merge->from, table, position);
+
+	op_for_each_field (field, table) {
+		bool is_caller = field->target == table;
+
+		if (op_field_is_row(field) &&
+		    !(is_caller && merge->merge_away & OP_DIMENSION_CALLERS))
+			need(merge, field->target, op_field_get(field, row));
+	}
+}
+
+/* References all point backwards, so one pass from the end finds them all. */
+static void find_needed_rows(struct merge *merge)
+{
+	op_for_each (count, &merge->from->counts) {
+		need(merge, OP_TASKS, count->key.task);
+		need(merge, OP_STACKS, count->key.stack);
+	}
+	for (int table = OP_TASKS; table > OP_IMAGES; table--)
+		for (size_t i = op_rows_of(merge->from, table)->count; i--;)
+			if (merge->rows[table][i])
+				need_what_is_referred_to(merge, table, i);
+}
+
+static struct op_error *carry_string(struct merge *merge, op_string *string)
+{
+	op_string *known = &merge->strings[*string];
+
+	if (*string && !*known)
+		OP_TRY(op_strings_intern(&merge->into->strings,
+					 op_profile_text(merge->from, *string),
+					 known));
+	*string = *known;
+	return NULL;
+}
+
+/* Make the texts and positions in a copy of one of from's rows into's. */
+static struct op_error *translate(struct merge *merge, enum op_table_id table,
+				  void *row)
+{
+	op_for_each_field (field, table) {
+		uint32_t *value = (void *)((char *)row + field->offset);
+
+		if (field->type == OP_FIELD_STRING)
+			OP_TRY(carry_string(merge, value));
+		else if (op_field_is_row(field) && *value != OP_NONE)
+			*value = merge->rows[field->target][*value];
+	}
+	return NULL;
+}
+
+static struct op_error *carry_run(struct merge *merge, size_t i, uint32_t *ret)
+{
+	struct op_run run = merge->from->runs.items[i];
+
+	OP_TRY(translate(merge, OP_RUNS, &run));
+	OP_TRY(op_table_intern(&merge->into->runs, &run, ret));
+	struct op_run *kept = &merge->into->runs.items[*ret];
+
+	if (run.begin < kept->begin) {
+		kept->begin = run.begin;
+		kept->monotonic_begin = run.monotonic_begin;
+	}
+	kept->end = OP_MAX(kept->end, run.end);
+	kept->finished |= run.finished;
+	return NULL;
+}
+
+static struct op_error *carry_event(struct merge *merge, size_t i,
+				    uint32_t *ret)
+{
+	struct op_event_info event = merge->from->events.items[i];
+
+	OP_TRY(translate(merge, OP_EVENTS, &event));
+	return op_table_intern(&merge->into->events, &event, ret);
+}
+
+static struct op_error *carry_account(struct merge *merge, size_t i,
+				      uint32_t *ret)
+{
+	const struct op_account *account = &merge->from->accounts.items[i];
+	struct op_account empty = { .key = account->key };
+
+	OP_TRY(translate(merge, OP_ACCOUNTS, &empty));
+	OP_TRY(op_table_intern(&merge->into->accounts, &empty, ret));
+	for (int counter = 0; counter < OP_COUNTERS; counter++)
+		merge->into->accounts.items[*ret].counters[counter] +=
+			account->counters[counter];
+	return NULL;
+}
+
+static struct op_error *carry_image(struct merge *merge, size_t i,
+				    uint32_t *ret)
+{
+	struct op_image_info image = merge->from->images.items[i];
+
+	OP_TRY(translate(merge, OP_IMAGES, &image));
+	OP_TRY(op_table_intern(&merge->into->images, &image, ret));
+	struct op_image_info *kept = &merge->into->images.items[*ret];
+
+	if (image.names > kept->names) {
+		kept->names = image.names;
+		kept->problem = image.problem;
+	}
+	if (!kept->debuglink) {
+		kept->debuglink = image.debuglink;
+		kept->debuglink_crc = image.debuglink_crc;
+	}
+	if (!kept->link_base)
+		kept->link_base = image.link_base;
+	return NULL;
+}
+
+static struct op_error *carry_function(struct merge *merge, size_t i,
+				       uint32_t *ret)
+{
+	struct op_function function = merge->from->functions.items[i];
+
+	OP_TRY(translate(merge, OP_FUNCTIONS, &function));
+	return op_table_intern(&merge->into->functions, &function, ret);
+}
+
+static struct op_error *carry_frame(struct merge *merge, size_t i,
+				    uint32_t *ret)
+{
+	struct op_frame frame = merge->from->frames.items[i];
+
+	OP_TRY(translate(merge, OP_FRAMES, &frame));
+	return op_table_intern(&merge->into->frames, &frame, ret);
+}
+
+static struct op_error *carry_stack(struct merge *merge, size_t i,
+				    uint32_t *ret)
+{
+	struct op_stack stack = merge->from->stacks.items[i];
+
+	if (merge->merge_away & OP_DIMENSION_CALLERS)
+		stack.key.caller = OP_NONE;
+	OP_TRY(translate(merge, OP_STACKS, &stack));
+	return op_table_intern(&merge->into->stacks, &stack, ret);
+}
+
+static struct op_error *carry_task(struct merge *merge, size_t i, uint32_t *ret)
+{
+	struct op_task task = merge->from->tasks.items[i];
+
+	if (merge->merge_away & OP_DIMENSION_TID)
+		task.key.tid = OP_NONE;
+	if (merge->merge_away & OP_DIMENSION_TGID)
+		task.key.tgid = OP_NONE;
+	if (merge->merge_away & OP_DIMENSION_COMM)
+		task.key.comm = 0;
+	if (merge->merge_away & OP_DIMENSION_CGROUP)
+		task.key.cgroup = 0;
+	OP_TRY(translate(merge, OP_TASKS, &task));
+	return op_table_intern(&merge->into->tasks, &task, ret);
+}
+
+static struct op_error *carry_table(struct merge *merge, enum op_table_id table)
+{
+	static typeof(carry_run) *const carry[OP_COUNTS] = {
+		[OP_RUNS] = carry_run,		 [OP_EVENTS] = carry_event,
+		[OP_ACCOUNTS] = carry_account,	 [OP_IMAGES] = carry_image,
+		[OP_FUNCTIONS] = carry_function, [OP_FRAMES] = carry_frame,
+		[OP_STACKS] = carry_stack,	 [OP_TASKS] = carry_task,
+	};
+	size_t count = op_rows_of(merge->from, table)->count;
+	uint32_t *rows = merge->rows[table];
+
+	for (size_t i = 0; i < count; i++)
+		if (table < OP_IMAGES || rows[i])
+			OP_TRY(carry[table](merge, i, &rows[i]));
+	return NULL;
+}
+
+static int64_t round_down(int64_t time, int64_t resolution)
+{
+	int64_t excess = time % resolution;
+
+	return (int64_t)((uint64_t)time - excess -
+			 (excess < 0 ? resolution : 0));
+}
+
+static struct op_error *carry_counts(struct merge *merge)
+{
+	int64_t resolution = merge->into->resolution;
+	bool coarser = resolution > merge->from->resolution;
+
+	op_for_each (row, &merge->from->counts) {
+		struct op_count count = *row;
+
+		if (merge->merge_away & OP_DIMENSION_TIME)
+			count.key.time = 0;
+		else if (coarser)
+			count.key.time = round_down(count.key.time, resolution);
+		if (merge->merge_away & OP_DIMENSION_CPU)
+			count.key.cpu = OP_NONE;
+		count.key.event = merge->rows[OP_EVENTS][count.key.event];
+		count.key.task = merge->rows[OP_TASKS][count.key.task];
+		count.key.stack = merge->rows[OP_STACKS][count.key.stack];
+		OP_TRY(op_profile_count(merge->into, &count));
+	}
+	return NULL;
+}
+
+static struct op_error *coarsen(struct op_profile *profile, int64_t resolution)
+{
+	op_auto(profile) struct op_profile fine = { .counts = profile->counts };
+
+	memset(&profile->counts, 0, sizeof(profile->counts));
+	profile->resolution = resolution;
+	op_for_each (count, &fine.counts) {
+		count->key.time = round_down(count->key.time, resolution);
+		OP_TRY(op_profile_count(profile, count));
+	}
+	return NULL;
+}
+
+struct op_error *op_profile_merge(struct op_profile *into,
+				  const struct op_profile *from,
+				  uint32_t merge_away)
+{
+	op_auto(merge) struct merge merge = { .into = into,
+					      .from = from,
+					      .merge_away = merge_away };
+
+	OP_TRY(allocate_maps(&merge));
+	if (from->resolution > into->resolution)
+		OP_TRY(coarsen(into, from->resolution));
+	into->merged_away |= from->merged_away | merge_away;
+	find_needed_rows(&merge);
+	for (int table = 0; table < OP_COUNTS; table++)
+		OP_TRY(carry_table(&merge, table));
+	return carry_counts(&merge);
+}
+
+uint64_t op_profile_bytes(const struct op_profile *profile)
+{
+	uint64_t bytes = profile->strings.text.count +
+			 profile->strings.starts.count * sizeof(uint32_t);
+
+	for (int table = 0; table < OP_TABLES; table++)
+		bytes += (uint64_t)op_rows_of(profile, table)->count *
+			 op_schema[table].row_size;
+	return bytes;
+}

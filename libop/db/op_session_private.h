@@ -1,0 +1,42 @@
+/* op_session_private.h: what the files behind op_session.h share. */
+#ifndef OP_SESSION_PRIVATE_H
+#define OP_SESSION_PRIVATE_H
+#include "libop/db/op_manifest.h"
+#include "libop/db/op_session.h"
+
+struct op_session_dir {
+	char *path;
+	int fd, samples, lock;
+};
+
+/** Open samples/@name, which must be ours and no link, to change it. */
+struct op_error *op_session_open_own(const struct op_session_dir *dir,
+				     const char *name, int *ret);
+/** The same for current, which is created if need be. */
+struct op_error *op_session_open_current(const struct op_session_dir *dir,
+					 int *ret);
+
+struct op_session_writer {
+	char *path; /* of the session, for messages */
+	int fd;
+	struct op_manifest manifest; /* as committed, but for new seals */
+	uint64_t next_flush;
+	uint64_t budget; /* the largest op_profile_bytes() to merge up to */
+};
+
+/**
+ * Commit @profile, which holds the flushes of @entry, in place of the entries
+ * from @begin up to @end. On failure the session is as it was.
+ */
+struct op_error *op_session_commit(struct op_session_writer *writer,
+				   const struct op_profile *profile,
+				   struct op_manifest_entry entry, size_t begin,
+				   size_t end);
+
+/** Merge the newest segments wherever enough of one size have gathered. */
+struct op_error *op_session_compact(struct op_session_writer *writer);
+/** Commit @profile as @flush, in one segment with the small ones before it. */
+struct op_error *op_session_commit_with_tail(struct op_session_writer *writer,
+					     const struct op_profile *profile,
+					     struct op_manifest_entry flush);
+#endif
