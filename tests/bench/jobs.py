@@ -54,7 +54,7 @@ while time.process_time() < 60:
     json.loads(re.sub(r"row(\\d+)", r"\\1", text))
 """
 
-C_FILE = "#include <stdio.h>\nvoid print@(int n) { while (n--) puts(\"@\"); }\n"
+C_FILE = '#include <stdio.h>\nvoid print@(int n) { while (n--) puts("@"); }\n'
 MAKEFILE = "all: $(patsubst %.c,%.o,$(wildcard *.c))\nCFLAGS = -O2\n"
 
 

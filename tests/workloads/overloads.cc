@@ -1,4 +1,4 @@
-/* overloads MILLISECONDS: two overloads and a template share it 50/30/20. */
+/* overloads MILLISECONDS [wait]: two overloads and a template, 50/30/20. */
 #include "workload.h"
 
 namespace mill
@@ -15,9 +15,10 @@ struct Stone {
 	}
 };
 
-template <typename T> __attribute__((noinline)) void sieve(T ms, int64_t *used)
+template <typename T> __attribute__((noinline)) void sieve(T ms)
 {
-	*used = burn(ms * MILLISECOND, __LINE__);
+	print_truth("void mill::sieve<int>(int)",
+		    burn(ms * MILLISECOND, __LINE__));
 }
 } // namespace mill
 
@@ -25,11 +26,10 @@ int main(int argc, char **argv)
 {
 	int tenth = (int)(amount(argc, argv) / 10);
 	mill::Stone stone;
-	int64_t sieved;
 
+	wait_if_asked(argc, argv);
 	print_truth("mill::Stone::grind(int)", stone.grind(5 * tenth));
 	print_truth("mill::Stone::grind(double)", stone.grind(3.0 * tenth));
-	mill::sieve(2 * tenth, &sieved);
-	print_truth("mill::sieve<int>(int,", sieved);
+	mill::sieve(2 * tenth);
 	return 0;
 }
