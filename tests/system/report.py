@@ -1,0 +1,37 @@
+"""opreport's JSON, as tests ask about it."""
+
+import collections
+import json
+import os
+
+
+class Report:
+    """symbols and images count samples by name and by the image's base name."""
+
+    def __init__(self, result):
+        self.stderr = result.stderr
+        self.json = json.loads(result.stdout)
+        self.symbols = collections.Counter()
+        self.images = collections.Counter()
+        for row in self.json.get("rows", []):
+            self.symbols[row["symbol"]] += row["samples"]
+            self.images[os.path.basename(row["image"])] += row["samples"]
+        self.total = self.images.total()
+
+
+def report(box, *words, prefix=()):
+    """Run opreport --symbols with more options or specification words."""
+    return Report(box.run(*prefix, "opreport", "--format=json", "--symbols", *words))
+
+
+def stats(box, *words):
+    """The accounting of all events, with "filtered" and "dropped" summed too."""
+    counters = collections.Counter()
+    result = box.run("opreport", "--format=json", "--stats", *words)
+    for event in Report(result).json["events"]:
+        for name, value in event.items():
+            if isinstance(value, int):
+                counters[name] += value
+            if name.startswith(("filtered_", "dropped_")):
+                counters[name.partition("_")[0]] += value
+    return counters
