@@ -33,6 +33,11 @@ struct op_build {
 	const char *debuglink;
 	uint32_t debuglink_crc;
 	const char *kernel_release;
+	/*
+	 * The uid that owned the binary. A build-id can be forged, so a file
+	 * that a search finds must be this user's, the caller's or root's.
+	 */
+	uint32_t owner;
 };
 
 /** In the order of enum op_names, which stores it. */

@@ -1,0 +1,42 @@
+/* op_elf_parts.h: the inside of an ELF file, for the readers of its tables. */
+#ifndef OP_ELF_PARTS_H
+#define OP_ELF_PARTS_H
+#include <gelf.h>
+#include <sys/stat.h>
+
+#include "libop/image/op_elf.h"
+
+Elf *op_elf_handle(const struct op_elf *elf);
+const GElf_Ehdr *op_elf_header(const struct op_elf *elf);
+/** As it was at op_elf_open(). */
+const struct stat *op_elf_status(const struct op_elf *elf);
+
+/** Whether the file reaches to the end of these bytes. */
+bool op_elf_holds(const struct op_elf *elf, uint64_t offset, uint64_t size);
+/** These bytes as items of @type in host order, or NULL. @elf owns them. */
+Elf_Data *op_elf_chunk(const struct op_elf *elf, uint64_t offset, uint64_t size,
+		       Elf_Type type);
+
+/** Step *@section, NULL at first, to the next one. False after the last. */
+bool op_elf_next_section(const struct op_elf *elf, Elf_Scn **section,
+			 GElf_Shdr *header);
+/** "" if it cannot be read. */
+const char *op_elf_section_name(const struct op_elf *elf,
+				const GElf_Shdr *header);
+bool op_elf_find_section(const struct op_elf *elf, const char *name,
+			 GElf_Shdr *ret);
+bool op_elf_find_segment(const struct op_elf *elf, uint32_t type,
+			 GElf_Phdr *ret);
+
+static inline bool op_section_is_code(const GElf_Shdr *header)
+{
+	return header->sh_flags & SHF_ALLOC && header->sh_flags & SHF_EXECINSTR;
+}
+
+/** Whether it describes code whose bytes it does not hold. */
+bool op_elf_is_debug_file(const struct op_elf *elf);
+/** The CRC of the whole file, as a debuglink states it. */
+struct op_error *op_elf_crc(const struct op_elf *elf, uint32_t *ret);
+/** The XXH3 hash of the whole file. */
+struct op_error *op_elf_hash(const struct op_elf *elf, uint64_t *ret);
+#endif

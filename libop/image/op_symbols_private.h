@@ -1,0 +1,49 @@
+/* op_symbols_private.h: what the parts of op_symbols share. */
+#ifndef OP_SYMBOLS_PRIVATE_H
+#define OP_SYMBOLS_PRIVATE_H
+#include "libop/image/op_symtab.h"
+
+/** Sources of functions. An address is named by the first that holds it. */
+enum op_layer {
+	OP_LAYER_STATIC,
+	OP_LAYER_DYNAMIC,
+	OP_LAYERS
+};
+
+struct op_symbols {
+	struct op_build build; /* its texts lie in build_texts */
+	struct op_texts build_texts;
+	struct op_elf *binary;
+	struct op_symtab *layers[OP_LAYERS]; /* each may be NULL */
+
+	struct op_texts places; /* where we looked */
+	struct op_texts findings; /* why a file there gave no names, or few */
+};
+
+/** Whether the id of @build is a build-id, rather than a hash or unknown. */
+bool op_build_has_build_id(const struct op_build *build);
+bool op_symbols_complete(const struct op_symbols *symbols);
+
+/**
+ * Keep the cause of @err, if any, for op_symbols_explain(). Returns only
+ * OP_ERROR_NOMEM, as do the functions below.
+ */
+struct op_error *op_symbols_note(struct op_symbols *symbols,
+				 struct op_error *err);
+/** Take from @elf, which is of the right build, what is richer than we have. */
+struct op_error *op_symbols_take(struct op_symbols *symbols,
+				 struct op_elf *elf);
+/** Take the files of this build from wherever they may be. */
+struct op_error *op_symbols_search(struct op_symbols *symbols,
+				   const struct op_search *search);
+
+/**
+ * Fails, with both ids in the message, unless @elf is proved to be the binary
+ * of @build or its debug file.
+ */
+struct op_error *op_build_match(const struct op_build *build,
+				struct op_elf *elf);
+/** Fails unless the owner of @elf may name the samples of @build. */
+struct op_error *op_build_trust(const struct op_build *build,
+				const struct op_elf *elf);
+#endif

@@ -1,0 +1,47 @@
+/* op_symtab.h: the functions in one ELF symbol table, and their names. */
+#ifndef OP_SYMTAB_H
+#define OP_SYMTAB_H
+#include "libop/image/op_functions.h"
+#include "libop/image/op_strtab.h"
+#include "libop/image/op_symbols.h"
+
+enum op_symtab_kind {
+	OP_SYMTAB_STATIC, /* .symtab */
+	OP_SYMTAB_DYNAMIC, /* .dynsym */
+	OP_SYMTAB_KERNEL, /* .symtab, which must have _stext */
+};
+
+/** How public a symbol is, in rising order. */
+enum op_rank {
+	OP_RANK_RESOLVER, /* an IFUNC: its code only picks the real function */
+	OP_RANK_LOCAL,
+	OP_RANK_WEAK,
+	OP_RANK_GLOBAL,
+	OP_RANK_CHOSEN, /* has won against its aliases */
+};
+
+struct op_symtab {
+	char *path;
+	struct op_functions functions;
+	struct op_strtab strings;
+	bool complete; /* no function seems to have been stripped from it */
+	uint64_t stext; /* of a kernel */
+
+	/* Neighbouring addresses tend to ask for the same name. */
+	const struct op_function *named;
+	struct op_buffer name, scratch;
+};
+
+/**
+ * Fails with OP_ERROR_MISSING if @elf has no such table, and with the reason if
+ * it cannot be read.
+ */
+struct op_error *op_symtab_open(struct op_elf *elf, enum op_symtab_kind kind,
+				struct op_symtab **ret);
+void op_symtab_close(struct op_symtab *table);
+OP_DEFINE_DROP(symtab, struct op_symtab *, op_symtab_close)
+
+/** As op_symbols_find(), for the file's own addresses. */
+bool op_symtab_find(struct op_symtab *table, uint64_t address,
+		    struct op_symbol *ret);
+#endif

@@ -1,0 +1,90 @@
+/*
+ * One name for each function. Aliases are compared at the first look-up, since
+ * most functions are never sampled and their names need never be read.
+ */
+#include <string.h>
+
+#include "libop/image/op_symtab.h"
+
+struct alias {
+	const char *text;
+	size_t length; /* without a version, such as @@GLIBC_2.2.5 */
+	struct op_range range;
+};
+
+static int visibility_of(const struct alias *alias)
+{
+	return OP_MIN((int)alias->range.rank, OP_RANK_WEAK);
+}
+
+/*
+ * Negative if @a is the name that programmers know. Underscores count before
+ * weakness, since the C library makes read a weak alias of __read.
+ */
+static int compare_aliases(const struct alias *a, const struct alias *b)
+{
+	return OP_COMPARE(visibility_of(b), visibility_of(a))		      ?:
+		       OP_COMPARE(strspn(a->text, "_"), strspn(b->text, "_")) ?:
+		       OP_COMPARE((int)b->range.rank, (int)a->range.rank)     ?:
+		       OP_COMPARE(a->length, b->length)			      ?:
+		       memcmp(a->text, b->text, a->length);
+}
+
+static bool read_alias(struct op_symtab *table, struct op_range range,
+		       struct alias *ret)
+{
+	const char *text =
+		op_strtab_get(&table->strings, range.name, &table->scratch);
+
+	*ret = (struct alias){ text, text ? strcspn(text, "@") : 0, range };
+	return ret->length;
+}
+
+/* Move the text of @alias to the table's name. */
+static bool keep(struct op_symtab *table, struct alias *alias)
+{
+	if (op_failed(op_vector_reserve(&table->name, alias->length + 1)))
+		return false;
+	alias->text = memcpy(table->name.items, alias->text, alias->length);
+	table->name.items[alias->length] = '\0';
+	return true;
+}
+
+static bool read_name(struct op_symtab *table, struct op_function *function)
+{
+	struct alias best = {}, alias;
+
+	for (struct op_function *other = function; other;
+	     other = op_functions_alias(&table->functions, other)) {
+		if (read_alias(table, other->range, &alias) &&
+		    (!best.text || compare_aliases(&alias, &best) < 0)) {
+			if (!keep(table, &alias))
+				return false;
+			best = alias;
+		}
+		if (other->range.rank == OP_RANK_CHOSEN)
+			break;
+	}
+	if (!best.text || op_strtab_stale(&table->strings))
+		return false;
+	function->range.name = best.range.name;
+	function->range.rank = OP_RANK_CHOSEN;
+	return true;
+}
+
+bool op_symtab_find(struct op_symtab *table, uint64_t address,
+		    struct op_symbol *ret)
+{
+	struct op_function *function =
+		op_functions_find(&table->functions, address);
+
+	if (!function)
+		return false;
+	if (function != table->named)
+		table->named = read_name(table, function) ? function : NULL;
+	if (!table->named)
+		return false;
+	*ret = (struct op_symbol){ function->start, function->range.size,
+				   (const char *)table->name.items };
+	return true;
+}

@@ -1,0 +1,19 @@
+/* op_tree.h: files by name in a directory tree. Any thread may call this. */
+#ifndef OP_TREE_H
+#define OP_TREE_H
+#include "libutil/op_text.h"
+
+/**
+ * Add to @paths the files under @root that are called @name, by
+ * op_same_file_name(). A tree's listing is shared by the whole process and kept
+ * for some seconds, so that one report walks it once.
+ */
+struct op_error *op_tree_find(const char *root, const char *name,
+			      struct op_texts *paths);
+
+/**
+ * Whether the last parts of two paths are the same but for a ".debug" ending,
+ * and for '-' against '_', which modules' names do not tell apart.
+ */
+bool op_same_file_name(const char *a, const char *b);
+#endif
