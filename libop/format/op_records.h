@@ -1,0 +1,59 @@
+/*
+ * op_records.h: reports as flat records with named fields, which JSON and CSV
+ * both write. opreport(1) documents the fields, and scripts rely on them.
+ */
+#ifndef OP_RECORDS_H
+#define OP_RECORDS_H
+#include "libop/query/op_naming.h"
+#include "libop/query/op_report.h"
+
+enum op_field_type {
+	OP_FIELD_NULL,
+	OP_FIELD_TEXT,
+	OP_FIELD_NUMBER,
+	OP_FIELD_ADDRESS, /* a text in hex, as doubles cannot hold 64 bits */
+	OP_FIELD_PERCENT,
+	OP_FIELD_FLAG,
+};
+
+struct op_field {
+	const char *name;
+	enum op_field_type type;
+	union {
+		const char *text;
+		uint64_t number;
+		double percent;
+	};
+};
+
+struct op_record {
+	struct op_field fields[32];
+	size_t count;
+};
+
+/** Gets records, which last only for the call. */
+struct op_record_sink {
+	void (*write)(struct op_record_sink *sink,
+		      const struct op_record *record);
+	FILE *out;
+	bool started; /* for the use of write */
+};
+
+/** Write a field that is neither text nor null, as both formats spell it. */
+void op_write_plain_field(FILE *out, const struct op_field *field);
+
+void op_run_records(const struct op_selection *selection,
+		    struct op_record_sink *sink);
+void op_event_records(const struct op_profile *profile,
+		      struct op_record_sink *sink);
+void op_unnamed_records(const struct op_profile *profile,
+			const struct op_unnamed *unnamed,
+			struct op_record_sink *sink);
+void op_column_records(const struct op_report *report,
+		       struct op_record_sink *sink);
+/** One for each finest row in each column in which it has samples. */
+void op_row_records(const struct op_report *report,
+		    struct op_record_sink *sink);
+/** A record with the fields of @report's rows and no values. */
+void op_row_fields(const struct op_report *report, struct op_record *record);
+#endif

@@ -1,0 +1,113 @@
+#include <inttypes.h>
+
+#include "libop/format/op_records.h"
+#include "libop/format/op_writers.h"
+
+/* Raised only when a field goes or changes its meaning. */
+#define SCHEMA_VERSION "1"
+
+/* Write the character at @text, which is not plain, and return its length. */
+static size_t write_special(FILE *out, const char *text)
+{
+	const unsigned char *bytes = (const unsigned char *)text;
+	size_t length = op_utf8_length(text);
+
+	if (!length)
+		fprintf(out, "\\\\x%02x", bytes[0]);
+	else if (*text == '"' || *text == '\\')
+		fprintf(out, "\\%c", *text);
+	else if (length == 1 || (bytes[0] == 0xc2 && bytes[1] < 0xa0))
+		fprintf(out, "\\u%04x", bytes[length - 1]);
+	else
+		fwrite_unlocked(text, 1, length, out);
+	return length ?: 1;
+}
+
+static bool is_plain(unsigned char byte)
+{
+	return byte >= ' ' && byte < 0x7f && byte != '"' && byte != '\\';
+}
+
+static void write_string(FILE *out, const char *text)
+{
+	putc_unlocked('"', out);
+	while (*text) {
+		size_t span = 0;
+
+		while (is_plain(text[span]))
+			span++;
+		fwrite_unlocked(text, 1, span, out);
+		text += span;
+		if (*text)
+			text += write_special(out, text);
+	}
+	putc_unlocked('"', out);
+}
+
+static void write_value(FILE *out, const struct op_field *field)
+{
+	if (field->type == OP_FIELD_NULL) {
+		fputs_unlocked("null", out);
+	} else if (field->type == OP_FIELD_TEXT) {
+		write_string(out, field->text);
+	} else if (field->type == OP_FIELD_ADDRESS) {
+		putc_unlocked('"', out);
+		op_write_plain_field(out, field);
+		putc_unlocked('"', out);
+	} else {
+		op_write_plain_field(out, field);
+	}
+}
+
+static void write_object(struct op_record_sink *sink,
+			 const struct op_record *record)
+{
+	FILE *out = sink->out;
+
+	fputs_unlocked(sink->started ? ",\n  {" : "\n  {", out);
+	sink->started = true;
+	for (size_t i = 0; i < record->count; i++) {
+		fputs_unlocked(i ? ", \"" : "\"", out);
+		fputs_unlocked(record->fields[i].name, out);
+		fputs_unlocked("\": ", out);
+		write_value(out, &record->fields[i]);
+	}
+	putc_unlocked('}', out);
+}
+
+/* End the array before, and return @sink ready for the one called @name. */
+static struct op_record_sink *next_array(struct op_record_sink *sink,
+					 const char *name)
+{
+	fprintf(sink->out, "],\n \"%s\": [", name);
+	sink->started = false;
+	return sink;
+}
+
+void op_write_json(FILE *out, const struct op_selection *selection,
+		   const struct op_unnamed *unnamed,
+		   const struct op_report *report)
+{
+	const struct op_session_summary *summary = &selection->summary;
+	struct op_record_sink sink = { .write = write_object, .out = out };
+
+	fprintf(out,
+		"{\"version\": " SCHEMA_VERSION ", \"segments\": %" PRIu32
+		", \"bytes\": %" PRIu64 ", \"damaged_segments\": %" PRIu32
+		", \"damaged_samples\": %" PRIu64 ",\n \"sessions\": [",
+		summary->segments, summary->bytes, summary->damaged_segments,
+		summary->damaged_samples);
+	op_for_each (path, &selection->sessions) {
+		fputs(path == selection->sessions.items ? "" : ", ", out);
+		write_string(out, *path);
+	}
+	op_run_records(selection, next_array(&sink, "runs"));
+	op_event_records(&selection->profile, next_array(&sink, "events"));
+	op_unnamed_records(&selection->profile, unnamed,
+			   next_array(&sink, "unnamed"));
+	if (report) {
+		op_column_records(report, next_array(&sink, "columns"));
+		op_row_records(report, next_array(&sink, "rows"));
+	}
+	fputs("]}\n", out);
+}

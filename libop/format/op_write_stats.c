@@ -1,0 +1,127 @@
+#include <inttypes.h>
+
+#include "libop/format/op_writers.h"
+#include "libop/query/op_health.h"
+#include "libutil/op_time.h"
+
+static const char *const counter_titles[] = {
+	[OP_RECEIVED] = "samples received",
+	[OP_STORED] = "  stored",
+	[OP_FILTERED_IDLE] = "  filtered: idle",
+	[OP_FILTERED_PROCESS] = "  filtered: other processes",
+	[OP_FILTERED_IMAGE] = "  filtered: other images",
+	[OP_DROPPED_DAMAGED] = "  dropped: damaged",
+	[OP_DROPPED_WRITE] = "  dropped: not written",
+	[OP_LOST_SAMPLES] = "samples lost in the kernel",
+	[OP_LOST_PROCESS_RECORDS] = "process records lost",
+	[OP_THROTTLES] = "times throttled",
+};
+
+static void write_line(FILE *out, const char *title, const char *text)
+{
+	fputs(title, out);
+	op_write_printable(out, text);
+	putc('\n', out);
+}
+
+static void write_number(FILE *out, const char *title, uint64_t number)
+{
+	fprintf(out, "  %-30s %14" PRIu64 "\n", title, number);
+}
+
+static void write_share(FILE *out, const char *title, uint64_t part,
+			uint64_t whole)
+{
+	if (whole)
+		fprintf(out, "  %-30s %13.1f%%\n", title,
+			100 * (double)part / (double)whole);
+}
+
+static void write_sessions(FILE *out, const struct op_selection *selection)
+{
+	op_for_each (path, &selection->sessions)
+		write_line(out, "Session: ", *path);
+	write_number(out, "segments", selection->summary.segments);
+	write_number(out, "bytes", selection->summary.bytes);
+	write_number(out, "damaged segments",
+		     selection->summary.damaged_segments);
+	write_number(out, "samples in damaged segments",
+		     selection->summary.damaged_samples);
+}
+
+static void write_run(FILE *out, const struct op_selection *selection,
+		      const struct op_run *run)
+{
+	char begin[OP_TIME_TEXT_SIZE];
+
+	write_line(out,
+		   "Run: ", op_profile_text(&selection->profile, run->target));
+	fprintf(out, "  %.3f s from %s, %s\n",
+		((double)run->end - (double)run->begin) / OP_SECOND,
+		op_time_text(run->begin, begin),
+		op_run_state_name(op_run_state(selection, run)));
+}
+
+static void write_event_title(FILE *out, const struct op_profile *profile,
+			      const struct op_event_info *event)
+{
+	bool kernel = event->key.flags & OP_EVENT_KERNEL;
+	bool user = event->key.flags & OP_EVENT_USER;
+
+	fputs("Event: ", out);
+	op_write_printable(out, op_profile_text(profile, event->key.name));
+	if (event->key.period)
+		fprintf(out, ", count %" PRIu64, event->key.period);
+	else
+		fprintf(out, ", %" PRIu32 " Hz", event->key.frequency);
+	fprintf(out, ", unit mask 0x%02" PRIx32 ", %s\n", event->key.unit_mask,
+		kernel == user ? "kernel and user" :
+		kernel	       ? "kernel only" :
+				 "user only");
+}
+
+static void write_event(FILE *out, const struct op_profile *profile,
+			const struct op_event_info *event)
+{
+	struct op_account account = op_event_account(profile, event);
+	const uint64_t *counters = account.counters;
+
+	write_event_title(out, profile, event);
+	for (size_t i = 0; i < OP_COUNT_OF(counter_titles); i++)
+		write_number(out, counter_titles[i], counters[i]);
+	write_number(out, "weight received", counters[OP_RECEIVED_WEIGHT]);
+	write_share(out, "  of the event's own count",
+		    counters[OP_RECEIVED_WEIGHT], counters[OP_EVENT_COUNT]);
+	write_share(out, "time on a counter", counters[OP_TIME_RUNNING],
+		    counters[OP_TIME_ENABLED]);
+	if (counters[OP_TARGET_CPU_TIME])
+		write_number(out, "command's CPU time, ns",
+			     counters[OP_TARGET_CPU_TIME]);
+}
+
+static void write_unnamed(FILE *out, const struct op_profile *profile,
+			  const struct op_unnamed_image *unnamed)
+{
+	op_string path = profile->images.items[unnamed->image].key.path;
+
+	write_line(out, "Unnamed: ", op_profile_text(profile, path));
+	fprintf(out, "  %" PRIu64 " samples (%.2f%%)\n", unnamed->samples,
+		unnamed->percent);
+	write_line(out, "  reason: ", unnamed->why->message);
+	if (unnamed->why->hint)
+		write_line(out, "  cure: ", unnamed->why->hint);
+}
+
+void op_write_text_stats(FILE *out, const struct op_selection *selection,
+			 const struct op_unnamed *unnamed)
+{
+	const struct op_profile *profile = &selection->profile;
+
+	write_sessions(out, selection);
+	op_for_each (run, &profile->runs)
+		write_run(out, selection, run);
+	op_for_each (event, &profile->events)
+		write_event(out, profile, event);
+	op_for_each (image, unnamed)
+		write_unnamed(out, profile, image);
+}

@@ -1,0 +1,82 @@
+#include "libop/query/op_explain.h"
+
+struct reason {
+	const char *cause, *cure;
+};
+
+static const struct reason unidentified = {
+	"could not be read while recording and has no known build-id, so no file can be proved to be the one that ran",
+	"record as a user who may read it, or link it with --build-id"
+};
+
+static const struct reason outside_symbols = {
+	"has samples outside every function in its symbol table",
+	"give assembly code a .type and a .size, and strip no local symbols"
+};
+
+static const struct reason by_kind[OP_IMAGE_KINDS] = {
+	[OP_IMAGE_VDSO] = { "exports only its entry points",
+			    "install the kernel's debug package" },
+	[OP_IMAGE_KERNEL] = { "stands for a kernel whose addresses or build-id were hidden while recording",
+			      "record as root, or with kernel.kptr_restrict=0" },
+	[OP_IMAGE_MODULE] = { "is a module whose symbols and build-id were hidden while recording",
+			      "record as root, or with kernel.kptr_restrict=0" },
+	[OP_IMAGE_KERNEL_CODE] = { "is code that the kernel generated and does not list",
+				   "record with net.core.bpf_jit_kallsyms=1" },
+	[OP_IMAGE_ANONYMOUS] = { "is code in memory that no file backs, as a JIT compiler makes it",
+				 "have the runtime write a perf map, as node --perf-basic-prof does" },
+	[OP_IMAGE_JIT] = { "has code that its JIT compiler's map does not list",
+			   "have the runtime write its map from its start" },
+	[OP_IMAGE_UNKNOWN] = { "stands for addresses in no known mapping: the process ended before its maps were read, or records were lost",
+			       "start recording before the process; opreport --stats shows losses" },
+};
+
+static struct reason reason_for(const struct op_image_info *image,
+				bool searched)
+{
+	if (searched)
+		return outside_symbols;
+	return by_kind[image->key.kind].cause ? by_kind[image->key.kind] :
+						unidentified;
+}
+
+static struct op_error *own_reason(const struct op_profile *profile,
+				   const struct op_image_info *image,
+				   const struct op_symbols *symbols)
+{
+	struct reason reason = reason_for(image, symbols != NULL);
+	const char *id = op_profile_text(profile, image->key.id);
+
+	if (symbols && image->key.kind == OP_IMAGE_FILE_OFFSETS)
+		reason = (struct reason){
+			"could not be read while recording, and its debug file alone cannot place its samples",
+			"name the binary itself, or give its directory with --image-path"
+		};
+	return op_error_hint(
+		op_error_new(OP_ERROR_MISSING, "%s%s%s%s %s",
+			     op_profile_text(profile, image->key.path),
+			     *id ? " (build-id " : "", id, *id ? ")" : "",
+			     reason.cause),
+		"%s", reason.cure);
+}
+
+struct op_error *op_explain_unnamed(const struct op_profile *profile,
+				    const struct op_image_info *image,
+				    const struct op_symbols *symbols)
+{
+	const char *problem = op_profile_text(profile, image->problem);
+	struct op_error *why = symbols ? op_symbols_explain(symbols) : NULL;
+
+	if (!why)
+		why = own_reason(profile, image, symbols);
+	/* With the binary at hand, the search has said all that the recorder
+	 * did. */
+	if (!*problem || (symbols && op_symbols_binary(symbols)))
+		return why;
+	op_auto(error) struct op_error *now = why;
+
+	return op_error_hint(op_error_new(OP_ERROR_MISSING,
+					  "%s (while recording: %s)",
+					  now->message, problem),
+			     "%s", now->hint ? now->hint : unidentified.cure);
+}

@@ -1,0 +1,130 @@
+#include "libop/query/op_health.h"
+
+#include <inttypes.h>
+
+#include "libop/query/op_filter.h"
+#include "libutil/op_time.h"
+
+/* A pause lasts a timer tick, so rarer ones than this cannot move a share. */
+static const double throttles_that_matter = 0.001; /* per sample */
+static const double multiplexed_below = 0.99; /* of the time enabled */
+
+enum op_run_state op_run_state(const struct op_selection *selection,
+			       const struct op_run *run)
+{
+	if (run->finished)
+		return OP_RUN_FINISHED;
+	op_for_each (live, &selection->live_runs)
+		if (run == &selection->profile.runs.items[*live])
+			return OP_RUN_RECORDING;
+	return OP_RUN_ENDED_EARLY;
+}
+
+const char *op_run_state_name(enum op_run_state state)
+{
+	static const char *const states[] = {
+		[OP_RUN_FINISHED] = "finished",
+		[OP_RUN_RECORDING] = "recording",
+		[OP_RUN_ENDED_EARLY] = "ended early",
+	};
+
+	return states[state];
+}
+
+struct op_account op_event_account(const struct op_profile *profile,
+				   const struct op_event_info *event)
+{
+	struct op_account sum = {};
+
+	op_for_each (account, &profile->accounts)
+		if (event == &profile->events.items[account->key.event])
+			for (int i = 0; i < OP_COUNTERS; i++)
+				sum.counters[i] += account->counters[i];
+	return sum;
+}
+
+const char *op_time_text(int64_t time, char text[OP_TIME_TEXT_SIZE])
+{
+	time_t seconds = time / OP_SECOND;
+	struct tm parts;
+
+	if (!gmtime_r(&seconds, &parts) ||
+	    !strftime(text, OP_TIME_TEXT_SIZE, "%FT%TZ", &parts))
+		return "";
+	return text;
+}
+
+static void notify_early_end(const struct op_notifier *notifier,
+			     const struct op_selection *selection)
+{
+	char text[OP_TIME_TEXT_SIZE];
+	const struct op_run *last = NULL;
+
+	op_for_each (run, &selection->profile.runs)
+		if (op_run_state(selection, run) == OP_RUN_ENDED_EARLY)
+			last = run;
+	if (last)
+		op_notify(
+			notifier,
+			"a recording ended early (killed, or out of disk space): its samples after %s are missing",
+			op_time_text(last->end, text));
+}
+
+static void notify_losses(const struct op_notifier *notifier, const char *event,
+			  const uint64_t *counters)
+{
+	uint64_t lost = counters[OP_LOST_SAMPLES];
+	uint64_t dropped =
+		counters[OP_DROPPED_DAMAGED] + counters[OP_DROPPED_WRITE];
+	double taken = (double)counters[OP_RECEIVED] + (double)lost;
+
+	if (lost)
+		op_notify(
+			notifier,
+			"%s: %" PRIu64
+			" samples (%.2f%%) were lost to a full buffer; record at a lower rate",
+			event, lost, 100 * (double)lost / taken);
+	if (dropped)
+		op_notify(
+			notifier,
+			"%s: %" PRIu64
+			" samples were dropped as damaged or unwritable; see opreport --stats",
+			event, dropped);
+}
+
+static void notify_pauses(const struct op_notifier *notifier, const char *event,
+			  const uint64_t *counters)
+{
+	double enabled = (double)counters[OP_TIME_ENABLED];
+	double running = (double)counters[OP_TIME_RUNNING];
+
+	if ((double)counters[OP_THROTTLES] >
+	    throttles_that_matter * (double)counters[OP_RECEIVED])
+		op_notify(
+			notifier,
+			"%s: the kernel throttled sampling %" PRIu64
+			" times, so bursts are under-counted; record at a lower rate",
+			event, counters[OP_THROTTLES]);
+	if (running < multiplexed_below * enabled)
+		op_notify(
+			notifier,
+			"%s was multiplexed and ran %.1f%% of the time; record fewer events at once",
+			event, 100 * running / enabled);
+}
+
+void op_health_notify(const struct op_query *query,
+		      const struct op_selection *selection)
+{
+	const struct op_profile *profile = &selection->profile;
+
+	notify_early_end(&query->notifier, selection);
+	op_for_each (event, &profile->events) {
+		if (!op_filter_event(&query->spec, profile, event))
+			continue;
+		struct op_account account = op_event_account(profile, event);
+		const char *name = op_profile_text(profile, event->key.name);
+
+		notify_losses(&query->notifier, name, account.counters);
+		notify_pauses(&query->notifier, name, account.counters);
+	}
+}

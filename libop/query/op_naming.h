@@ -1,0 +1,34 @@
+/* op_naming.h: names for what the recorder left unnamed, or else the reason. */
+#ifndef OP_NAMING_H
+#define OP_NAMING_H
+#include "libop/db/op_profile.h"
+#include "libop/image/op_symbols.h"
+
+struct op_unnamed_image {
+	uint32_t image;
+	uint64_t samples; /* that have no name */
+	double percent; /* of all the profile's samples */
+	struct op_error *why; /* with the cure as its hint */
+};
+
+/** By falling samples. A zeroed one is empty. */
+OP_DEFINE_VECTOR(op_unnamed, struct op_unnamed_image);
+
+struct op_naming {
+	const struct op_search *search;
+	/** Images with a smaller share unnamed, in percent, are not listed. */
+	double listed_from;
+	struct op_notifier verbose; /* hears which file named which image */
+};
+
+/**
+ * Name the frames of @profile that have no name, from other images of the same
+ * build and from files that have appeared since. What stays unnamed is added to
+ * @unnamed. Fails only with OP_ERROR_NOMEM.
+ */
+struct op_error *op_name_frames(struct op_profile *profile,
+				const struct op_naming *naming,
+				struct op_unnamed *unnamed);
+void op_unnamed_clear(struct op_unnamed *unnamed);
+#define op_drop_unnamed op_unnamed_clear
+#endif

@@ -1,0 +1,122 @@
+/*
+ * op_report.h: a selection summed into rows and columns, in order and with the
+ * names to show. Writers only lay it out.
+ */
+#ifndef OP_REPORT_H
+#define OP_REPORT_H
+#include "libop/query/op_columns.h"
+#include "libop/query/op_labels.h"
+
+enum op_report_level {
+	OP_REPORT_IMAGES, /* applications, and their images as children */
+	OP_REPORT_SYMBOLS, /* functions */
+	OP_REPORT_DETAILS, /* functions, and their addresses as children */
+};
+
+/** In the order in which unused keys break ties. */
+enum op_sort_key {
+	OP_SORT_SAMPLE,
+	OP_SORT_IMAGE,
+	OP_SORT_APP_NAME,
+	OP_SORT_SYMBOL,
+	OP_SORT_DEBUG,
+	OP_SORT_VMA,
+	OP_SORT_KEYS
+};
+
+struct op_report_options {
+	enum op_report_level level;
+	struct op_label_style style;
+	struct op_texts include_symbols, exclude_symbols;
+	double threshold; /* in percent */
+	bool global_percent; /* children are shares of all, not of their row */
+	struct op_numbers sort; /* of enum op_sort_key */
+	bool reverse;
+};
+
+struct op_row {
+	struct {
+		uint32_t application; /* an image */
+		struct op_place place; /* of an application: its image alone */
+	} __attribute__((packed, aligned(4))) key;
+	uint32_t function; /* or OP_NONE */
+	op_string label; /* of a symbol; see op_row_symbol() */
+	uint32_t tallies; /* see op_row_tallies() */
+	uint32_t first_child, child_count;
+};
+
+struct op_child {
+	struct {
+		uint32_t parent; /* the tallies of its row */
+		uint32_t image;
+		uint64_t address; /* 0 under an application */
+	} key;
+	uint32_t tallies;
+};
+
+/** A zeroed one is empty. */
+struct op_report {
+	const struct op_selection *selection;
+	const struct op_profile *profile; /* the selection's */
+	const struct op_report_options *options;
+	struct op_columns columns;
+	struct op_labels labels;
+	OP_TABLE(struct op_row) rows; /* that reach the threshold */
+	OP_TABLE(struct op_child) children;
+	OP_VECTOR(struct op_tally) tallies;
+	bool several_applications; /* in any one column */
+};
+
+/**
+ * Fill the empty @report, which the caller clears also after a failure. It
+ * refers to @selection and @options. Fails with OP_ERROR_MISSING if the symbol
+ * filters leave nothing.
+ */
+struct op_error *op_report_build(const struct op_selection *selection,
+				 const struct op_report_options *options,
+				 struct op_report *report);
+void op_report_clear(struct op_report *report);
+#define op_drop_report op_report_clear
+
+/** One tally a column, for a row or a child. */
+#define op_row_tallies(report, row) \
+	(&(report)->tallies         \
+		  .items[(row)->tallies * (report)->columns.list.count])
+
+static inline const char *op_row_symbol(const struct op_report *report,
+					const struct op_row *row)
+{
+	return op_strings_get(&report->labels.texts, row->label);
+}
+
+/** @address of @image as its ELF file has it. */
+static inline uint64_t op_report_vma(const struct op_report *report,
+				     uint32_t image, uint64_t address)
+{
+	return report->profile->images.items[image].link_base + address;
+}
+
+/** Where the function of @row starts; 0 if its bounds are unknown. */
+static inline uint64_t op_row_vma(const struct op_report *report,
+				  const struct op_row *row)
+{
+	return row->key.place.bounded ?
+		       op_report_vma(report, row->key.place.image,
+				     row->key.place.start) :
+		       0;
+}
+
+/** What the children of @row are shares of, in @column. */
+static inline struct op_tally op_child_total(const struct op_report *report,
+					     const struct op_row *row,
+					     size_t column)
+{
+	return report->options->global_percent ?
+		       report->columns.list.items[column].total :
+		       op_row_tallies(report, row)[column];
+}
+
+/** Whether an application's @child reaches the threshold. Addresses all do. */
+bool op_child_is_shown(const struct op_report *report, const struct op_row *row,
+		       const struct op_child *child);
+#endif

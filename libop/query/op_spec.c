@@ -1,0 +1,115 @@
+#include "libop/query/op_spec.h"
+
+#include <string.h>
+
+static const char *const text_tags[OP_TEXT_TAGS] = {
+	[OP_TAG_SESSION] = "session:",
+	[OP_TAG_SESSION_EXCLUDE] = "session-exclude:",
+	[OP_TAG_EVENT] = "event:",
+	[OP_TAG_COMM] = "comm:",
+	[OP_TAG_CGROUP] = "cgroup:",
+};
+
+static const char *const number_tags[OP_NUMBER_TAGS] = {
+	[OP_TAG_COUNT] = "count:", [OP_TAG_UNIT_MASK] = "unit-mask:",
+	[OP_TAG_CPU] = "cpu:",	   [OP_TAG_TGID] = "tgid:",
+	[OP_TAG_TID] = "tid:",
+};
+
+static const char *const image_tags[OP_TAG_BARE] = {
+	[OP_TAG_IMAGE] = "image:",
+	[OP_TAG_LIB_IMAGE] = "lib-image:",
+	[OP_TAG_IMAGE_EXCLUDE] = "image-exclude:",
+};
+
+static struct op_error *missing_value(const char *word)
+{
+	return op_error_new(OP_ERROR_USAGE, "%s needs a value after its colon",
+			    word);
+}
+
+static struct op_error *split_values(const char *word, struct op_texts *values)
+{
+	op_texts_clear(values);
+	OP_TRY(op_texts_split(values, strchr(word, ':') + 1));
+	return values->count ? NULL : missing_value(word);
+}
+
+static struct op_error *set_numbers(struct op_values *numbers, const char *word)
+{
+	op_auto(texts) struct op_texts values = {};
+
+	OP_TRY(split_values(word, &values));
+	numbers->count = 0;
+	if (op_texts_contain(&values, "all"))
+		return NULL;
+	op_for_each (value, &values) {
+		bool hex = !strncasecmp(*value, "0x", 2);
+		uint64_t number;
+
+		if (!op_parse_number(*value, hex ? 16 : 10, &number))
+			return op_error_hint(
+				op_error_new(OP_ERROR_USAGE,
+					     "%s: \"%s\" is not a number", word,
+					     *value),
+				"give numbers with commas between them, or all");
+		OP_TRY(op_vector_push(numbers, number));
+	}
+	return NULL;
+}
+
+static struct op_error *set_images(struct op_patterns *patterns,
+				   const char *word)
+{
+	op_auto(texts) struct op_texts values = {};
+
+	OP_TRY(split_values(word, &values));
+	op_patterns_clear(patterns);
+	op_for_each (value, &values)
+		OP_TRY(op_patterns_add(patterns, *value));
+	return NULL;
+}
+
+static struct op_error *set_archive(struct op_spec *spec, const char *word)
+{
+	const char *path = strchr(word, ':') + 1;
+
+	if (!*path)
+		return missing_value(word);
+	free(spec->archive);
+	spec->archive = strdup(path);
+	return spec->archive ? NULL : op_error_nomem();
+}
+
+struct op_error *op_spec_add(struct op_spec *spec, const char *word)
+{
+	if (op_texts_contain(&spec->words, word))
+		return op_error_new(OP_ERROR_USAGE,
+				    "\"%s\" is in the specification twice",
+				    word);
+	OP_TRY(op_texts_add(&spec->words, "%s", word));
+	if (op_starts_with(word, "archive:"))
+		return set_archive(spec, word);
+	for (size_t tag = 0; tag < OP_COUNT_OF(text_tags); tag++)
+		if (op_starts_with(word, text_tags[tag]))
+			return split_values(word, &spec->texts[tag]);
+	for (size_t tag = 0; tag < OP_COUNT_OF(number_tags); tag++)
+		if (op_starts_with(word, number_tags[tag]))
+			return set_numbers(&spec->numbers[tag], word);
+	for (size_t tag = 0; tag < OP_COUNT_OF(image_tags); tag++)
+		if (op_starts_with(word, image_tags[tag]))
+			return set_images(&spec->images[tag], word);
+	return op_patterns_add(&spec->images[OP_TAG_BARE], word);
+}
+
+void op_spec_clear(struct op_spec *spec)
+{
+	op_texts_clear(&spec->words);
+	free(op_take(&spec->archive));
+	for (size_t tag = 0; tag < OP_TEXT_TAGS; tag++)
+		op_texts_clear(&spec->texts[tag]);
+	for (size_t tag = 0; tag < OP_NUMBER_TAGS; tag++)
+		op_vector_clear(&spec->numbers[tag]);
+	for (size_t tag = 0; tag < OP_IMAGE_TAGS; tag++)
+		op_patterns_clear(&spec->images[tag]);
+}

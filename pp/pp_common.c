@@ -1,0 +1,210 @@
+#include "pp/pp_common.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+
+/* An image gets a message if this share of all samples is unnamed in it. */
+static const double percent_that_matters = 1;
+
+/* A table that others include can only point at static storage. */
+static struct {
+	char *session_dir, *image_path, *root, *verbose;
+	char **debug_dirs;
+	int version;
+} given;
+
+struct poptOption pp_common_options[] = {
+	{ "session-dir", 0, POPT_ARG_STRING, &given.session_dir, 0,
+	  "where the samples are (default: ./" OP_LOCAL_SESSION_DIR
+	  " if it exists, else " OP_DEFAULT_SESSION_DIR ")",
+	  "DIR" },
+	{ "image-path", 'p', POPT_ARG_STRING, &given.image_path, 0,
+	  "trees to search for missing binaries and modules", "DIRS" },
+	{ "root", 'R', POPT_ARG_STRING, &given.root, 0,
+	  "another file system root in which to find binaries", "DIR" },
+	{ "debug-dir", 0, POPT_ARG_ARGV, &given.debug_dirs, 0,
+	  "a tree laid out like /usr/lib/debug; may repeat", "DIR" },
+	{ "verbose", 'V', POPT_ARG_STRING, &given.verbose, 0,
+	  "say which files are read: all", "LIST" },
+	{ "version", 'v', POPT_ARG_NONE, &given.version, 0, "show the version",
+	  NULL },
+	POPT_TABLEEND
+};
+
+struct op_error *pp_parse_word(const char *option, const char *word,
+			       const struct pp_word *words, uint32_t *ret)
+{
+	char known[256] = "";
+
+	for (const struct pp_word *at = words; at->name; at++) {
+		size_t used = strlen(known);
+
+		if (!strcasecmp(at->name, word)) {
+			*ret = at->value;
+			return NULL;
+		}
+		snprintf(known + used, sizeof(known) - used, "%s%s",
+			 used ? ", " : "", at->name);
+	}
+	return op_error_hint(op_error_new(OP_ERROR_USAGE,
+					  "%s: unknown value \"%s\"", option,
+					  word),
+			     "choose from %s", known);
+}
+
+struct op_error *pp_parse_words(const char *option, const char *list,
+				const struct pp_word *words,
+				struct op_numbers *values)
+{
+	op_auto(texts) struct op_texts parts = {};
+
+	OP_TRY(op_texts_split(&parts, list ? list : ""));
+	op_for_each (part, &parts) {
+		uint32_t value = 0;
+
+		OP_TRY(pp_parse_word(option, *part, words, &value));
+		OP_TRY(op_vector_push(values, value));
+	}
+	return NULL;
+}
+
+struct op_error *pp_parse_flags(const char *option, const char *list,
+				const struct pp_word *words, uint32_t *ret)
+{
+	op_auto(vector) struct op_numbers values = {};
+
+	OP_TRY(pp_parse_words(option, list, words, &values));
+	*ret = 0;
+	op_for_each (value, &values)
+		*ret |= *value;
+	return NULL;
+}
+
+static struct op_error *require_directory(const char *option, const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status))
+		return op_error_os(errno, "%s %s", option, path);
+	if (!S_ISDIR(status.st_mode))
+		return op_error_os(ENOTDIR, "%s %s", option, path);
+	return NULL;
+}
+
+/* A file in the specification may hold the names of the image it chooses. */
+static struct op_error *add_named_files(const struct op_spec *spec,
+					struct op_texts *files)
+{
+	for (int tag = 0; tag < OP_IMAGE_TAGS; tag++)
+		op_for_each (pattern, &spec->images[tag])
+			if (pattern->id || pattern->is_kernel)
+				OP_TRY(op_texts_add(files, "%s",
+						    pattern->path));
+	return NULL;
+}
+
+static struct op_error *parse_search(const struct op_spec *spec,
+				     struct op_search *search)
+{
+	const char *root = given.root ? given.root : spec->archive;
+
+	if (given.image_path)
+		OP_TRY(op_texts_split(&search->image_paths, given.image_path));
+	op_for_each (path, &search->image_paths)
+		OP_TRY(require_directory("--image-path", *path));
+	for (char **dir = given.debug_dirs; dir && *dir; dir++) {
+		OP_TRY(require_directory("--debug-dir", *dir));
+		OP_TRY(op_texts_add(&search->debug_dirs, "%s", *dir));
+	}
+	if (root) {
+		OP_TRY(require_directory(given.root ? "--root" : "archive",
+					 root));
+		search->root = strdup(root);
+		if (!search->root)
+			return op_error_nomem();
+	}
+	return add_named_files(spec, &search->files);
+}
+
+static struct op_error *parse_verbose(struct pp_source *source)
+{
+	static const struct pp_word topics[] = {
+		{ "all", 1 },	{ "debug", 1 }, { "bfd", 1 }, { "level1", 1 },
+		{ "sfile", 1 }, { "stats", 1 }, { "xml", 1 }, {},
+	};
+	uint32_t verbose;
+
+	OP_TRY(pp_parse_flags("--verbose", given.verbose, topics, &verbose));
+	if (verbose)
+		source->verbose = op_cli_stderr;
+	return NULL;
+}
+
+static struct op_error *choose_session_dir(struct pp_source *source)
+{
+	source->query.session_dir = given.session_dir;
+	if (given.session_dir || source->query.spec.archive)
+		return NULL;
+	source->default_dir = realpath(OP_LOCAL_SESSION_DIR "/", NULL) ?:
+				      strdup(OP_DEFAULT_SESSION_DIR);
+	source->query.session_dir = source->default_dir;
+	return source->default_dir ? NULL : op_error_nomem();
+}
+
+struct op_error *pp_source_parse(struct pp_source *source, poptContext context)
+{
+	int code = poptGetNextOpt(context);
+
+	if (code < -1)
+		return op_cli_option_error(context, code);
+	if (given.version) {
+		op_cli_print_version();
+		source->done = true;
+		return NULL;
+	}
+	source->query.notifier = op_cli_stderr;
+	for (const char *word; (word = poptGetArg(context));)
+		OP_TRY(op_spec_add(&source->query.spec, word));
+	OP_TRY(parse_verbose(source));
+	OP_TRY(parse_search(&source->query.spec, &source->search));
+	return choose_session_dir(source);
+}
+
+void pp_source_clear(struct pp_source *source)
+{
+	op_spec_clear(&source->query.spec);
+	op_search_clear(&source->search);
+	free(op_take(&source->default_dir));
+}
+
+struct op_error *pp_source_read(struct pp_source *source,
+				struct op_selection *selection)
+{
+	if (source->default_dir) {
+		fputs("Using ", stderr);
+		op_write_printable(stderr, source->default_dir);
+		fputs("/samples/ for samples directory.\n", stderr);
+	}
+	OP_TRY(op_query_run(&source->query, selection));
+	op_for_each (path, &selection->sessions)
+		op_notify(&source->verbose, "read session %s", *path);
+	return NULL;
+}
+
+struct op_error *pp_source_name(const struct pp_source *source,
+				struct op_selection *selection,
+				struct op_unnamed *unnamed)
+{
+	const struct op_naming naming = { &source->search, percent_that_matters,
+					  source->verbose };
+
+	OP_TRY(op_name_frames(&selection->profile, &naming, unnamed));
+	op_for_each (image, unnamed)
+		op_notify(&op_cli_stderr,
+			  "%" PRIu64 " samples (%.1f%%) have no name: %s%s%s",
+			  image->samples, image->percent, image->why->message,
+			  image->why->hint ? "; " : "",
+			  image->why->hint ? image->why->hint : "");
+	return NULL;
+}

@@ -1,0 +1,146 @@
+#include "tests/unit/made_profile.h"
+
+#include <libgen.h>
+
+#include "libop/db/op_session.h"
+#include "libutil/op_text.h"
+#include "libutil/op_time.h"
+
+static op_string text(struct op_profile *profile, const char *string)
+{
+	op_string number;
+
+	assert_ok(op_strings_intern(&profile->strings, string, &number));
+	return number;
+}
+
+#define add(table, item)                                                \
+	({                                                              \
+		uint32_t position_ = 0;                                 \
+		assert_ok(op_table_intern(table, &(item), &position_)); \
+		position_;                                              \
+	})
+
+static uint32_t add_event(struct op_profile *profile,
+			  const struct made_samples *made)
+{
+	struct op_event_info event = {
+		.key = { .period = MADE_PERIOD,
+			 .name = text(profile,
+				      made->event ?: "CPU_CLK_UNHALTED"),
+			 .unit_mask = made->unit_mask,
+			 .flags = OP_EVENT_KERNEL | OP_EVENT_USER },
+		.description = text(profile, "Clock cycles"),
+	};
+
+	return add(&profile->events, event);
+}
+
+static uint32_t add_image(struct op_profile *profile,
+			  const struct made_samples *made)
+{
+	struct op_image_info image = {
+		.key = { made->kind, text(profile, made->image),
+			 text(profile, made->id), made->owner },
+		.names = made->names,
+		.problem = text(profile, made->problem),
+		.link_base = made->link_base,
+	};
+
+	return add(&profile->images, image);
+}
+
+static uint32_t add_stack(struct op_profile *profile, uint32_t image,
+			  const struct made_samples *made)
+{
+	struct op_function function = { { image, text(profile, made->function),
+					  made->start, 0x100 } };
+	struct op_frame frame = { { image, OP_NONE,
+				    made->start + made->offset } };
+
+	if (made->function)
+		frame.key.function = add(&profile->functions, function);
+	struct op_stack stack = { { OP_NONE, add(&profile->frames, frame) } };
+
+	return add(&profile->stacks, stack);
+}
+
+static void add_samples(struct op_profile *profile,
+			const struct made_samples *made)
+{
+	uint32_t image = add_image(profile, made);
+	struct made_samples application = { .image = made->application };
+	struct op_task task = { {
+		.application = made->application ?
+				       add_image(profile, &application) :
+				       image,
+		.tgid = made->tgid ?: 1,
+		.tid = made->tid	  ?:
+			       made->tgid ?:
+					    1,
+		.comm = text(profile, made->comm),
+		.cgroup = text(profile, made->cgroup),
+	} };
+	struct op_count count = {
+		.key = { .event = add_event(profile, made),
+			 .task = add(&profile->tasks, task),
+			 .cpu = made->cpu,
+			 .stack = add_stack(profile, image, made) },
+		.samples = made->samples,
+		.weight = made->weight ?: made->samples * MADE_PERIOD,
+	};
+
+	assert_ok(op_profile_count(profile, &count));
+}
+
+void made_segment(struct made_run made, const struct made_samples *samples)
+{
+	op_auto(profile) struct op_profile profile = { .resolution =
+							       OP_SECOND };
+	op_auto(session_dir) struct op_session_dir *dir = NULL;
+	op_auto(session_writer) struct op_session_writer *writer = NULL;
+	struct op_run run = {
+		.key.id = { made.id },
+		.cpu_model = text(&profile, "Mill 9000"),
+		.cpu_mhz = 2400,
+		.target = text(&profile, "mill"),
+		.separation = made.separation,
+		.finished = !made.unfinished,
+		.end = 90 * OP_SECOND,
+	};
+	struct op_account account = { .key = { add(&profile.runs, run),
+					       add_event(&profile, samples) } };
+
+	memcpy(account.counters, made.counters, sizeof(account.counters));
+	add(&profile.accounts, account);
+	for (; samples->samples; samples++)
+		add_samples(&profile, samples);
+	assert_ok(op_session_dir_lock("data", &dir));
+	assert_ok(op_session_writer_open(dir, &writer));
+	assert_ok(op_session_append(writer, &profile, false));
+}
+
+static void read_text(const char *path, char *buffer, size_t size)
+{
+	op_auto(file) FILE *file = fopen(path, "r");
+
+	ck_assert_ptr_nonnull(file);
+	buffer[fread(buffer, 1, size - 1, file)] = 0;
+}
+
+const struct made_output *made_report(const char *arguments)
+{
+	static struct made_output output;
+	op_auto(free) char *tests = realpath("/proc/self/exe", NULL);
+	char status[8];
+
+	ck_assert_ptr_nonnull(tests);
+	unit_shell(
+		"'%s/pp/opreport' --session-dir=data %s >out 2>err; echo $? >status",
+		dirname(tests), arguments);
+	read_text("out", output.out, sizeof(output.out));
+	read_text("err", output.err, sizeof(output.err));
+	read_text("status", status, sizeof(status));
+	output.status = (int)strtol(status, NULL, 10);
+	return &output;
+}
