@@ -91,7 +91,7 @@ static struct op_error *copy_build(struct op_symbols *symbols,
 static struct op_error *add_exported(struct op_symbols *symbols)
 {
 	if (op_symbols_complete(symbols) || !symbols->binary ||
-	    symbols->build.code != OP_CODE_USER)
+	    symbols->build.code != OP_CODE_USER || symbols->build.has_exported)
 		return NULL;
 	struct op_error *err = offer_table(symbols, OP_LAYER_DYNAMIC,
 					   symbols->binary, OP_SYMTAB_DYNAMIC);

@@ -38,6 +38,8 @@ struct op_build {
 	 * that a search finds must be this user's, the caller's or root's.
 	 */
 	uint32_t owner;
+	/* The caller has the names in .dynsym, so only more is of use. */
+	bool has_exported;
 };
 
 /** In the order of enum op_names, which stores it. */

@@ -22,7 +22,8 @@ static void write_image(FILE *out, const struct op_build *build)
 
 static const char *shortfall(const struct op_symbols *symbols)
 {
-	if (op_symbols_source(symbols) != OP_SOURCE_NONE)
+	if (op_symbols_source(symbols) != OP_SOURCE_NONE ||
+	    symbols->build.has_exported)
 		return "has names for its exported functions only";
 	if (symbols->build.code == OP_CODE_KERNEL)
 		return "has no vmlinux with symbols";

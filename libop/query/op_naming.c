@@ -1,5 +1,6 @@
 #include "libop/query/op_naming.h"
 
+#include "libop/image/op_kernel_file.h"
 #include "libop/query/op_explain.h"
 #include "libop/query/op_images.h"
 #include "libutil/op_sort.h"
@@ -128,44 +129,60 @@ static bool may_have_files(const struct op_image_info *image)
 		image->key.kind == OP_IMAGE_MODULE);
 }
 
-/* The files that the user named, and the paths at which the build was seen. */
-static struct op_error *candidate_files(const struct job *job,
-					struct op_texts *files)
-{
-	const struct op_image_info *image = image_of(job);
-
-	op_for_each (file, &job->naming->search->files)
-		OP_TRY(op_texts_add(files, "%s", *file));
-	op_for_each (other, &job->profile->images)
-		if (other->key.path != image->key.path &&
-		    op_image_is_file(other) && op_image_vouches(other, image))
-			OP_TRY(op_texts_add(files, "%s",
-					    op_profile_text(job->profile,
-							    other->key.path)));
-	return NULL;
-}
-
-static struct op_error *open_symbols(const struct job *job,
-				     struct op_symbols **ret)
+/* Search for the files of the job's image as if it had been at @path. */
+static struct op_error *open_at(const struct job *job, op_string path,
+				struct op_symbols **ret)
 {
 	const struct op_profile *profile = job->profile;
 	const struct op_image_info *image = image_of(job);
-	op_auto(texts) struct op_texts files = {};
-	struct op_search search = *job->naming->search;
 	const struct op_build build = {
 		.code = image->key.kind == OP_IMAGE_KERNEL ? OP_CODE_KERNEL :
 			image->key.kind == OP_IMAGE_MODULE ? OP_CODE_MODULE :
 							     OP_CODE_USER,
-		.path = op_profile_text(profile, image->key.path),
+		.path = op_profile_text(profile, path),
 		.id = op_profile_text(profile, image->key.id),
 		.debuglink = op_profile_text(profile, image->debuglink),
 		.debuglink_crc = image->debuglink_crc,
 		.kernel_release = op_kernel_release(profile),
+		.owner = image->key.owner,
+		.has_exported = image->names == OP_NAMES_EXPORTED,
 	};
 
-	OP_TRY(candidate_files(job, &files));
-	search.files = files;
-	return op_symbols_open(&build, NULL, &search, ret);
+	return op_symbols_open(&build, NULL, job->naming->search, ret);
+}
+
+static int richness(const struct op_symbols *symbols)
+{
+	return 2 * (int)op_symbols_source(symbols) +
+	       (op_symbols_binary(symbols) != NULL);
+}
+
+/* The same build may have run from another path too, and not been stripped. */
+static struct op_error *open_symbols(const struct job *job,
+				     struct op_symbols **best)
+{
+	const struct op_image_info *image = image_of(job);
+
+	OP_TRY(open_at(job, image->key.path, best));
+	op_for_each (other, &job->profile->images) {
+		op_auto(symbols) struct op_symbols *symbols = NULL;
+
+		if (op_symbols_source(*best) == OP_SOURCE_COMPLETE &&
+		    op_symbols_binary(*best))
+			break;
+		if (other->key.path == image->key.path ||
+		    !op_image_is_file(other) ||
+		    !op_image_vouches(other, image) ||
+		    (op_symbols_binary(*best) &&
+		     other->names < OP_NAMES_COMPLETE))
+			continue;
+		OP_TRY(open_at(job, other->key.path, &symbols));
+		if (richness(symbols) > richness(*best)) {
+			op_symbols_close(*best);
+			*best = op_take(&symbols);
+		}
+	}
+	return NULL;
 }
 
 /* All or nothing, since an image's addresses are all of one kind. */
@@ -245,6 +262,14 @@ static bool is_listed(const struct job *job, struct op_unnamed_image unnamed)
 	return unnamed.samples && unnamed.percent >= job->naming->listed_from;
 }
 
+static bool names_a_kernel(const struct op_search *search)
+{
+	op_for_each (file, &search->files)
+		if (op_is_kernel_file(*file))
+			return true;
+	return false;
+}
+
 static bool is_worth_a_search(const struct job *job)
 {
 	const struct op_image_info *image = image_of(job);
@@ -256,7 +281,7 @@ static bool is_worth_a_search(const struct job *job)
 		return is_listed(job, count_unnamed(job));
 	/* A vmlinux that the user names also brings the true addresses. */
 	return has_unnamed_frames(job) || (image->key.kind == OP_IMAGE_KERNEL &&
-					   job->naming->search->files.count);
+					   names_a_kernel(job->naming->search));
 }
 
 static struct op_error *name_image(struct job *job, struct op_unnamed *unnamed)

@@ -140,5 +140,5 @@ TEST(stats_account_for_every_sample)
 			"  samples received                           12\n"
 			"    stored                                    7\n"
 			"    filtered: idle                            5\n");
-	assert_contains(out, "own count                75.0%\n");
+	assert_contains(out, "own count              75.0%\n");
 }
