@@ -59,4 +59,7 @@ uint64_t op_event_minimum(const struct op_event *event);
  * @event. Lack of permission to find out is no failure.
  */
 struct op_error *op_event_check(const struct op_event *event);
+
+/** Fails, with the cure, unless the kernel lets us sample a whole CPU. */
+struct op_error *op_check_system_wide(void);
 #endif

@@ -14,6 +14,10 @@ op_encoder op_encode_portable;
 /** Everything that libpfm4 knows. */
 op_encoder op_encode_pfm;
 
+/** The names that op_encode_portable() knows, from 0 on; NULL at their end. */
+const char *op_portable_event_name(size_t index);
+bool op_is_portable_event(const char *name);
+
 /** Encode @name in place of the name of @event. */
 struct op_error *op_encode_pfm_as(struct op_event *event, const char *name);
 

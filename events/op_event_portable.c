@@ -174,3 +174,25 @@ struct op_error *op_encode_portable(struct op_event *event)
 			return encode_classic(event, &classic_events[i]);
 	return op_event_unknown();
 }
+
+const char *op_portable_event_name(size_t index)
+{
+	size_t generic_count = OP_COUNT_OF(generic_events) - CPU_CLOCK;
+
+	if (index < generic_count)
+		return generic_events[CPU_CLOCK + index].name;
+	index -= generic_count;
+	return index < OP_COUNT_OF(classic_events) ?
+		       classic_events[index].name :
+		       NULL;
+}
+
+bool op_is_portable_event(const char *name)
+{
+	const char *known;
+
+	for (size_t i = 0; (known = op_portable_event_name(i)); i++)
+		if (!strcasecmp(name, known))
+			return true;
+	return false;
+}

@@ -1,19 +1,25 @@
 /* Asking the kernel what this machine can sample. */
 #include <errno.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include "events/op_event_names.h"
 #include "libutil/op_time.h"
 
+static int open_event(struct perf_event_attr *attr, pid_t pid, int cpu)
+{
+	attr->size = sizeof(*attr);
+	return (int)syscall(SYS_perf_event_open, attr, pid, cpu, -1,
+			    PERF_FLAG_FD_CLOEXEC);
+}
+
 /* On this thread and in user mode, which takes the least privilege. */
 static int open_on_self(struct perf_event_attr attr)
 {
-	attr.size = sizeof(attr);
 	attr.exclude_user = 0;
 	attr.exclude_kernel = attr.exclude_hv = 1;
-	int fd = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1,
-			      PERF_FLAG_FD_CLOEXEC);
+	int fd = open_event(&attr, 0, -1);
 
 	if (fd >= 0 || (errno != EOPNOTSUPP && errno != EINVAL))
 		return fd;
@@ -21,8 +27,7 @@ static int open_on_self(struct perf_event_attr attr)
 	int cause = errno;
 
 	attr.exclude_kernel = attr.exclude_hv = 0;
-	fd = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1,
-			  PERF_FLAG_FD_CLOEXEC);
+	fd = open_event(&attr, 0, -1);
 	if (fd < 0 && errno == EACCES)
 		errno = cause;
 	return fd;
@@ -83,4 +88,26 @@ struct op_error *op_event_check(const struct op_event *event)
 		op_cycles_can_sample() ?
 			"its CPU lacks that counter: choose another from ophelp" :
 			"it has no working hardware counters, like most virtual machines: use the event 'default' or 'cpu-clock'");
+}
+
+struct op_error *op_check_system_wide(void)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.config = PERF_COUNT_SW_CPU_CLOCK,
+					.disabled = 1 };
+	op_auto(fd) int fd = open_event(&attr, -1, sched_getcpu());
+
+	if (fd >= 0)
+		return NULL;
+	if (errno != EACCES && errno != EPERM)
+		return op_error_hint(
+			op_error_os(errno, "Kernel doesn't support oprofile"),
+			"it must be built with CONFIG_PERF_EVENTS");
+	return op_error_hint(
+		op_error_os(
+			errno,
+			"the kernel does not let you sample the whole system"),
+		geteuid() ?
+			"use sudo, or have root run: sysctl kernel.perf_event_paranoid=0" :
+			"a container needs CAP_SYS_ADMIN, and a seccomp profile that allows perf_event_open");
 }

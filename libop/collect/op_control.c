@@ -20,14 +20,7 @@ static struct op_error *failure(int code, const char *session_dir)
 				    "the daemon of %s does not answer",
 				    session_dir),
 			"opcontrol --shutdown ends it");
-	struct op_error *err =
-		op_error_os(code, "cannot reach the daemon of %s", session_dir);
-
-	if (code == EACCES)
-		return op_error_hint(
-			err,
-			"Normal users are limited to a daemon of their own: use sudo, or a --session-dir that you own");
-	return err;
+	return op_error_os(code, "cannot reach the daemon of %s", session_dir);
 }
 
 /* Root may steer anyone's daemon, and so treats every reply as untrusted. */

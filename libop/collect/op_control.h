@@ -45,7 +45,7 @@ struct op_error *op_control_ask(const char *session_dir,
 /** After these, op_control_ask() fails with ETIMEDOUT. */
 enum {
 	OP_CONTROL_REPLY_SECONDS = 120,
-	OP_CONTROL_SHUTDOWN_SECONDS = 15,
+	OP_CONTROL_SHUTDOWN_SECONDS = 5,
 };
 
 /**

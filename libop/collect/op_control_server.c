@@ -161,11 +161,8 @@ static bool admit(const struct op_control_server *server, int fd)
 
 	if (uid == 0 || uid == server->owner)
 		return true;
-	send_reply(
-		fd, (struct op_daemon_state){ 0 },
-		op_error_os(
-			EPERM,
-			"Normal users are limited to a daemon of their own"));
+	send_reply(fd, (struct op_daemon_state){ 0 },
+		   op_error_os(EPERM, "the daemon is another user's"));
 	return false;
 }
 

@@ -1,0 +1,254 @@
+#include "daemon/control/command.h"
+
+#include <string.h>
+
+#include "libutil/op_cli.h"
+
+/* What poptGetNextOpt() returns; an action is its own code. */
+enum {
+	CODE_SETUP = ACTION_COUNT,
+	CODE_VERBOSE,
+	CODE_NO_VMLINUX,
+	CODE_SETTING, /* plus its id */
+};
+
+#define FLAG(name, letter, code, help)                              \
+	{                                                           \
+		name, letter, POPT_ARG_NONE, NULL, code, help, NULL \
+	}
+
+static struct poptOption action_options[] = {
+	FLAG("start", 's', ACTION_START,
+	     "start sampling, and the daemon if need be"),
+	FLAG("start-daemon", 0, ACTION_START_DAEMON,
+	     "start the daemon, paused"),
+	FLAG("dump", 'd', ACTION_DUMP, "write all samples so far to disk"),
+	FLAG("stop", 't', ACTION_STOP, "dump, and pause"),
+	FLAG("shutdown", 'h', ACTION_SHUTDOWN, "dump, and end the daemon"),
+	FLAG("deinit", 0, ACTION_DEINIT,
+	     "the same, but silent if there is none"),
+	FLAG("reset", 0, ACTION_RESET, "empty the current session"),
+	{ "save", 0, POPT_ARG_STRING, NULL, ACTION_SAVE,
+	  "rename the current session", "NAME" },
+	FLAG("status", 0, ACTION_STATUS,
+	     "show the daemon's state and settings"),
+	FLAG("init", 0, ACTION_INIT, "check that the kernel lets you sample"),
+	FLAG("list-events", 'l', ACTION_LIST_EVENTS, "list this CPU's events"),
+	FLAG("version", 'v', ACTION_VERSION, "show the version"),
+	FLAG("help", '?', ACTION_HELP, "show this help"),
+	POPT_TABLEEND
+};
+
+static const struct poptOption other_settings[] = {
+	FLAG("no-vmlinux", 0, CODE_NO_VMLINUX,
+	     "name the kernel without a given image"),
+	FLAG("setup", 0, CODE_SETUP, "may precede settings"),
+	{ "verbose", 'V', POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, NULL,
+	  CODE_VERBOSE, "log more, for this start only", "LIST" },
+	POPT_TABLEEND
+};
+
+struct parser {
+	struct command *command;
+	bool setup_given;
+	bool clash; /* two actions were given */
+};
+
+static struct op_error *usage_error(const char *message)
+{
+	return op_error_hint(op_error_new(OP_ERROR_USAGE, "%s", message),
+			     "see opcontrol --help");
+}
+
+static void list_settings(struct poptOption *table)
+{
+	for (int id = 0; id < SETTING_COUNT; id++) {
+		const struct setting *row = &setting_table[id];
+
+		table[id] = (struct poptOption){
+			.longName = row->option,
+			.shortName = row->letter,
+			.argInfo = POPT_ARG_STRING |
+				   (row->help ? 0 : POPT_ARGFLAG_DOC_HIDDEN),
+			.val = CODE_SETTING + id,
+			.descrip = row->help,
+			.argDescrip = row->value_name,
+		};
+	}
+	memcpy(table + SETTING_COUNT, other_settings, sizeof(other_settings));
+}
+
+/* There is one level of detail, but OProfile's words for it are accepted. */
+static struct op_error *check_verbose(const char *list)
+{
+	static char *words[] = { "all",	   "sfile", "arcs", "samples",
+				 "module", "misc",  "ext" };
+	const struct op_texts known = { words, OP_COUNT_OF(words), 0 };
+	op_auto(texts) struct op_texts given = { 0 };
+
+	OP_TRY(op_texts_split(&given, list));
+	op_for_each (word, &given)
+		if (!op_texts_contain(&known, *word))
+			return op_error_hint(
+				op_error_new(OP_ERROR_USAGE,
+					     "--verbose: unknown word \"%s\"",
+					     *word),
+				"plain --verbose logs everything");
+	return NULL;
+}
+
+static struct op_error *note_setting(struct command *command,
+				     enum setting_id id, const char *value)
+{
+	command->given |= 1 << id;
+	if (id == SET_IMAGE)
+		return op_texts_split(&command->values[id],
+				      *value ? value : "all");
+	return op_texts_add(&command->values[id], "%s", value);
+}
+
+static void note_action(struct parser *parser, enum action action)
+{
+	enum action before = parser->command->action;
+
+	parser->clash |= before && (before != action || action == ACTION_SAVE);
+	parser->command->action = OP_MAX(before, action);
+}
+
+static struct op_error *note_option(struct parser *parser, int code,
+				    const char *value)
+{
+	struct command *command = parser->command;
+
+	if (code >= CODE_SETTING)
+		return note_setting(command, code - CODE_SETTING, value);
+	switch (code) {
+	case CODE_NO_VMLINUX:
+		return note_setting(command, SET_VMLINUX, "none");
+	case CODE_SETUP:
+		parser->setup_given = true;
+		return NULL;
+	case CODE_VERBOSE:
+		command->verbose = true;
+		return check_verbose(value);
+	case ACTION_SAVE:
+		note_action(parser, code);
+		free(command->session_name);
+		command->session_name = strdup(value);
+		return command->session_name ? NULL : op_error_nomem();
+	default:
+		note_action(parser, code);
+		return NULL;
+	}
+}
+
+static struct op_error *read_options(struct parser *parser, poptContext context)
+{
+	int code;
+
+	while ((code = poptGetNextOpt(context)) > 0) {
+		op_auto(free) char *value = poptGetOptArg(context);
+
+		OP_TRY(note_option(parser, code, value ? value : ""));
+	}
+	if (code < -1 && code != POPT_ERROR_BADOPT)
+		return op_cli_option_error(context, code);
+	const char *unknown =
+		code < -1 ? poptBadOption(context, 0) : poptPeekArg(context);
+
+	if (unknown)
+		return op_error_new(
+			OP_ERROR_USAGE,
+			"Unknown option \"%s\". See opcontrol --help", unknown);
+	return NULL;
+}
+
+static struct op_error *check_combination(const struct parser *parser)
+{
+	const struct command *command = parser->command;
+	enum action action = command->action;
+	bool starts = action == ACTION_START || action == ACTION_START_DAEMON;
+
+	if (action >= ACTION_STATUS)
+		return NULL;
+	if (parser->clash)
+		return usage_error("Only one action may be given at a time");
+	if (command->verbose && !starts)
+		return usage_error(
+			"--verbose goes only with --start or --start-daemon");
+	if (!command->given && (parser->setup_given || action == ACTION_SETUP))
+		return usage_error("No options specified for --setup");
+	if (command->given & ~(1 << SET_SESSION_DIR) && !starts &&
+	    action != ACTION_SETUP)
+		return usage_error(
+			"Settings other than --session-dir go only with --start or --start-daemon");
+	return NULL;
+}
+
+static struct op_error *find_session_dir(struct command *command)
+{
+	const struct op_texts *dirs = &command->values[SET_SESSION_DIR];
+
+	if (!dirs->count)
+		return NULL;
+	struct op_error *err = absolute_path(dirs->items[dirs->count - 1],
+					     &command->session_dir);
+
+	return err ? op_error_wrap(err, "--session-dir") : NULL;
+}
+
+struct op_error *command_parse(struct command *command, int argc,
+			       const char **argv)
+{
+	struct poptOption settings[SETTING_COUNT + OP_COUNT_OF(other_settings)];
+	const struct poptOption table[] = {
+		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, action_options, 0,
+		  "Actions, one at a time:", NULL },
+		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, settings, 0,
+		  "Settings, kept in $HOME/.oprofile/daemonrc:", NULL },
+		POPT_TABLEEND
+	};
+	struct parser parser = { .command = command };
+
+	list_settings(settings);
+	op_auto(popt) poptContext context =
+		poptGetContext(NULL, argc, argv, table, 0);
+
+	if (!context)
+		return op_error_nomem();
+	if (argc < 2)
+		command->action = ACTION_HELP;
+	OP_TRY(read_options(&parser, context));
+	OP_TRY(check_combination(&parser));
+	if (command->action == ACTION_HELP)
+		poptPrintHelp(context, stderr, 0);
+	if (command->action == ACTION_VERSION)
+		op_cli_print_version();
+	return find_session_dir(command);
+}
+
+void command_clear(struct command *command)
+{
+	free(command->session_name);
+	free(command->session_dir);
+	for (size_t id = 0; id < SETTING_COUNT; id++)
+		op_texts_clear(&command->values[id]);
+}
+
+struct op_error *command_apply(const struct command *command,
+			       struct settings *settings)
+{
+	for (size_t id = 0; id < SETTING_COUNT; id++) {
+		const struct op_texts *values = &command->values[id];
+
+		op_for_each (value, values) {
+			struct op_error *err = settings_apply(
+				settings, id, *value, value == values->items);
+
+			if (err)
+				return op_error_wrap(err, "--%s",
+						     setting_table[id].option);
+		}
+	}
+	return NULL;
+}

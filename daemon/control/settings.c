@@ -1,0 +1,252 @@
+/* The table of settings, and reading their values. */
+#include "daemon/control/settings.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "events/op_event.h"
+#include "events/op_event_syntax.h"
+#include "libop/db/op_session.h"
+
+#define AT(field) .offset = offsetof(struct settings, field)
+
+const struct setting setting_table[SETTING_COUNT] = {
+	[SET_SESSION_DIR] = { "session-dir", 0, "DIR",
+			      "where samples go (default " OP_DEFAULT_SESSION_DIR
+			      ")",
+			      SETTING_PATH, AT(session_dir),
+			      .key = "SESSION_DIR",
+			      .daemon_option = "session-dir" },
+	[SET_EVENT] = { "event", 'e', "SPEC",
+			"name[:count[:unitmask[:kernel[:user]]]] or default; repeatable",
+			SETTING_EVENTS, AT(events), .daemon_option = "event" },
+	[SET_FREQUENCY] = { "frequency", 0, "HZ",
+			    "samples a second for events without a count (default 997)",
+			    SETTING_NUMBER, AT(frequency), .key = "FREQUENCY",
+			    .daemon_option = "frequency", .least = 1,
+			    .most = OP_MAX_FREQUENCY },
+	[SET_SEPARATE] = { "separate", 'p', "LIST",
+			   "how reports split samples: none, lib, kernel, thread, cpu, all",
+			   SETTING_SEPARATION, AT(separation),
+			   .daemon_option = "separate" },
+	[SET_CALLGRAPH] = { "callgraph", 'c', "DEPTH",
+			    "record stacks this deep; 0 for none",
+			    SETTING_NUMBER, AT(callgraph), .key = "CALLGRAPH",
+			    .daemon_option = "callgraph", .most = UINT16_MAX },
+	[SET_IMAGE] = { "image", 'i', "LIST",
+			"record only these binaries, or all", SETTING_PATHS,
+			AT(images), .key = "IMAGE_FILTER",
+			.daemon_option = "image", .none = "all" },
+	[SET_CGROUP] = { "cgroup", 0, "PATH",
+			 "record only this container or service, or all",
+			 SETTING_PATH, AT(cgroup), .key = "CGROUP",
+			 .daemon_option = "cgroup", .none = "all" },
+	[SET_VMLINUX] = { "vmlinux", 0, "FILE",
+			  "the image of the running kernel", SETTING_PATH,
+			  AT(vmlinux), .key = "VMLINUX",
+			  .daemon_option = "vmlinux", .none = "none" },
+	[SET_DEBUG_DIR] = { "debug-dir", 0, "DIR",
+			    "also look here for debug files, or none; repeatable",
+			    SETTING_PATHS, AT(debug_dirs), .key = "DEBUG_DIRS",
+			    .daemon_option = "debug-dir", .none = "none" },
+	[SET_CPU_BUFFER_SIZE] = { "cpu-buffer-size", 0, "SAMPLES",
+				  "room in each CPU's buffer; 0 for automatic",
+				  SETTING_NUMBER, AT(cpu_buffer_size),
+				  .key = "CPU_BUF_SIZE",
+				  .daemon_option = "ring-samples",
+				  .most = INT32_MAX },
+	[SET_BUFFER_SIZE] = { "buffer-size", .kind = SETTING_NUMBER,
+			      AT(buffer_size), .key = "BUF_SIZE",
+			      .most = INT32_MAX },
+	[SET_WATERSHED] = { "buffer-watershed", .kind = SETTING_NUMBER,
+			    AT(watershed), .key = "BUF_WATERSHED",
+			    .most = INT32_MAX },
+	[SET_KERNEL_RANGE] = { "kernel-range", .kind = SETTING_IGNORED },
+	[SET_S390_BUFFER] = { "s390hwsampbufsize", .kind = SETTING_IGNORED },
+	[SET_XEN] = { "xen", .kind = SETTING_REFUSED },
+	[SET_ACTIVE_DOMAINS] = { "active-domains", .kind = SETTING_REFUSED },
+};
+
+const struct separation separation_table[4] = {
+	{ OP_SEPARATE_LIB, "library", "SEPARATE_LIB" },
+	{ OP_SEPARATE_KERNEL, "kernel", "SEPARATE_KERNEL" },
+	{ OP_SEPARATE_THREAD, "thread", "SEPARATE_THREAD" },
+	{ OP_SEPARATE_CPU, "cpu", "SEPARATE_CPU" },
+};
+
+struct op_error *settings_init(struct settings *ret)
+{
+	*ret = (struct settings){ .session_dir = strdup(OP_DEFAULT_SESSION_DIR),
+				  .frequency = OP_DAEMON_FREQUENCY };
+	return ret->session_dir ? NULL : op_error_nomem();
+}
+
+void settings_clear(struct settings *settings)
+{
+	free(settings->session_dir);
+	free(settings->vmlinux);
+	free(settings->cgroup);
+	op_texts_clear(&settings->events);
+	op_texts_clear(&settings->images);
+	op_texts_clear(&settings->debug_dirs);
+	*settings = (struct settings){ 0 };
+}
+
+/* Links stay as they are: /vmlinuz should follow the kernel's upgrades. */
+struct op_error *absolute_path(const char *path, char **ret)
+{
+	op_auto(free) char *here = *path == '/' ? strdup("") : getcwd(NULL, 0);
+
+	if (!here)
+		return op_error_os(errno, "cannot find the current directory");
+	if (!*path)
+		return op_error_new(OP_ERROR_USAGE, "the path is empty");
+	while (op_starts_with(path, "./"))
+		path += 2;
+	path += strspn(path, "/");
+	char *whole = op_format("%s/%s", strcmp(here, "/") ? here : "",
+				strcmp(path, ".") ? path : "");
+
+	if (!whole)
+		return op_error_nomem();
+	for (size_t end = strlen(whole); end > 1 && whole[end - 1] == '/';)
+		whole[--end] = '\0';
+	*ret = whole;
+	return NULL;
+}
+
+static bool means_none(const struct setting *row, const char *value)
+{
+	return row->none && (!*value || !strcasecmp(value, row->none));
+}
+
+static struct op_error *set_number(uint32_t *field, const struct setting *row,
+				   const char *value)
+{
+	uint64_t number;
+
+	if (!op_parse_number(value, 0, &number) || number < row->least ||
+	    number > row->most)
+		return op_error_new(OP_ERROR_USAGE,
+				    "expected a number from %" PRIu32
+				    " to %" PRIu32 ", not \"%s\"",
+				    row->least, row->most, value);
+	*field = number;
+	return NULL;
+}
+
+static struct op_error *set_path(char **field, const struct setting *row,
+				 const char *value)
+{
+	char *path = NULL;
+
+	if (!means_none(row, value))
+		OP_TRY(absolute_path(value, &path));
+	free(*field);
+	*field = path;
+	return NULL;
+}
+
+static struct op_error *add_path(struct op_texts *field,
+				 const struct setting *row, const char *value)
+{
+	op_auto(free) char *path = NULL;
+
+	OP_TRY(set_path(&path, row, value));
+	if (!path)
+		op_texts_clear(field);
+	else if (!op_texts_contain(field, path))
+		return op_texts_add(field, "%s", path);
+	return NULL;
+}
+
+/* "default" stays a word, since each start decides what it means. */
+static struct op_error *add_event(struct op_texts *events, const char *text)
+{
+	struct op_event_fields fields;
+	struct op_error *err = op_event_fields_parse(text, &fields);
+
+	if (err)
+		return err;
+	err = op_texts_add(events, "%s:%" PRIu64 ":%" PRIu32 ":%d:%d",
+			   fields.name, fields.count, fields.unit_mask,
+			   fields.kernel, fields.user);
+	free(fields.name);
+	return err;
+}
+
+static struct op_error *add_events(struct op_texts *events, const char *list)
+{
+	op_auto(texts) struct op_texts texts = { 0 };
+
+	OP_TRY(op_event_list_split(&texts, list));
+	if (!texts.count)
+		return op_error_new(OP_ERROR_USAGE, "no event is named");
+	op_for_each (text, &texts)
+		OP_TRY(add_event(events, *text));
+	return NULL;
+}
+
+static uint32_t separation_flags(const char *word)
+{
+	uint32_t flags = 0;
+
+	if (!strcasecmp(word, "lib"))
+		return OP_SEPARATE_LIB;
+	for (size_t i = 0; i < OP_COUNT_OF(separation_table); i++)
+		if (!strcasecmp(word, separation_table[i].word) ||
+		    !strcasecmp(word, "all"))
+			flags |= separation_table[i].flag;
+	return flags & OP_SEPARATE_KERNEL ? flags | OP_SEPARATE_LIB : flags;
+}
+
+static struct op_error *set_separation(uint32_t *field, const char *list)
+{
+	op_auto(texts) struct op_texts words = { 0 };
+
+	OP_TRY(op_texts_split(&words, list));
+	*field = 0;
+	op_for_each (word, &words) {
+		uint32_t flags = separation_flags(*word);
+
+		if (!flags && strcasecmp(*word, "none") != 0)
+			return op_error_hint(
+				op_error_new(OP_ERROR_USAGE,
+					     "unknown word \"%s\"", *word),
+				"choose from none, lib, kernel, thread, cpu and all");
+		*field = flags ? *field | flags : 0;
+	}
+	return NULL;
+}
+
+struct op_error *settings_apply(struct settings *settings, enum setting_id id,
+				const char *value, bool first)
+{
+	const struct setting *row = &setting_table[id];
+	void *field = SETTING_FIELD(void, settings, row);
+
+	if (first &&
+	    (row->kind == SETTING_PATHS || row->kind == SETTING_EVENTS))
+		op_texts_clear(field);
+	switch (row->kind) {
+	case SETTING_NUMBER:
+		return set_number(field, row, value);
+	case SETTING_PATH:
+		return set_path(field, row, value);
+	case SETTING_PATHS:
+		return add_path(field, row, value);
+	case SETTING_EVENTS:
+		return add_events(field, value);
+	case SETTING_SEPARATION:
+		return set_separation(field, value);
+	case SETTING_REFUSED:
+		return op_error_hint(
+			op_error_new(OP_ERROR_USAGE,
+				     "Xen profiling is not supported"),
+			"run opcontrol inside the domain instead");
+	case SETTING_IGNORED:
+		break;
+	}
+	return NULL;
+}
