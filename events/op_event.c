@@ -8,7 +8,12 @@
 #include "libutil/op_time.h"
 
 /* Tried in this order; the first that knows a name decides. */
-static op_encoder *const encoders[] = { op_encode_portable, op_encode_pfm };
+static op_encoder *const encoders[] = {
+	op_encode_portable,
+	op_encode_pmu,
+	op_encode_pfm,
+	op_encode_tracepoint,
+};
 
 static void op_drop_event(struct op_event *event)
 {

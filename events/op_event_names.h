@@ -13,6 +13,16 @@ typedef struct op_error *op_encoder(struct op_event *event);
 op_encoder op_encode_portable;
 /** Everything that libpfm4 knows. */
 op_encoder op_encode_pfm;
+/** "pmu/term=value,alias/", as sysfs describes that PMU. */
+op_encoder op_encode_pmu;
+/** "system:name", as tracefs numbers it. */
+op_encoder op_encode_tracepoint;
+
+/* The same two, with the kernel's directories given. */
+struct op_error *op_encode_pmu_under(struct op_event *event,
+				     const char *devices);
+struct op_error *op_encode_tracepoint_under(struct op_event *event,
+					    const char *events_dir);
 
 /** The names that op_encode_portable() knows, from 0 on; NULL at their end. */
 const char *op_portable_event_name(size_t index);
