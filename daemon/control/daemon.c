@@ -117,8 +117,12 @@ struct op_error *daemon_end(const char *session_dir,
 			    struct op_daemon_state *ret)
 {
 	pid_t pid;
+	int64_t deadline = after(GRACE_SECONDS);
 
-	OP_TRY(op_control_listener(session_dir, &pid));
+	do
+		OP_TRY(op_control_listener(session_dir, &pid));
+	while (!pid && lock_names_daemon(session_dir) &&
+	       pause_before(deadline));
 	op_auto(fd) int process = open_process(pid);
 	op_auto(error) struct op_error *err =
 		daemon_ask(session_dir, OP_CONTROL_SHUTDOWN, "", ret);

@@ -61,6 +61,20 @@ static char *unescape(char *value)
 	return value;
 }
 
+/* A relative path would mean something else in each directory. */
+static struct op_error *read_value(struct settings *settings,
+				   enum setting_id id, char *value, bool first)
+{
+	const struct setting *row = &setting_table[id];
+
+	unescape(value);
+	if (row->kind != SETTING_NUMBER && *value != '/' &&
+	    !setting_means_none(row, value))
+		return op_error_new(OP_ERROR_USAGE,
+				    "\"%s\" is not an absolute path", value);
+	return settings_apply(settings, id, value, first);
+}
+
 static struct op_error *read_keyed(struct settings *settings,
 				   enum setting_id id, char *value)
 {
@@ -69,14 +83,13 @@ static struct op_error *read_keyed(struct settings *settings,
 	if (!*value && !row->none)
 		return NULL;
 	if (row->kind != SETTING_PATHS)
-		return settings_apply(settings, id, unescape(value), true);
+		return read_value(settings, id, value, true);
 	OP_TRY(settings_apply(settings, id, row->none, true));
 	while (value) {
 		char *path = trim(strsep(&value, ","));
 
 		if (*path)
-			OP_TRY(settings_apply(settings, id, unescape(path),
-					      false));
+			OP_TRY(read_value(settings, id, path, false));
 	}
 	return NULL;
 }

@@ -83,8 +83,8 @@ static struct op_error *launch(const struct command *command,
 			  "The daemon of %s runs on; --session-dir reaches it.",
 			  store->current.session_dir);
 	/* The daemon runs now, so this start has succeeded in any case. */
-	if (command->given || store->has_pending)
-		op_notify_error(&tell_user, store_commit(store));
+	op_notify_error(&tell_user, command->given ? store_commit(store) :
+						     store_promote(store));
 	return NULL;
 }
 
@@ -137,13 +137,12 @@ static struct op_error *stop(const char *dir)
 }
 
 /* They count as in force anyway once their daemon has gone. */
-static void commit_pending_settings(void)
+static void promote_pending_settings(void)
 {
 	op_auto(store) struct store store = STORE_INIT;
 
-	if (!op_failed(store_open(&store, false)) && store.has_pending &&
-	    !store.daemon_runs)
-		op_notify_error(&tell_user, store_commit(&store));
+	if (!op_failed(store_open(&store, false)))
+		op_notify_error(&tell_user, store_promote(&store));
 }
 
 static struct op_error *shut_down(const char *dir, bool silent_if_idle)
@@ -157,7 +156,7 @@ static struct op_error *shut_down(const char *dir, bool silent_if_idle)
 		puts("Killing daemon.");
 	else if (!silent_if_idle)
 		op_notify(&tell_user, "Daemon not running");
-	commit_pending_settings();
+	promote_pending_settings();
 	return NULL;
 }
 

@@ -116,7 +116,7 @@ struct op_error *absolute_path(const char *path, char **ret)
 	return NULL;
 }
 
-static bool means_none(const struct setting *row, const char *value)
+bool setting_means_none(const struct setting *row, const char *value)
 {
 	return row->none && (!*value || !strcasecmp(value, row->none));
 }
@@ -141,7 +141,7 @@ static struct op_error *set_path(char **field, const struct setting *row,
 {
 	char *path = NULL;
 
-	if (!means_none(row, value))
+	if (!setting_means_none(row, value))
 		OP_TRY(absolute_path(value, &path));
 	free(*field);
 	*field = path;

@@ -62,6 +62,8 @@ extern const struct setting setting_table[SETTING_COUNT];
 #define SETTING_FIELD(type, settings, row) \
 	((type *)((const char *)(settings) + (row)->offset))
 
+bool setting_means_none(const struct setting *row, const char *value);
+
 struct separation {
 	uint32_t flag;
 	const char *word, *key;

@@ -144,6 +144,16 @@ static struct op_error *remove_pending(const struct store *store)
 	return NULL;
 }
 
+struct op_error *store_promote(const struct store *store)
+{
+	if (store->has_pending && !store->daemon_runs &&
+	    renameat(store->dir, PENDING, store->dir, IN_FORCE) &&
+	    errno != ENOENT)
+		return op_error_os(errno, "cannot rename %s/" PENDING,
+				   store->path);
+	return NULL;
+}
+
 struct op_error *store_commit(struct store *store)
 {
 	OP_TRY(write_next(store, IN_FORCE));

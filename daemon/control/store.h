@@ -28,6 +28,8 @@ struct op_error *store_open(struct store *store, bool for_writing);
 void store_close(struct store *store);
 #define op_drop_store store_close
 
+/** Rename daemonrc_new if its daemon has gone. Any open store will do. */
+struct op_error *store_promote(const struct store *store);
 /** Put next in force. */
 struct op_error *store_commit(struct store *store);
 /** Save next, which waits if a daemon runs. *@waits says if it does. */

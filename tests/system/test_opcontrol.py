@@ -357,7 +357,8 @@ def test_autotest_sequence(bench, kernel_build_id):
     for action in ["--shutdown", "--reset", "--start"]:
         bench.control(action)
     bench.work(500)
-    bench.box.run("dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=2000", cgroup=bench.cgroup)
+    in_kernel = ["dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=4000"]
+    bench.box.run(*in_kernel, cgroup=bench.cgroup)
     bench.control("--stop")
     bench.control("--dump")
     assert report(bench.box, SESSION, vmlinux).total > 0

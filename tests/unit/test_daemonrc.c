@@ -48,6 +48,8 @@ TEST(daemonrc_errors_name_their_line)
 		     "line 3: CALLGRAPH");
 	assert_fails(parse("SESSION_DIR /x", &settings), OP_ERROR_DATA,
 		     "line 1");
+	assert_fails(parse("SESSION_DIR=~/x", &settings), OP_ERROR_USAGE,
+		     "absolute");
 	assert_fails(parse("SEPARATE_CPU=yes", &settings), OP_ERROR_USAGE,
 		     "0 or 1");
 	assert_fails(parse("CHOSEN_EVENTS_24=x", &settings), OP_ERROR_USAGE,
