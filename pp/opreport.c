@@ -1,5 +1,6 @@
 /* opreport: where the samples of a session fell, by binary or by function. */
 #include <errno.h>
+#include <malloc.h>
 
 #include "libop/query/op_health.h"
 #include "pp/opreport_options.h"
@@ -103,5 +104,8 @@ static struct op_error *run(int argc, const char **argv)
 
 int main(int argc, const char **argv)
 {
+	/* Reuse freed memory: fresh pages cost more than the report itself. */
+	mallopt(M_MMAP_THRESHOLD, 4 << 20);
+	mallopt(M_TRIM_THRESHOLD, 64 << 20);
 	return op_cli_finish(run(argc, argv));
 }

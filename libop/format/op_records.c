@@ -208,7 +208,7 @@ static void add_symbol(struct op_record *record, const struct op_report *report,
 	const struct op_profile *profile = report->profile;
 	bool bounded = row->key.place.bounded;
 
-	add_text(record, "symbol", op_row_symbol(report, row));
+	add_text(record, "symbol", row->symbol);
 	add_string(record, "linkage_name", profile, row->key.place.name);
 	add(record, "vma", bounded ? OP_FIELD_ADDRESS : OP_FIELD_NULL,
 	    op_row_vma(report, row));

@@ -119,16 +119,32 @@ static void write_names(struct table *table, const char *image,
 	op_line_end(&table->line);
 }
 
-static void write_numbers(struct table *table, const char *samples,
-			  const char *sum, const char *percent,
-			  const char *sum_percent)
+static void write_count_titles(struct table *table)
 {
-	op_line_cell(&table->line, samples, SAMPLES_WIDTH);
+	op_line_cell(&table->line, "samples", SAMPLES_WIDTH);
 	if (table->layout.accumulated)
-		op_line_cell(&table->line, sum, SUM_WIDTH);
-	op_line_cell(&table->line, percent, PERCENT_WIDTH);
+		op_line_cell(&table->line, "cum. samples", SUM_WIDTH);
+	op_line_cell(&table->line, "%", PERCENT_WIDTH);
 	if (table->layout.accumulated)
-		op_line_cell(&table->line, sum_percent, SUM_PERCENT_WIDTH);
+		op_line_cell(&table->line, "cum. %", SUM_PERCENT_WIDTH);
+}
+
+static void write_count(struct table *table, struct op_tally own,
+			struct op_tally sum, struct op_tally whole)
+{
+	struct op_line *line = &table->line;
+	char text[OP_NUMBER_SIZE];
+
+	op_line_cell(line, op_decimal_text(own.samples, text), SAMPLES_WIDTH);
+	if (table->layout.accumulated)
+		op_line_cell(line, op_decimal_text(sum.samples, text),
+			     SUM_WIDTH);
+	op_line_cell(line, op_percent_text(op_percent(own, whole), text),
+		     PERCENT_WIDTH);
+	if (table->layout.accumulated)
+		op_line_cell(line,
+			     op_percent_text(op_percent(sum, whole), text),
+			     SUM_PERCENT_WIDTH);
 }
 
 static void write_symbol_titles(struct table *table)
@@ -136,7 +152,7 @@ static void write_symbol_titles(struct table *table)
 	if (table->layout.show_address)
 		op_line_cell(&table->line, "vma", VMA_WIDTH);
 	for (size_t i = 0; i < table->columns; i++)
-		write_numbers(table, "samples", "cum. samples", "%", "cum. %");
+		write_count_titles(table);
 	write_names(table, "image name", "app name", "symbol name");
 }
 
@@ -144,21 +160,16 @@ static void write_counts(struct table *table, const struct op_row *parent,
 			 uint64_t vma, const struct op_tally *tallies)
 {
 	struct op_tally *sums = parent ? table->child_sums : table->row_sums;
-	char text[4][OP_NUMBER_SIZE];
+	char text[OP_NUMBER_SIZE];
 
 	if (table->layout.show_address)
 		op_line_cell(&table->line,
-			     op_hex_text(vma, table->vma_digits, text[0]),
+			     op_hex_text(vma, table->vma_digits, text),
 			     VMA_WIDTH);
 	for (size_t i = 0; i < table->columns; i++) {
-		struct op_tally whole = whole_of(table, parent, i);
-
 		op_tally_add(&sums[i], tallies[i]);
-		write_numbers(
-			table, op_decimal_text(tallies[i].samples, text[0]),
-			op_decimal_text(sums[i].samples, text[1]),
-			op_percent_text(op_percent(tallies[i], whole), text[2]),
-			op_percent_text(op_percent(sums[i], whole), text[3]));
+		write_count(table, tallies[i], sums[i],
+			    whole_of(table, parent, i));
 	}
 }
 
@@ -215,7 +226,7 @@ static void write_symbols(struct table *table)
 			table,
 			op_image_label(&report->labels, row->key.place.image),
 			op_image_label(&report->labels, row->key.application),
-			op_row_symbol(report, row));
+			row->symbol);
 		write_details(table, row);
 	}
 }

@@ -21,7 +21,8 @@ struct op_place {
 struct op_image_label {
 	uint32_t principal;
 	bool shown; /* set by the user, before op_label_images() */
-	op_string label, base_name;
+	op_string label;
+	uint32_t rank; /* among the shown, by label */
 };
 
 /** A zeroed one is empty. */
@@ -29,8 +30,8 @@ struct op_labels {
 	const struct op_profile *profile;
 	struct op_label_style style;
 	struct op_image_label *images; /* one for each of the profile's */
-	struct op_strings texts;
-	struct op_buffer scratch;
+	struct op_strings texts; /* of images */
+	struct op_texts blocks; /* in which the labels of symbols lie */
 };
 
 struct op_error *op_labels_init(struct op_labels *labels,
@@ -67,7 +68,7 @@ static inline struct op_place op_place_of(const struct op_labels *labels,
 
 struct op_symbol_label {
 	struct op_place place;
-	op_string label; /* in the labels' texts */
+	const char *label; /* lasts as long as the labels */
 };
 
 OP_DEFINE_VECTOR(op_symbol_labels, struct op_symbol_label);
@@ -79,7 +80,7 @@ OP_DEFINE_VECTOR(op_symbol_labels, struct op_symbol_label);
 struct op_error *op_label_symbols(struct op_labels *labels,
 				  struct op_symbol_labels *symbols);
 /** Whether @names holds a name of @place: mangled, or as it may be shown. */
-struct op_error *op_place_is_listed(struct op_labels *labels,
+struct op_error *op_place_is_listed(const struct op_labels *labels,
 				    struct op_place place,
 				    const struct op_texts *names, bool *ret);
 #endif

@@ -231,6 +231,18 @@ static struct op_error *apply_symbols(const struct job *job,
 	return NULL;
 }
 
+/* The kernel goes by the file that names it, unless that is a bare build-id. */
+static struct op_error *adopt_vmlinux(const struct job *job,
+				      const struct op_symbols *symbols)
+{
+	const char *path = op_symbols_path(symbols);
+
+	image_of(job)->link_base = op_symbols_link_base(symbols);
+	return op_strings_intern(&job->profile->strings,
+				 strstr(path, "/.build-id/") ? "vmlinux" : path,
+				 &image_of(job)->key.path);
+}
+
 static struct op_error *name_from_files(struct job *job,
 					struct op_symbols *symbols)
 {
@@ -250,11 +262,9 @@ static struct op_error *name_from_files(struct job *job,
 		  op_symbols_path(symbols));
 	image->names = source;
 	image->problem = 0;
-	if (image->key.kind != OP_IMAGE_KERNEL)
-		return NULL;
-	image->link_base = op_symbols_link_base(symbols);
-	return op_strings_intern(&job->profile->strings,
-				 op_symbols_path(symbols), &image->key.path);
+	return image->key.kind == OP_IMAGE_KERNEL ?
+		       adopt_vmlinux(job, symbols) :
+		       NULL;
 }
 
 static bool is_listed(const struct job *job, struct op_unnamed_image unnamed)
@@ -284,6 +294,24 @@ static bool is_worth_a_search(const struct job *job)
 					   names_a_kernel(job->naming->search));
 }
 
+static struct op_error *list_unnamed(const struct job *job,
+				     struct op_unnamed_image rest,
+				     const struct op_symbols *symbols,
+				     struct op_unnamed *unnamed)
+{
+	rest.image = op_image_principal(job->profile, rest.image);
+	op_for_each (listed, unnamed)
+		if (listed->image == rest.image) {
+			listed->samples += rest.samples;
+			listed->percent += rest.percent;
+			return NULL;
+		}
+	OP_TRY(op_vector_reserve(unnamed, 1));
+	rest.why = op_explain_unnamed(job->profile, image_of(job), symbols);
+	unnamed->items[unnamed->count++] = rest;
+	return NULL;
+}
+
 static struct op_error *name_image(struct job *job, struct op_unnamed *unnamed)
 {
 	op_auto(symbols) struct op_symbols *symbols = NULL;
@@ -298,12 +326,9 @@ static struct op_error *name_image(struct job *job, struct op_unnamed *unnamed)
 		OP_TRY(borrow_names(job));
 	struct op_unnamed_image rest = count_unnamed(job);
 
-	if (!is_listed(job, rest))
-		return NULL;
-	OP_TRY(op_vector_reserve(unnamed, 1));
-	rest.why = op_explain_unnamed(job->profile, image_of(job), symbols);
-	unnamed->items[unnamed->count++] = rest;
-	return NULL;
+	return is_listed(job, rest) ?
+		       list_unnamed(job, rest, symbols, unnamed) :
+		       NULL;
 }
 
 /* The frames on the stacks of counts, by image. Filtering leaves others. */

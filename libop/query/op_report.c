@@ -34,29 +34,24 @@ static uint32_t application_of(const struct op_report *report,
 			       profile->runs.items[task->key.run].separation);
 }
 
-static struct op_error *find_row(struct op_report *report,
-				 const struct op_count *count,
+/* Set *@position to the row of @frame under @application. */
+static struct op_error *find_row(struct op_report *report, uint32_t application,
 				 const struct op_frame *frame,
-				 struct op_row **ret)
+				 uint32_t *position)
 {
-	const struct op_labels *labels = &report->labels;
-	uint32_t owner = application_of(report, count, frame->key.image);
 	struct op_row row = {
-		.key.application = labels->images[owner].principal,
+		.key = { application, { .image = application } },
+		.symbol = "",
 		.function = OP_NONE,
 		.tallies = next_tallies(report),
 	};
-	uint32_t position;
 
-	if (report->options->level == OP_REPORT_IMAGES) {
-		row.key.place.image = row.key.application;
-	} else {
-		row.key.place = op_place_of(labels, frame);
+	if (report->options->level != OP_REPORT_IMAGES) {
+		row.key.place = op_place_of(&report->labels, frame);
 		row.function = frame->key.function;
 	}
-	OP_TRY(op_table_intern(&report->rows, &row, &position));
-	*ret = &report->rows.items[position];
-	return add_tallies(report, (*ret)->tallies);
+	OP_TRY(op_table_intern(&report->rows, &row, position));
+	return add_tallies(report, report->rows.items[*position].tallies);
 }
 
 static struct op_error *find_child(struct op_report *report,
@@ -78,25 +73,55 @@ static struct op_error *find_child(struct op_report *report,
 	return add_tallies(report, (*ret)->tallies);
 }
 
+/*
+ * @last_rows holds the latest row of each image and then of each function,
+ * which saves most counts a look-up.
+ */
+static struct op_error *add_count(struct op_report *report,
+				  const struct op_count *count, uint32_t column,
+				  uint32_t *last_rows)
+{
+	const struct op_profile *profile = report->profile;
+	const struct op_frame *frame = op_count_frame(profile, count);
+	uint32_t owner = application_of(report, count, frame->key.image);
+	uint32_t application = report->labels.images[owner].principal;
+	uint32_t *last =
+		&last_rows[frame->key.function == OP_NONE ?
+				   frame->key.image :
+				   profile->images.count + frame->key.function];
+	struct op_tally tally = { count->samples, count->weight };
+	struct op_child *child;
+
+	if (*last == OP_NONE ||
+	    report->rows.items[*last].key.application != application)
+		OP_TRY(find_row(report, application, frame, last));
+	const struct op_row *row = &report->rows.items[*last];
+
+	op_tally_add(&op_row_tallies(report, row)[column], tally);
+	if (report->options->level == OP_REPORT_SYMBOLS)
+		return NULL;
+	OP_TRY(find_child(report, row, frame, &child));
+	op_tally_add(&op_row_tallies(report, child)[column], tally);
+	return NULL;
+}
+
 static struct op_error *sum_counts(struct op_report *report)
 {
 	const struct op_profile *profile = report->profile;
+	size_t places = profile->images.count + profile->functions.count;
+	op_auto(vector) struct op_numbers last_rows = {};
 
-	for (size_t i = 0; i < profile->counts.count; i++) {
-		const struct op_count *count = &profile->counts.items[i];
-		const struct op_frame *frame = op_count_frame(profile, count);
-		struct op_tally tally = { count->samples, count->weight };
-		uint32_t column = report->columns.of_count[i];
-		struct op_row *row;
-		struct op_child *child;
-
-		OP_TRY(find_row(report, count, frame, &row));
-		op_tally_add(&op_row_tallies(report, row)[column], tally);
-		if (report->options->level == OP_REPORT_SYMBOLS)
-			continue;
-		OP_TRY(find_child(report, row, frame, &child));
-		op_tally_add(&op_row_tallies(report, child)[column], tally);
+	for (size_t i = 0; i < places; i++)
+		OP_TRY(op_vector_push(&last_rows, OP_NONE));
+	/* Most functions have one row: make room once, and rehash nothing. */
+	if (report->options->level != OP_REPORT_IMAGES) {
+		OP_TRY(op_vector_reserve(&report->rows, places));
+		if (!op_index_reserve(&report->rows.index, places))
+			return op_error_nomem();
 	}
+	for (size_t i = 0; i < profile->counts.count; i++)
+		OP_TRY(add_count(report, &profile->counts.items[i],
+				 report->columns.of_count[i], last_rows.items));
 	return NULL;
 }
 
@@ -205,7 +230,7 @@ static struct op_error *label_symbols(struct op_report *report)
 			(struct op_symbol_label){ .place = row->key.place };
 	OP_TRY(op_label_symbols(&report->labels, &symbols));
 	for (size_t i = 0; i < symbols.count; i++)
-		report->rows.items[i].label = symbols.items[i].label;
+		report->rows.items[i].symbol = symbols.items[i].label;
 	return NULL;
 }
 

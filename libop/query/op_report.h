@@ -39,8 +39,8 @@ struct op_row {
 		uint32_t application; /* an image */
 		struct op_place place; /* of an application: its image alone */
 	} __attribute__((packed, aligned(4))) key;
+	const char *symbol; /* as it is shown; "" for an application */
 	uint32_t function; /* or OP_NONE */
-	op_string label; /* of a symbol; see op_row_symbol() */
 	uint32_t tallies; /* see op_row_tallies() */
 	uint32_t first_child, child_count;
 };
@@ -82,12 +82,6 @@ void op_report_clear(struct op_report *report);
 #define op_row_tallies(report, row) \
 	(&(report)->tallies         \
 		  .items[(row)->tallies * (report)->columns.list.count])
-
-static inline const char *op_row_symbol(const struct op_report *report,
-					const struct op_row *row)
-{
-	return op_strings_get(&report->labels.texts, row->label);
-}
 
 /** @address of @image as its ELF file has it. */
 static inline uint64_t op_report_vma(const struct op_report *report,

@@ -15,10 +15,8 @@ static int falling(const struct op_tally *a, const struct op_tally *b)
 static int compare_images(const struct op_report *report, uint32_t a,
 			  uint32_t b)
 {
-	if (a == b)
-		return 0;
-	return strcmp(op_image_label(&report->labels, a), op_image_label(&report->labels, b)) ?:
-		       OP_COMPARE(a, b);
+	return OP_COMPARE(report->labels.images[a].rank,
+			  report->labels.images[b].rank);
 }
 
 static int compare_by(const struct op_report *report, enum op_sort_key key,
@@ -35,8 +33,7 @@ static int compare_by(const struct op_report *report, enum op_sort_key key,
 		return compare_images(report, a->key.application,
 				      b->key.application);
 	case OP_SORT_SYMBOL:
-		return strcmp(op_row_symbol(report, a),
-			      op_row_symbol(report, b));
+		return strcmp(a->symbol, b->symbol);
 	case OP_SORT_VMA:
 		return OP_COMPARE(op_row_vma(report, a), op_row_vma(report, b));
 	default: /* rows without lines are all alike in them */

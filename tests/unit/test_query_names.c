@@ -164,3 +164,26 @@ TEST(kernel_file_chooses_the_kernel_unless_it_is_another_build)
 	assert_refused("-l newer", ID);
 	assert_refused("-l newer", "0123456789abcdef");
 }
+
+/* Enough of them for several threads to share the demangling. */
+TEST(each_of_many_functions_keeps_its_own_name)
+{
+	enum {
+		FUNCTIONS = 3000
+	};
+	static char names[FUNCTIONS][16];
+	static struct made_samples samples[FUNCTIONS + 1];
+
+	for (unsigned i = 0; i < FUNCTIONS; i++) {
+		snprintf(names[i], sizeof(names[i]), "_Z5f%04ui", i + 1);
+		samples[i] = (struct made_samples){ i + 1, MILL,
+						    .function = names[i],
+						    .start = i * 0x100ULL };
+	}
+	made_segment((struct made_run){}, samples);
+	assert_report("-lnr -o report", "");
+	unit_shell(
+		"awk '$1 != NR || $3 != sprintf(\"f%%04d(int)\", NR) { wrong++ } "
+		"END { exit wrong || NR != %d }' report",
+		FUNCTIONS);
+}
