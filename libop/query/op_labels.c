@@ -69,7 +69,7 @@ static struct op_error *claim_image(struct op_labels *labels, uint32_t image,
 	const char *path =
 		op_profile_text(labels->profile, infos[image].key.path);
 	const char *base = op_image_base_name(path);
-	uint32_t position;
+	uint32_t position = 0;
 
 	OP_TRY(op_strings_intern(&labels->texts,
 				 labels->style.long_filenames ? path : base,
@@ -115,10 +115,10 @@ struct op_error *op_label_images(struct op_labels *labels)
 		if (labels->images[i].shown)
 			OP_TRY(claim_image(labels, i, &claims));
 	for (size_t i = 0; i < count; i++) {
-		struct op_image_label *names = &labels->images[i];
+		const struct claim *claim =
+			op_table_find(&claims.table, &labels->images[i].label);
 
-		if (names->shown &&
-		    op_table_find(&claims.table, &names->label)->shared)
+		if (labels->images[i].shown && claim && claim->shared)
 			OP_TRY(add_short_id(labels, i));
 	}
 	return rank_images(labels);

@@ -66,7 +66,7 @@ static struct op_error *find_child(struct op_report *report,
 			 details ? frame->key.address : 0 },
 		.tallies = next_tallies(report),
 	};
-	uint32_t position;
+	uint32_t position = 0;
 
 	OP_TRY(op_table_intern(&report->children, &child, &position));
 	*ret = &report->children.items[position];
@@ -109,10 +109,13 @@ static struct op_error *sum_counts(struct op_report *report)
 {
 	const struct op_profile *profile = report->profile;
 	size_t places = profile->images.count + profile->functions.count;
-	op_auto(vector) struct op_numbers last_rows = {};
+	op_auto(free) uint32_t *last_rows =
+		calloc(places + 1, sizeof(uint32_t));
 
+	if (!last_rows)
+		return op_error_nomem();
 	for (size_t i = 0; i < places; i++)
-		OP_TRY(op_vector_push(&last_rows, OP_NONE));
+		last_rows[i] = OP_NONE;
 	/* Most functions have one row: make room once, and rehash nothing. */
 	if (report->options->level != OP_REPORT_IMAGES) {
 		OP_TRY(op_vector_reserve(&report->rows, places));
@@ -121,7 +124,7 @@ static struct op_error *sum_counts(struct op_report *report)
 	}
 	for (size_t i = 0; i < profile->counts.count; i++)
 		OP_TRY(add_count(report, &profile->counts.items[i],
-				 report->columns.of_count[i], last_rows.items));
+				 report->columns.of_count[i], last_rows));
 	return NULL;
 }
 
