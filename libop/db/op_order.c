@@ -96,11 +96,8 @@ static struct op_error *place_rows(struct ordering *ordering,
 	if (!order)
 		return op_error_nomem();
 	OP_TRY(sort_rows(ordering, table, order));
-	uint32_t *positions = calloc(count + 1, sizeof(*positions));
+	uint32_t *positions = ordering->positions[table];
 
-	ordering->positions[table] = positions;
-	if (!positions)
-		return op_error_nomem();
 	if (table == OP_STACKS)
 		return place_stacks(ordering->from, order, positions);
 	for (size_t i = 0; i < count; i++)
@@ -173,6 +170,10 @@ struct op_error *op_profile_order(const struct op_profile *from,
 	ret->merged_away = from->merged_away;
 	OP_TRY(op_vector_reserve(&ret->strings.text, from->strings.text.count));
 	for (int table = 0; table < OP_TABLES; table++) {
+		ordering.positions[table] = calloc(
+			op_rows_of(from, table)->count + 1, sizeof(uint32_t));
+		if (!ordering.positions[table])
+			return op_error_nomem();
 		OP_TRY(place_rows(&ordering, table));
 		OP_TRY(copy_rows(&ordering, table));
 	}

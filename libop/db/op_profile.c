@@ -29,18 +29,18 @@ static void op_drop_merge(struct merge *merge)
 	free(merge->strings);
 }
 
-static struct op_error *allocate_maps(struct merge *merge)
+static bool allocate_maps(struct merge *merge)
 {
 	for (int table = 0; table < OP_COUNTS; table++) {
 		size_t count = op_rows_of(merge->from, table)->count;
 
 		merge->rows[table] = calloc(count + 1, sizeof(uint32_t));
 		if (!merge->rows[table])
-			return op_error_nomem();
+			return false;
 	}
 	merge->strings = calloc(merge->from->strings.starts.count + 1,
 				sizeof(op_string));
-	return merge->strings ? NULL : op_error_nomem();
+	return merge->strings != NULL;
 }
 
 static void need(struct merge *merge, enum op_table_id table, uint32_t row)
@@ -210,6 +210,20 @@ static struct op_error *carry_task(struct merge *merge, size_t i, uint32_t *ret)
 	return op_table_intern(&merge->into->tasks, &task, ret);
 }
 
+/* Growing step by step would cost more than the merge itself. */
+static struct op_error *make_room(struct op_profile *into,
+				  enum op_table_id table, size_t count)
+{
+	struct op_rows *rows = op_rows_of(into, table);
+
+	if (count <= rows->capacity)
+		return NULL;
+	if (!op_index_reserve(&rows->index, count + 1))
+		return op_error_nomem();
+	return op_vector_grow(&rows->items, &rows->capacity, count, 1,
+			      op_schema[table].row_size);
+}
+
 static struct op_error *carry_table(struct merge *merge, enum op_table_id table)
 {
 	static typeof(carry_run) *const carry[OP_COUNTS] = {
@@ -220,7 +234,11 @@ static struct op_error *carry_table(struct merge *merge, enum op_table_id table)
 	};
 	size_t count = op_rows_of(merge->from, table)->count;
 	uint32_t *rows = merge->rows[table];
+	size_t needed = 0;
 
+	for (size_t i = 0; i < count; i++)
+		needed += rows[i];
+	OP_TRY(make_room(merge->into, table, needed));
 	for (size_t i = 0; i < count; i++)
 		if (table < OP_IMAGES || rows[i])
 			OP_TRY(carry[table](merge, i, &rows[i]));
@@ -240,6 +258,10 @@ static struct op_error *carry_counts(struct merge *merge)
 	int64_t resolution = merge->into->resolution;
 	bool coarser = resolution > merge->from->resolution;
 
+	/* Sums have about a row for each stack, however many rows they sum. */
+	OP_TRY(make_room(
+		merge->into, OP_COUNTS,
+		OP_MIN(merge->from->counts.count, merge->from->stacks.count)));
 	op_for_each (row, &merge->from->counts) {
 		struct op_count count = *row;
 
@@ -278,7 +300,8 @@ struct op_error *op_profile_merge(struct op_profile *into,
 					      .from = from,
 					      .merge_away = merge_away };
 
-	OP_TRY(allocate_maps(&merge));
+	if (!allocate_maps(&merge))
+		return op_error_nomem();
 	if (from->resolution > into->resolution)
 		OP_TRY(coarsen(into, from->resolution));
 	into->merged_away |= from->merged_away | merge_away;

@@ -221,7 +221,7 @@ static inline struct op_error *op_profile_count(struct op_profile *profile,
 						const struct op_count *count)
 {
 	struct op_count empty = { .key = count->key };
-	uint32_t row;
+	uint32_t row = 0;
 
 	OP_TRY(op_table_intern(&profile->counts, &empty, &row));
 	profile->counts.items[row].samples += count->samples;

@@ -2,6 +2,8 @@
  * Compaction. Eight segments of one tier become one of the next, so a sample is
  * rewritten only a few times. One that has reached the memory budget is sealed.
  */
+#include <malloc.h>
+
 #include "libop/db/op_envelope.h"
 #include "libop/db/op_session_private.h"
 
@@ -132,8 +134,10 @@ struct op_error *op_session_compact(struct op_session_writer *writer)
 	for (int tier = 0; tier < TIERS; tier++) {
 		size_t begin = tail_start(manifest, tier);
 
-		if (count_in_tier(manifest, begin, tier) >= FAN_IN)
-			OP_TRY(merge_from(writer, begin));
+		if (count_in_tier(manifest, begin, tier) < FAN_IN)
+			continue;
+		OP_TRY(merge_from(writer, begin));
+		malloc_trim(0); /* or a daemon would stay at its peak */
 	}
 	return NULL;
 }
