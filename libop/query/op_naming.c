@@ -2,6 +2,7 @@
 
 #include "libop/image/op_kernel_file.h"
 #include "libop/query/op_explain.h"
+#include "libop/query/op_image_files.h"
 #include "libop/query/op_images.h"
 #include "libutil/op_sort.h"
 
@@ -121,70 +122,6 @@ static struct op_error *borrow_names(const struct job *job)
 	return NULL;
 }
 
-static bool may_have_files(const struct op_image_info *image)
-{
-	return image->key.id &&
-	       (op_image_is_file(image) || image->key.kind == OP_IMAGE_VDSO ||
-		image->key.kind == OP_IMAGE_KERNEL ||
-		image->key.kind == OP_IMAGE_MODULE);
-}
-
-/* Search for the files of the job's image as if it had been at @path. */
-static struct op_error *open_at(const struct job *job, op_string path,
-				struct op_symbols **ret)
-{
-	const struct op_profile *profile = job->profile;
-	const struct op_image_info *image = image_of(job);
-	const struct op_build build = {
-		.code = image->key.kind == OP_IMAGE_KERNEL ? OP_CODE_KERNEL :
-			image->key.kind == OP_IMAGE_MODULE ? OP_CODE_MODULE :
-							     OP_CODE_USER,
-		.path = op_profile_text(profile, path),
-		.id = op_profile_text(profile, image->key.id),
-		.debuglink = op_profile_text(profile, image->debuglink),
-		.debuglink_crc = image->debuglink_crc,
-		.kernel_release = op_kernel_release(profile),
-		.owner = image->key.owner,
-		.has_exported = image->names == OP_NAMES_EXPORTED,
-	};
-
-	return op_symbols_open(&build, NULL, job->naming->search, ret);
-}
-
-static int richness(const struct op_symbols *symbols)
-{
-	return 2 * (int)op_symbols_source(symbols) +
-	       (op_symbols_binary(symbols) != NULL);
-}
-
-/* The same build may have run from another path too, and not been stripped. */
-static struct op_error *open_symbols(const struct job *job,
-				     struct op_symbols **best)
-{
-	const struct op_image_info *image = image_of(job);
-
-	OP_TRY(open_at(job, image->key.path, best));
-	op_for_each (other, &job->profile->images) {
-		op_auto(symbols) struct op_symbols *symbols = NULL;
-
-		if (op_symbols_source(*best) == OP_SOURCE_COMPLETE &&
-		    op_symbols_binary(*best))
-			break;
-		if (other->key.path == image->key.path ||
-		    !op_image_is_file(other) ||
-		    !op_image_vouches(other, image) ||
-		    (op_symbols_binary(*best) &&
-		     other->names < OP_NAMES_COMPLETE))
-			continue;
-		OP_TRY(open_at(job, other->key.path, &symbols));
-		if (richness(symbols) > richness(*best)) {
-			op_symbols_close(*best);
-			*best = op_take(&symbols);
-		}
-	}
-	return NULL;
-}
-
 /* All or nothing, since an image's addresses are all of one kind. */
 static void turn_offsets_into_addresses(struct job *job,
 					const struct op_elf *binary)
@@ -284,7 +221,7 @@ static bool is_worth_a_search(const struct job *job)
 {
 	const struct op_image_info *image = image_of(job);
 
-	if (!may_have_files(image))
+	if (!op_image_may_have_files(image))
 		return false;
 	/* An earlier run in the session may have had a poorer source. */
 	if (image->names == OP_NAMES_COMPLETE)
@@ -319,10 +256,11 @@ static struct op_error *name_image(struct job *job, struct op_unnamed *unnamed)
 	if (image_of(job)->key.kind == OP_IMAGE_MARKER)
 		return NULL;
 	if (is_worth_a_search(job)) {
-		OP_TRY(open_symbols(job, &symbols));
+		OP_TRY(op_image_open_symbols(job->profile, image_of(job),
+					     job->naming->search, &symbols));
 		OP_TRY(name_from_files(job, symbols));
 	}
-	if (may_have_files(image_of(job)) && has_unnamed_frames(job))
+	if (op_image_may_have_files(image_of(job)) && has_unnamed_frames(job))
 		OP_TRY(borrow_names(job));
 	struct op_unnamed_image rest = count_unnamed(job);
 

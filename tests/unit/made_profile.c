@@ -86,11 +86,12 @@ static void add_samples(struct op_profile *profile,
 			 .task = add(&profile->tasks, task),
 			 .cpu = made->cpu,
 			 .stack = add_stack(profile, image, made) },
-		.samples = made->samples,
-		.weight = made->weight ?: made->samples * MADE_PERIOD,
 	};
+	uint32_t row = add(&profile->counts, count);
 
-	assert_ok(op_profile_count(profile, &count));
+	profile->counts.items[row].samples += made->samples;
+	profile->counts.items[row].weight +=
+		made->weight ?: made->samples * MADE_PERIOD;
 }
 
 void made_segment(struct made_run made, const struct made_samples *samples)
