@@ -111,7 +111,7 @@ static void look_for_static_code(struct reader *reader, const Elf64_Sym *symbol)
 	int type = ELF64_ST_TYPE(symbol->st_info);
 
 	if (type == STT_FILE) {
-		reader->in_source_file = *name_of(reader, symbol->st_name);
+		reader->in_source_file = symbol->st_name;
 		reader->has_source_files = true;
 	} else if (reader->in_source_file && rank_of(symbol) == OP_RANK_LOCAL &&
 		   ELF64_ST_VISIBILITY(symbol->st_other) == STV_DEFAULT &&
