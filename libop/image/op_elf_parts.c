@@ -8,7 +8,8 @@
 #include "libutil/op_file.h"
 
 enum {
-	BLOCK_SIZE = 64 << 10
+	BLOCK_SIZE = 64 << 10,
+	MAX_DIGEST_GIB = 16,
 };
 
 OP_DEFINE_DROP(xxh3, XXH3_state_t *, XXH3_freeState)
@@ -27,6 +28,19 @@ Elf_Data *op_elf_chunk(const struct op_elf *elf, uint64_t offset, uint64_t size,
 		return NULL;
 	return elf_getdata_rawchunk(op_elf_handle(elf), (int64_t)offset, size,
 				    type);
+}
+
+bool op_elf_read(const struct op_elf *elf, uint64_t offset, Elf_Type type,
+		 void *data, size_t size)
+{
+	Elf_Data items = { .d_buf = data,
+			   .d_type = type,
+			   .d_size = size,
+			   .d_version = EV_CURRENT };
+
+	return op_read_at(op_elf_fd(elf), data, size, offset) &&
+	       gelf_xlatetom(op_elf_handle(elf), &items, &items,
+			     op_elf_header(elf)->e_ident[EI_DATA]);
 }
 
 bool op_elf_next_section(const struct op_elf *elf, Elf_Scn **section,
@@ -84,6 +98,11 @@ digest(const struct op_elf *elf,
 
 	if (!block)
 		return op_error_nomem();
+	if (file_size >> 30 >= MAX_DIGEST_GIB)
+		return op_error_new(OP_ERROR_DATA,
+				    "%s has no build-id and is too large to "
+				    "hash: the limit is %d GiB",
+				    op_elf_path(elf), MAX_DIGEST_GIB);
 	for (uint64_t at = 0; at < file_size; at += BLOCK_SIZE) {
 		size_t size = OP_MIN(file_size - at, (uint64_t)BLOCK_SIZE);
 

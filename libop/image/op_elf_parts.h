@@ -17,6 +17,10 @@ bool op_elf_holds(const struct op_elf *elf, uint64_t offset, uint64_t size);
 Elf_Data *op_elf_chunk(const struct op_elf *elf, uint64_t offset, uint64_t size,
 		       Elf_Type type);
 
+/** The same into the caller's @data. False, with errno set, on failure. */
+bool op_elf_read(const struct op_elf *elf, uint64_t offset, Elf_Type type,
+		 void *data, size_t size);
+
 /** Step *@section, NULL at first, to the next one. False after the last. */
 bool op_elf_next_section(const struct op_elf *elf, Elf_Scn **section,
 			 GElf_Shdr *header);

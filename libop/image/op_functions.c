@@ -80,33 +80,39 @@ static void sort_equal_starts(struct op_functions *functions)
 	}
 }
 
-/* End at @next the labels that share the last start of the first @count. */
-static void end_labels(struct op_function *items, size_t count, uint64_t next)
+static void shorten(struct op_function *label, uint64_t size)
 {
-	for (size_t i = count; i-- && items[i].range.kind == OP_RANGE_LABEL &&
-			       items[i].start < next &&
-			       end_of(&items[i]) > next;)
-		items[i].range.size = next - items[i].start;
+	if (size < label->range.size)
+		label->range.size = size;
 }
 
 static void resolve_labels(struct op_functions *functions,
 			   struct op_label_filter labels)
 {
+	struct op_function *items = functions->items;
 	uint64_t covered_to = 0;
-	size_t kept = 0;
+	size_t kept = 0, ended = 0; /* those between are labels still open */
 
 	op_for_each (function, functions) {
 		enum op_range_kind kind = function->range.kind;
 
-		if (kind == OP_RANGE_LABEL &&
-		    (function->start < covered_to ||
-		     !labels.accept(labels.context, function->range.name)))
+		if (kind == OP_RANGE_LABEL && function->start < covered_to)
 			continue;
-		end_labels(functions->items, kept, function->start);
-		if (kind == OP_RANGE_FUNCTION)
-			covered_to = OP_MAX(covered_to, end_of(function));
+		if (kind == OP_RANGE_LABEL)
+			shorten(function,
+				labels.reach(labels.context, function));
+		if (!function->range.size)
+			continue;
+		for (; ended < kept && items[ended].start < function->start;
+		     ended++)
+			shorten(&items[ended],
+				function->start - items[ended].start);
 		if (kind != OP_RANGE_BOUNDARY)
-			functions->items[kept++] = *function;
+			items[kept++] = *function;
+		if (kind == OP_RANGE_FUNCTION) {
+			covered_to = OP_MAX(covered_to, end_of(function));
+			ended = kept;
+		}
 	}
 	functions->count = kept;
 }

@@ -50,9 +50,12 @@ struct op_functions {
 	OP_VECTOR(struct op_range) ranges;
 };
 
-/** Which labels count. One that does not is ignored, and ends no other. */
+/**
+ * Tells how far a label may reach, by what else its source knows. One of reach
+ * 0 is ignored, and ends no other.
+ */
 struct op_label_filter {
-	bool (*accept)(void *context, uint32_t name);
+	uint64_t (*reach)(void *context, const struct op_function *label);
 	void *context;
 };
 

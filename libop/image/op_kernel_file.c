@@ -78,7 +78,7 @@ static bool has_stext(struct op_elf *elf)
 {
 	op_auto(symtab) struct op_symtab *table = NULL;
 
-	return !op_failed(op_symtab_open(elf, OP_SYMTAB_KERNEL, &table));
+	return !op_failed(op_symtab_open(elf, elf, OP_SYMTAB_KERNEL, &table));
 }
 
 static bool is_vmlinux(struct op_elf *elf)

@@ -40,7 +40,7 @@ static struct op_error *offer_table(struct op_symbols *symbols,
 	op_auto(symtab) struct op_symtab *table = NULL;
 	struct op_symtab *old = symbols->layers[layer];
 
-	OP_TRY(op_symtab_open(elf, kind, &table));
+	OP_TRY(op_symtab_open(elf, symbols->binary, kind, &table));
 	bool partial = !table->complete && kind != OP_SYMTAB_DYNAMIC;
 
 	if (table->complete ||

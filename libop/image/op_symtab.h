@@ -34,12 +34,16 @@ struct op_symtab {
 
 /**
  * Fails with OP_ERROR_MISSING if @elf has no such table, and with the reason if
- * it cannot be read.
+ * it cannot be read. @binary is the file with the code, or NULL.
  */
-struct op_error *op_symtab_open(struct op_elf *elf, enum op_symtab_kind kind,
+struct op_error *op_symtab_open(struct op_elf *elf, const struct op_elf *binary,
+				enum op_symtab_kind kind,
 				struct op_symtab **ret);
 void op_symtab_close(struct op_symtab *table);
 OP_DEFINE_DROP(symtab, struct op_symtab *, op_symtab_close)
+
+/** False for "", for .L labels, and for marks such as ARM's $t and $d. */
+bool op_is_function_name(const char *name);
 
 /** As op_symbols_find(), for the file's own addresses. */
 bool op_symtab_find(struct op_symtab *table, uint64_t address,

@@ -12,6 +12,16 @@ struct alias {
 	struct op_range range;
 };
 
+/* ARM and RISC-V mark code and data with $a, $d, $t, $x; .L labels are jumps'.
+ */
+bool op_is_function_name(const char *name)
+{
+	if (name[0] == '$' && name[1] && strchr("adtx", name[1]))
+		return name[2] && name[2] != '.' &&
+		       !op_starts_with(name, "$xrv");
+	return *name && !op_starts_with(name, ".L");
+}
+
 static int visibility_of(const struct alias *alias)
 {
 	return OP_MIN((int)alias->range.rank, OP_RANK_WEAK);
@@ -37,7 +47,7 @@ static bool read_alias(struct op_symtab *table, struct op_range range,
 		op_strtab_get(&table->strings, range.name, &table->scratch);
 
 	*ret = (struct alias){ text, text ? strcspn(text, "@") : 0, range };
-	return ret->length;
+	return ret->length && op_is_function_name(text);
 }
 
 /* Move the text of @alias to the table's name. */

@@ -4,8 +4,8 @@
 
 #include "libop/image/op_elf_layout.h"
 #include "libop/image/op_elf_parts.h"
+#include "libop/image/op_frame_starts.h"
 #include "libop/image/op_symtab.h"
-#include "libutil/op_file.h"
 
 enum {
 	CHUNK_SYMBOLS = 2048,
@@ -17,9 +17,10 @@ struct reader {
 	enum op_symtab_kind kind;
 	struct op_symtab *table;
 	struct op_code_sections sections;
+	struct op_frame_starts frame_starts;
 	uint64_t address_mask; /* takes the instruction set out of a function */
 
-	bool in_source_file; /* the last STT_FILE symbol had a name */
+	bool among_hidden; /* the last STT_FILE symbol had no name */
 	bool has_source_files, has_static_code, has_stext;
 	bool labels_reach;
 };
@@ -27,6 +28,7 @@ struct reader {
 static void op_drop_reader(struct reader *reader)
 {
 	op_vector_clear(&reader->sections);
+	op_frame_starts_clear(&reader->frame_starts);
 	op_symtab_close(reader->table);
 }
 
@@ -92,32 +94,23 @@ static void add_if_code(struct reader *reader, const Elf64_Sym *symbol)
 	op_functions_add(&reader->table->functions, start, range);
 }
 
-/* ARM and RISC-V mark code and data with $a, $d, $t, $x; .L labels are jumps'.
- */
-static bool is_real_name(const char *name)
-{
-	if (name[0] == '$' && name[1] && strchr("adtx", name[1]))
-		return name[2] && name[2] != '.' &&
-		       !op_starts_with(name, "$xrv");
-	return *name && !op_starts_with(name, ".L");
-}
-
 /*
  * Static code is listed after the name of its source file. Hidden functions,
- * which the linker makes local, survive stripping that static ones do not.
+ * which the linker makes local, survive stripping that static ones do not, and
+ * follow an empty name.
  */
 static void look_for_static_code(struct reader *reader, const Elf64_Sym *symbol)
 {
 	int type = ELF64_ST_TYPE(symbol->st_info);
 
 	if (type == STT_FILE) {
-		reader->in_source_file = symbol->st_name;
-		reader->has_source_files = true;
-	} else if (reader->in_source_file && rank_of(symbol) == OP_RANK_LOCAL &&
+		reader->among_hidden = !symbol->st_name;
+		reader->has_source_files |= !reader->among_hidden;
+	} else if (!reader->among_hidden && rank_of(symbol) == OP_RANK_LOCAL &&
 		   ELF64_ST_VISIBILITY(symbol->st_other) == STV_DEFAULT &&
 		   section_of(reader, symbol)->size && type != STT_SECTION) {
 		reader->has_static_code =
-			is_real_name(name_of(reader, symbol->st_name));
+			op_is_function_name(name_of(reader, symbol->st_name));
 	}
 }
 
@@ -156,19 +149,6 @@ static Elf64_Sym symbol_at(const void *chunk, size_t i, bool wide)
 			    narrow->st_value, narrow->st_size };
 }
 
-static bool read_chunk(const struct op_elf *elf, void *chunk, size_t size,
-		       uint64_t offset)
-{
-	Elf_Data data = { .d_buf = chunk,
-			  .d_type = ELF_T_SYM,
-			  .d_size = size,
-			  .d_version = EV_CURRENT };
-
-	return op_read_at(op_elf_fd(elf), chunk, size, offset) &&
-	       gelf_xlatetom(op_elf_handle(elf), &data, &data,
-			     op_elf_header(elf)->e_ident[EI_DATA]);
-}
-
 /* In chunks, since libelf would keep the whole table in memory. */
 static struct op_error *read_symbols(struct reader *reader,
 				     const struct op_symtab_place *place)
@@ -183,8 +163,8 @@ static struct op_error *read_symbols(struct reader *reader,
 		size_t count = OP_MIN(place->count - done, CHUNK_SYMBOLS);
 
 		OP_TRY(op_functions_reserve(&reader->table->functions, count));
-		if (!read_chunk(reader->elf, chunk, count * size,
-				place->symbols + done * size))
+		if (!op_elf_read(reader->elf, place->symbols + done * size,
+				 ELF_T_SYM, chunk, count * size))
 			return op_error_os(errno, "cannot read %s",
 					   op_elf_path(reader->elf));
 		for (size_t i = 0; i < count; i++) {
@@ -196,6 +176,19 @@ static struct op_error *read_symbols(struct reader *reader,
 	return NULL;
 }
 
+static bool shows_a_compiler(const struct op_elf *elf)
+{
+	static const char *const traces[] = { ".comment", ".eh_frame",
+					      ".ARM.exidx" };
+	GElf_Shdr header;
+
+	for (size_t i = 0; i < OP_COUNT_OF(traces); i++)
+		if (op_elf_find_section(elf, traces[i], &header) &&
+		    header.sh_size)
+			return true;
+	return false;
+}
+
 /*
  * "strip -x" and "strip -K" leave a .symtab without the static functions, whose
  * code a label would then swallow. A program that no compiler had a part in
@@ -203,40 +196,58 @@ static struct op_error *read_symbols(struct reader *reader,
  */
 static bool kept_local_symbols(const struct reader *reader)
 {
-	GElf_Shdr header;
-
 	if (reader->kind == OP_SYMTAB_DYNAMIC)
 		return false;
 	return reader->has_static_code ||
-	       (!reader->has_source_files &&
-		!op_elf_find_section(reader->elf, ".comment", &header) &&
-		!op_elf_find_section(reader->elf, ".eh_frame", &header) &&
-		!op_elf_find_section(reader->elf, ".ARM.exidx", &header));
+	       (!reader->has_source_files && !shows_a_compiler(reader->elf));
 }
 
-static bool covers_all_code(const struct reader *reader)
+static bool names_all_frames(struct reader *reader, uint64_t at, uint64_t end)
+{
+	while ((at = op_frame_start_after(&reader->frame_starts, at)) < end)
+		if (!op_functions_find(&reader->table->functions, at))
+			return false;
+	return true;
+}
+
+static bool is_complete(struct reader *reader)
 {
 	const struct op_functions *functions = &reader->table->functions;
 	GElf_Shdr text;
 
-	return reader->kind != OP_SYMTAB_DYNAMIC && functions->count &&
-	       op_elf_find_section(reader->elf, ".text", &text) &&
-	       op_functions_widest_gap(functions, text.sh_addr,
-				       text.sh_addr + text.sh_size) <=
-		       MAX_PADDING;
+	if (reader->kind == OP_SYMTAB_DYNAMIC || !functions->count)
+		return false;
+	if ((reader->labels_reach && reader->has_source_files) ||
+	    !op_elf_find_section(reader->elf, ".text", &text))
+		return reader->labels_reach;
+	uint64_t end = text.sh_addr + text.sh_size;
+
+	/* "strip -g" drops the files' names and keeps every function; -K, few.
+	 */
+	if (reader->labels_reach)
+		return names_all_frames(reader, text.sh_addr, end);
+	return op_functions_widest_gap(functions, text.sh_addr, end) <=
+	       MAX_PADDING;
 }
 
-static bool accept_label(void *context, uint32_t name)
+/* Even a complete table lacks the static functions of a stripped object file.
+ */
+static uint64_t label_reach(void *context, const struct op_function *label)
 {
 	struct reader *reader = context;
 
-	return reader->labels_reach && is_real_name(name_of(reader, name));
+	if (!reader->labels_reach ||
+	    !op_is_function_name(name_of(reader, label->range.name)))
+		return 0;
+	return op_frame_start_after(&reader->frame_starts, label->start) -
+	       label->start;
 }
 
 static struct op_error *read_table(struct reader *reader,
 				   const struct op_symtab_place *place)
 {
 	struct op_symtab *table = reader->table;
+	struct op_label_filter labels = { label_reach, reader };
 
 	OP_TRY(op_elf_place_code(reader->elf, &reader->sections));
 	OP_TRY(op_strtab_open(&table->strings, reader->elf, place->strings,
@@ -247,11 +258,8 @@ static struct op_error *read_table(struct reader *reader,
 				    "%s has no _stext to place its symbols by",
 				    table->path);
 	reader->labels_reach = kept_local_symbols(reader);
-	OP_TRY(op_functions_finish(
-		&table->functions,
-		(struct op_label_filter){ accept_label, reader }));
-	table->complete = table->functions.count &&
-			  (reader->labels_reach || covers_all_code(reader));
+	OP_TRY(op_functions_finish(&table->functions, labels));
+	table->complete = is_complete(reader);
 	if (op_elf_changed(reader->elf))
 		return op_error_new(OP_ERROR_DATA,
 				    "%s changed while it was read",
@@ -259,7 +267,8 @@ static struct op_error *read_table(struct reader *reader,
 	return NULL;
 }
 
-struct op_error *op_symtab_open(struct op_elf *elf, enum op_symtab_kind kind,
+struct op_error *op_symtab_open(struct op_elf *elf, const struct op_elf *binary,
+				enum op_symtab_kind kind,
 				struct op_symtab **ret)
 {
 	struct op_symtab_place place;
@@ -271,6 +280,7 @@ struct op_error *op_symtab_open(struct op_elf *elf, enum op_symtab_kind kind,
 	op_auto(reader) struct reader reader = {
 		.elf = elf,
 		.kind = kind,
+		.frame_starts.binary = binary,
 		.table = calloc(1, sizeof(struct op_symtab)),
 		.address_mask = ~(uint64_t)has_thumb,
 	};
