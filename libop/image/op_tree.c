@@ -59,7 +59,7 @@ bool op_same_file_name(const char *a, const char *b)
 static struct op_error *add_file(struct listing *listing, const char *path)
 {
 	struct name name = { name_key(path), OP_NONE };
-	uint32_t position;
+	uint32_t position = 0;
 
 	OP_TRY(op_table_intern(&listing->names, &name, &position));
 	uint32_t *last_file = &listing->names.items[position].last_file;
