@@ -15,4 +15,8 @@ struct op_sort_entry {
  * significant key first orders by several. Fails only with OP_ERROR_NOMEM.
  */
 struct op_error *op_sort(struct op_sort_entry *entries, size_t count);
+
+/** The position of the first of the sorted @entries whose key exceeds @key. */
+size_t op_sorted_after(const struct op_sort_entry *entries, size_t count,
+		       uint64_t key);
 #endif

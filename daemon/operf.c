@@ -1,0 +1,182 @@
+/* operf: record a command, some processes or the whole system. */
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "daemon/recording_options.h"
+#include "libop/db/op_session.h"
+
+enum {
+	DEFAULT_FREQUENCY = 3989,
+	MAX_PID = 1 << 22,
+	MAX_CPU = 8192
+};
+enum {
+	EXIT_RECORDING_FAILED = 2
+};
+
+static struct {
+	char **pids, *cpus, *delay, *duration, *verbose;
+	int system_wide, append, by_thread, by_cpu, lazy, help;
+} given;
+
+static struct poptOption table[] = {
+	{ "pid", 'p', POPT_ARG_ARGV, &given.pids, 0,
+	  "record these processes and their descendants", "LIST" },
+	{ "system-wide", 's', POPT_ARG_NONE, &given.system_wide, 0,
+	  "record everything", NULL },
+	{ "cpu", 'C', POPT_ARG_STRING, &given.cpus, 0,
+	  "sample only on these CPUs, as in 0,2-5", "LIST" },
+	{ "delay", 0, POPT_ARG_STRING, &given.delay, 0,
+	  "begin after this time, as in 2 or 250ms", "TIME" },
+	{ "duration", 0, POPT_ARG_STRING, &given.duration, 0,
+	  "sample for this long", "TIME" },
+	{ "append", 'a', POPT_ARG_NONE, &given.append, 0,
+	  "add to the last profile instead of replacing it", NULL },
+	{ "separate-thread", 't', POPT_ARG_NONE, &given.by_thread, 0,
+	  "have reports show each thread apart", NULL },
+	{ "separate-cpu", 'c', POPT_ARG_NONE, &given.by_cpu, 0,
+	  "have reports show each CPU apart", NULL },
+	{ "lazy-conversion", 'l', POPT_ARG_NONE, &given.lazy, 0,
+	  "accepted for OProfile's sake; it has no effect", NULL },
+	{ "verbose", 'V', POPT_ARG_STRING, &given.verbose, 0,
+	  "list the events as they are opened", "LIST" },
+	{ "help", 'h', POPT_ARG_NONE, &given.help, 0, "show this help", NULL },
+	{ "usage", 'u', POPT_ARG_NONE | POPT_ARGFLAG_DOC_HIDDEN, &given.help, 0,
+	  NULL, NULL },
+	{ NULL, 0, POPT_ARG_INCLUDE_TABLE, recording_option_table, 0, NULL,
+	  NULL },
+	POPT_TABLEEND
+};
+
+static void print_help(poptContext context)
+{
+	poptSetOtherOptionHelp(context,
+			       "[OPTION...] COMMAND [ARG...] | --pid=LIST | "
+			       "--system-wide | --cgroup=PATH");
+	poptPrintHelp(context, stderr, 0);
+	fputs("\nExamples:\n"
+	      "  operf make -j4 && opreport --symbols\n"
+	      "  operf --pid=1234 --duration=10\n"
+	      "  sudo operf --cgroup=/sys/fs/cgroup/system.slice/nginx.service\n",
+	      stderr);
+}
+
+static struct op_error *with_option(const char *option, struct op_error *err)
+{
+	return err ? op_error_wrap(err, "%s", option) : NULL;
+}
+
+static struct op_error *choose_target(struct op_recording_options *options)
+{
+	int modes = !!options->command + !!given.pids + given.system_wide;
+
+	for (char **list = given.pids; list && *list; list++)
+		OP_TRY(with_option("--pid", op_parse_ranges(*list, MAX_PID,
+							    &options->pids)));
+	if (given.cpus)
+		OP_TRY(with_option("--cpu", op_parse_ranges(given.cpus, MAX_CPU,
+							    &options->cpus)));
+	if (modes > 1 || (given.pids && !options->pids.count) ||
+	    (!modes && !recording_arguments.cgroup && !options->cpus.count))
+		return op_error_hint(
+			op_error_new(OP_ERROR_USAGE,
+				     "give exactly one of a command, --pid and "
+				     "--system-wide"),
+			"see operf --help");
+	/* A command's arguments may hold secrets, so they are not kept. */
+	if (options->command)
+		options->settings.target = op_format("%s", options->command[0]);
+	else if (given.pids)
+		options->settings.target = op_format("pid %s", given.pids[0]);
+	return NULL;
+}
+
+static struct op_error *choose_times(struct op_recording_options *options)
+{
+	if (given.delay)
+		OP_TRY(with_option(
+			"--delay",
+			op_parse_duration(given.delay, &options->delay)));
+	if (given.duration)
+		OP_TRY(with_option(
+			"--duration",
+			op_parse_duration(given.duration, &options->duration)));
+	if (given.duration && !options->duration)
+		return op_error_new(OP_ERROR_USAGE,
+				    "--duration must be more than 0");
+	return NULL;
+}
+
+static void announce(void *context)
+{
+	const struct op_recording_options *options = context;
+
+	op_for_each (event, &options->settings.events) {
+		op_auto(free) char *specification =
+			given.verbose ? op_event_specification(event) : NULL;
+
+		if (specification)
+			op_notify(&op_cli_stderr, "event %s", specification);
+	}
+	if (!options->command) {
+		printf("operf: Press Ctl-c or 'kill -SIGINT %d' to stop profiling\n",
+		       getpid());
+		fflush(stdout);
+	}
+	fputs("operf: Profiler started\n", stderr);
+}
+
+static struct op_error *configure(struct op_recording_options *options)
+{
+	options->append = given.append;
+	options->settings.separation =
+		OP_SEPARATE_LIB | OP_SEPARATE_KERNEL |
+		(given.by_thread ? OP_SEPARATE_THREAD : 0) |
+		(given.by_cpu ? OP_SEPARATE_CPU : 0);
+	OP_TRY(choose_target(options));
+	OP_TRY(choose_times(options));
+	return apply_recording_arguments(DEFAULT_FREQUENCY, options);
+}
+
+static int record(const char *const *command)
+{
+	op_auto(recording_options) struct op_recording_options options = {
+		.session_dir = OP_LOCAL_SESSION_DIR,
+		.log_name = "operf.log",
+		.command = command,
+		.notifier = op_cli_stderr,
+		.started = announce,
+		.context = &options,
+	};
+	struct op_recording_outcome outcome = {};
+	struct op_error *err = configure(&options);
+
+	if (!err)
+		err = op_record(&options, &outcome);
+	if (!err)
+		fputs("\nProfiling done.\n", stderr);
+	int status = op_cli_finish(err);
+
+	if (outcome.command_status)
+		return outcome.command_status;
+	return status && outcome.began ? EXIT_RECORDING_FAILED : status;
+}
+
+int main(int argc, const char **argv)
+{
+	op_auto(popt) poptContext context = poptGetContext(
+		NULL, argc, argv, table, POPT_CONTEXT_POSIXMEHARDER);
+	int code = poptGetNextOpt(context);
+
+	if (code < -1)
+		return op_cli_finish(op_cli_option_error(context, code));
+	if (given.help) {
+		print_help(context);
+		return EXIT_FAILURE; /* as OProfile's does */
+	}
+	if (recording_arguments.version) {
+		op_cli_print_version();
+		return op_cli_finish(NULL);
+	}
+	return record(poptGetArgs(context));
+}

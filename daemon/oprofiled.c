@@ -1,0 +1,156 @@
+/* oprofiled: the daemon that opcontrol starts and steers. */
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/socket.h>
+
+#include "daemon/recording_options.h"
+#include "libop/collect/op_orders.h"
+#include "libop/db/op_session.h"
+
+static struct {
+	char **images;
+	int separation, ring_samples, callgraph;
+	int daemonize, paused, no_vmlinux, verbose;
+} given;
+
+static struct poptOption table[] = {
+	{ "daemonize", 0, POPT_ARG_NONE, &given.daemonize, 0,
+	  "go into the background once sampling has begun", NULL },
+	{ "paused", 0, POPT_ARG_NONE, &given.paused, 0,
+	  "sample only after opcontrol --start", NULL },
+	{ "separate", 0, POPT_ARG_INT, &given.separation, 0,
+	  "how reports split samples: the sum of 1 (library), 2 (kernel), "
+	  "4 (thread) and 8 (cpu)",
+	  "MASK" },
+	{ "image", 0, POPT_ARG_ARGV, &given.images, 0,
+	  "keep only the samples in this binary", "PATH" },
+	{ "no-vmlinux", 0, POPT_ARG_NONE, &given.no_vmlinux, 0,
+	  "the same as giving no --vmlinux", NULL },
+	{ "callgraph", 0, POPT_ARG_INT, &given.callgraph, 0,
+	  "the greatest depth of call stacks", "N" },
+	{ "ring-samples", 0, POPT_ARG_INT, &given.ring_samples, 0,
+	  "make each CPU's buffer hold this many samples", "N" },
+	{ "verbose", 0, POPT_ARG_NONE, &given.verbose, 0,
+	  "accepted for OProfile's sake; the log is always complete", NULL },
+	{ NULL, 0, POPT_ARG_INCLUDE_TABLE, recording_option_table, 0, NULL,
+	  NULL },
+	POPT_AUTOHELP POPT_TABLEEND
+};
+
+static struct op_error *configure(struct op_recording_options *options)
+{
+	options->paused = given.paused;
+	options->ring_samples = OP_MAX(given.ring_samples, 0);
+	options->settings.separation = given.separation;
+	for (char **image = given.images; image && *image; image++) {
+		/* The kernel tells paths without links; the file may come
+		 * later. */
+		op_auto(free) char *real = realpath(*image, NULL);
+
+		OP_TRY(op_texts_add(&options->settings.only_images, "%s",
+				    real ? real : *image));
+	}
+	return apply_recording_arguments(OP_DAEMON_FREQUENCY, options);
+}
+
+static void report_ready(void *context)
+{
+	int *starter = context;
+
+	/* So that the daemon keeps no file system busy but its session's. */
+	if (!chdir("/"))
+		op_order_answer(*starter, OP_ORDER_DONE, NULL);
+	op_drop_fd(starter);
+}
+
+static struct op_error *await_daemon(int socket)
+{
+	struct op_order answer;
+
+	op_order_receive(socket, &answer);
+	if (answer.kind == OP_ORDER_NONE)
+		return op_error_new(OP_ERROR_OS,
+				    "the daemon died as it started");
+	return op_order_error(&answer);
+}
+
+/* The caller may be waiting for the end of any pipe that it gave us. */
+static int detach(int starter)
+{
+	enum {
+		KEPT = STDERR_FILENO + 1
+	};
+
+	setsid();
+	dup2(starter, KEPT);
+	closefrom(KEPT + 1);
+	int null = open("/dev/null", O_RDWR);
+
+	for (int fd = STDIN_FILENO; fd < KEPT; fd++)
+		dup2(null, fd);
+	if (null > KEPT)
+		close(null);
+	return KEPT;
+}
+
+static struct op_error *
+record_in_background(struct op_recording_options *options)
+{
+	struct op_recording_outcome outcome;
+	int ends[2];
+	pid_t pid;
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) < 0 ||
+	    (pid = fork()) < 0)
+		return op_error_os(errno, "cannot start the daemon");
+	if (pid) {
+		close(ends[1]);
+		return await_daemon(ends[0]);
+	}
+	int starter = detach(ends[1]);
+
+	options->started = report_ready;
+	options->context = &starter;
+	struct op_error *err = op_record(options, &outcome);
+
+	if (starter < 0)
+		return err;
+	op_order_answer(starter, OP_ORDER_FAILED, err);
+	return NULL;
+}
+
+static struct op_error *run(poptContext context)
+{
+	op_auto(recording_options) struct op_recording_options options = {
+		.session_dir = OP_DEFAULT_SESSION_DIR,
+		.log_name = "oprofiled.log",
+		.append = true,
+		.controlled = true,
+		.notifier = op_cli_stderr,
+	};
+	struct op_recording_outcome outcome;
+	int code = poptGetNextOpt(context);
+
+	if (code < -1)
+		return op_cli_option_error(context, code);
+	if (poptPeekArg(context))
+		return op_error_hint(op_error_new(OP_ERROR_USAGE,
+						  "unexpected argument %s",
+						  poptPeekArg(context)),
+				     "to record a command, use operf");
+	if (recording_arguments.version) {
+		op_cli_print_version();
+		return NULL;
+	}
+	OP_TRY(configure(&options));
+	return given.daemonize ? record_in_background(&options) :
+				 op_record(&options, &outcome);
+}
+
+int main(int argc, const char **argv)
+{
+	op_auto(popt) poptContext context =
+		poptGetContext(NULL, argc, argv, table, 0);
+
+	return op_cli_finish(run(context));
+}

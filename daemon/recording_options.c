@@ -1,0 +1,87 @@
+#include "daemon/recording_options.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+struct recording_arguments recording_arguments;
+
+struct poptOption recording_option_table[] = {
+	{ "events", 'e', POPT_ARG_ARGV, &recording_arguments.events, 0,
+	  "sample these events, each NAME[:COUNT[:MASK[:KERNEL[:USER]]]]",
+	  "LIST" },
+	{ "event", 0, POPT_ARG_ARGV | POPT_ARGFLAG_DOC_HIDDEN,
+	  &recording_arguments.events, 0, NULL, NULL },
+	{ "frequency", 'F', POPT_ARG_STRING, &recording_arguments.frequency, 0,
+	  "samples a second, for events without a count", "HZ" },
+	{ "cgroup", 0, POPT_ARG_STRING, &recording_arguments.cgroup, 0,
+	  "record only the cgroup with this directory", "PATH" },
+	{ "session-dir", 'd', POPT_ARG_STRING, &recording_arguments.session_dir,
+	  0, "keep the samples under DIR/samples", "DIR" },
+	{ "vmlinux", 'k', POPT_ARG_STRING, &recording_arguments.vmlinux, 0,
+	  "name the kernel from this image", "FILE" },
+	{ "debug-dir", 0, POPT_ARG_ARGV, &recording_arguments.debug_dirs, 0,
+	  "look for debug files here too", "DIR" },
+	{ "version", 'v', POPT_ARG_NONE, &recording_arguments.version, 0,
+	  "show the version", NULL },
+	POPT_TABLEEND
+};
+
+static struct op_error *choose_events(uint32_t default_frequency,
+				      struct op_events *events)
+{
+	const char *frequency = recording_arguments.frequency;
+	char **lists = recording_arguments.events;
+	uint64_t hertz = default_frequency;
+
+	if (frequency && (!op_parse_number(frequency, 10, &hertz) || !hertz ||
+			  hertz > OP_MAX_FREQUENCY))
+		return op_error_new(
+			OP_ERROR_USAGE,
+			"--frequency=%s: give samples a second, from 1 to %d",
+			frequency, OP_MAX_FREQUENCY);
+	const struct op_event_rate rate = { hertz, frequency != NULL };
+
+	for (; lists && *lists; lists++)
+		OP_TRY(op_events_add(events, *lists, rate));
+	return events->count ? NULL : op_events_add(events, "default", rate);
+}
+
+/* Absolute, since reports are run from elsewhere. */
+static struct op_error *resolve(const char *option, const char *path,
+				char **ret)
+{
+	*ret = realpath(path, NULL);
+	return *ret ? NULL : op_error_os(errno, "%s=%s", option, path);
+}
+
+struct op_error *apply_recording_arguments(uint32_t default_frequency,
+					   struct op_recording_options *options)
+{
+	const struct recording_arguments *given = &recording_arguments;
+	struct op_collector_settings *settings = &options->settings;
+
+	OP_TRY(choose_events(default_frequency, &settings->events));
+	if (given->vmlinux) {
+		struct op_error *err = resolve("--vmlinux", given->vmlinux,
+					       &settings->vmlinux);
+
+		if (err)
+			return op_error_hint(err,
+					     "leave the option out to name "
+					     "the kernel from kallsyms");
+	}
+	for (char **dir = given->debug_dirs; dir && *dir; dir++) {
+		op_auto(free) char *path = NULL;
+
+		OP_TRY(resolve("--debug-dir", *dir, &path));
+		OP_TRY(op_texts_add(&settings->search.debug_dirs, "%s", path));
+	}
+	options->cgroup = given->cgroup;
+	if (given->session_dir)
+		options->session_dir = given->session_dir;
+	if (!settings->target)
+		settings->target =
+			given->cgroup ? op_format("cgroup %s", given->cgroup) :
+					op_format("the whole system");
+	return settings->target ? NULL : op_error_nomem();
+}

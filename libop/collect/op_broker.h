@@ -1,0 +1,50 @@
+/*
+ * op_broker.h: files that take privilege to open. The collector asks, and the
+ * process that kept its privilege answers with a descriptor, having parsed
+ * nothing.
+ */
+#ifndef OP_BROKER_H
+#define OP_BROKER_H
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum op_broker_file {
+	/* These are handed over only if they start like an ELF file. */
+	OP_BROKER_MAPPED, /* what tid has mapped from start to end */
+	OP_BROKER_EXECUTABLE, /* of tid */
+	OP_BROKER_PATH_IN_ROOT, /* path, under the root of tid */
+	OP_BROKER_PATH,
+
+	OP_BROKER_MAPS, /* of tid */
+	OP_BROKER_KALLSYMS,
+	OP_BROKER_MODULES,
+};
+
+struct op_broker_request {
+	enum op_broker_file file;
+	uint32_t tid;
+	uint64_t start, end;
+	const char *path; /* or NULL */
+};
+
+struct op_broker {
+	/* -1 without privilege: the same code then runs in the asker's process.
+	 */
+	int socket;
+	/* Tests put made-up files here. "" for the real ones. */
+	const char *root;
+};
+
+/** A descriptor for reading, or -1 with errno set. */
+int op_broker_open(const struct op_broker *broker,
+		   const struct op_broker_request *request);
+
+/** Answer one request. False once the asker has gone. */
+bool op_broker_serve(int socket);
+
+/** Whether this process has a capability. */
+bool op_has_privilege(void);
+/** Give up every capability for good. False, with errno set, on failure. */
+bool op_drop_privilege(void);
+#endif

@@ -1,0 +1,320 @@
+#include "libop/collect/op_collection.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+
+#include "libop/collect/op_orders.h"
+#include "libop/perf/op_inbox.h"
+#include "libop/process/op_procfs.h"
+#include "libutil/op_time.h"
+
+/*
+ * Waking for each record would cost every exec tens of microseconds. So the
+ * rings are read on a timer: soon while processes start, since their files may
+ * not last, and less often otherwise.
+ */
+enum {
+	SHORTEST_PAUSE_MS = 10,
+	LONGEST_PAUSE_MS = 40,
+	PAUSED_MS = 250
+};
+/* Flushing early at this size bounds the memory on a large machine. */
+enum {
+	MAX_PROFILE_BYTES = 8 << 20
+};
+/* After reading /proc, stay away from it for this many times as long. */
+enum {
+	SCAN_REST = 10
+};
+
+/* Short of five seconds by the time that a write takes. */
+static const int64_t flush_interval = 4800 * OP_MILLISECOND;
+static const int64_t tidy_interval = 250 * OP_MILLISECOND;
+
+struct collection {
+	const struct op_collection_setup *setup;
+	struct op_inbox *inbox;
+	struct op_collector collector;
+	struct op_flusher flusher;
+	int signals; /* or -1 */
+	int pause_ms;
+	int64_t next_flush, next_tidy, next_scan;
+	bool finished, orphaned;
+};
+
+static void op_drop_collection(struct collection *collection)
+{
+	op_flusher_close(&collection->flusher);
+	op_inbox_close(collection->inbox);
+	op_collector_clear(&collection->collector);
+	op_drop_fd(&collection->signals);
+}
+
+static int open_for_procfs(void *context, uint32_t tid, enum op_proc_file file)
+{
+	const struct op_broker_request request = {
+		.file = file == OP_PROC_MAPS ? OP_BROKER_MAPS :
+					       OP_BROKER_EXECUTABLE,
+		.tid = tid,
+	};
+
+	return op_broker_open(context, &request);
+}
+
+static struct op_proc_opener opener_of(const struct collection *collection)
+{
+	return (struct op_proc_opener){
+		open_for_procfs, (void *)&collection->setup->collector.broker
+	};
+}
+
+static struct op_error *scan_processes(struct collection *collection)
+{
+	struct op_collector *collector = &collection->collector;
+	struct op_proc_opener opener = opener_of(collection);
+	int64_t start = op_now(CLOCK_MONOTONIC);
+
+	collector->needs_scan = false;
+	OP_TRY(op_procfs_scan(&collector->tasks, &opener));
+	op_for_each (process, &collector->tasks.processes)
+		OP_TRY(op_collector_hold_files(collector, process));
+	collection->next_scan =
+		start + SCAN_REST * (op_now(CLOCK_MONOTONIC) - start);
+	return NULL;
+}
+
+/* Records flow before /proc is read, so that no change falls between. */
+static struct op_error *meet_processes(struct collection *collection)
+{
+	const struct op_collection_setup *setup = collection->setup;
+	struct op_tasks *tasks = &collection->collector.tasks;
+	struct op_proc_opener opener = opener_of(collection);
+	struct op_process *command;
+
+	op_sampler_watch_processes(setup->sampler);
+	if (setup->before_command) {
+		OP_TRY(op_tasks_add_process(tasks, setup->roots.items[0],
+					    &command));
+		command->before_command = true;
+		return op_tasks_add_thread(tasks, command, command->key, "");
+	}
+	op_for_each (pid, &setup->roots)
+		OP_TRY(op_procfs_read(tasks, *pid, &opener));
+	return scan_processes(collection);
+}
+
+/* "kill $(pidof -s oprofiled)" may pick the collector. */
+static int listen_for_termination(void)
+{
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGTERM);
+	return signalfd(-1, &signals, SFD_CLOEXEC);
+}
+
+static struct op_error *prepare(struct collection *collection)
+{
+	const struct op_collection_setup *setup = collection->setup;
+
+	OP_TRY(op_inbox_open(setup->sampler, setup->ring_size,
+			     &collection->inbox));
+	if (!op_drop_privilege())
+		return op_error_os(errno, "cannot give up privilege");
+	OP_TRY(op_inbox_start(collection->inbox));
+	OP_TRY(op_collector_init(&collection->collector, &setup->collector));
+	if (setup->control)
+		collection->signals = listen_for_termination();
+	if (setup->is_restart) {
+		op_sampler_read(setup->sampler, &collection->flusher.accounted);
+		OP_TRY(op_flusher_open(&collection->flusher));
+	}
+	return meet_processes(collection);
+}
+
+static struct op_error *catch_up(struct collection *collection)
+{
+	return op_inbox_deliver(collection->inbox, op_collector_apply,
+				&collection->collector);
+}
+
+static void set_sampling(struct collection *collection, bool on)
+{
+	op_sampler_set_sampling(collection->setup->sampler, on);
+	collection->setup->shared->sampling = on;
+}
+
+static struct op_error *dump(struct collection *collection, bool finished)
+{
+	OP_TRY(catch_up(collection));
+	collection->next_flush = op_now(CLOCK_MONOTONIC) + flush_interval;
+	return op_flusher_flush(&collection->flusher, finished);
+}
+
+static struct op_error *finish(struct collection *collection)
+{
+	set_sampling(collection, false);
+	collection->finished = true;
+	struct op_error *err = dump(collection, true);
+
+	op_log_statistics(collection->setup->log, &collection->flusher);
+	return err;
+}
+
+/* Reset, or with a @name save. Either must work on a full disk. */
+static struct op_error *change_session(struct collection *collection,
+				       const char *name)
+{
+	struct op_session_dir *dir = collection->setup->dir;
+
+	op_auto(error) struct op_error *unwritten =
+		dump(collection, name != NULL);
+
+	op_flusher_close(&collection->flusher);
+	op_auto(error) struct op_error *err =
+		name ? op_session_save(dir, name) : op_session_reset(dir);
+
+	OP_TRY(op_flusher_open(&collection->flusher));
+	if (!name)
+		op_for_each (account, &collection->collector.profile.accounts)
+			memset(account->counters, 0, sizeof(account->counters));
+	return err || !name ? op_take(&err) : op_take(&unwritten);
+}
+
+static struct op_error *obey_control(void *context,
+				     const struct op_control_request *request,
+				     struct op_daemon_state *state)
+{
+	struct collection *collection = context;
+
+	state->pid = collection->setup->broker_pid;
+	state->sampling = collection->setup->shared->sampling;
+	switch (request->action) {
+	case OP_CONTROL_START:
+		set_sampling(collection, !collection->finished);
+		return NULL;
+	case OP_CONTROL_STOP:
+		set_sampling(collection, false);
+		return dump(collection, false);
+	case OP_CONTROL_DUMP:
+		return dump(collection, false);
+	case OP_CONTROL_RESET:
+		return change_session(collection, NULL);
+	case OP_CONTROL_SAVE:
+		return change_session(collection, request->name);
+	case OP_CONTROL_SHUTDOWN:
+		return finish(collection);
+	default:
+		return NULL;
+	}
+}
+
+static struct op_error *obey_broker(struct collection *collection)
+{
+	int socket = collection->setup->orders;
+	struct op_order order;
+
+	op_order_receive(socket, &order);
+	if (order.kind == OP_ORDER_OPEN_SESSION) {
+		OP_TRY(op_flusher_open(&collection->flusher));
+		op_order_answer(socket, OP_ORDER_DONE, NULL);
+		return NULL;
+	}
+	if (order.kind == OP_ORDER_FINISH) {
+		op_collector_counters(&collection->collector,
+				      0)[OP_TARGET_CPU_TIME] =
+			order.user_time + order.system_time;
+		OP_TRY(finish(collection));
+		op_log_shortfall(collection->setup->log, &collection->flusher,
+				 order.user_time, order.system_time);
+		return NULL;
+	}
+	collection->orphaned = true;
+	return collection->flusher.writer ? dump(collection, false) : NULL;
+}
+
+static struct op_error *do_chores(struct collection *collection)
+{
+	struct op_collector *collector = &collection->collector;
+	uint64_t records_before = collector->process_records;
+	int64_t now = op_now(CLOCK_MONOTONIC);
+
+	OP_TRY(catch_up(collection));
+	collection->pause_ms =
+		collector->process_records != records_before ?
+			SHORTEST_PAUSE_MS :
+			OP_MIN(collection->pause_ms + 1, LONGEST_PAUSE_MS);
+	if (collector->needs_scan && now >= collection->next_scan)
+		OP_TRY(scan_processes(collection));
+	if (now >= collection->next_tidy) {
+		op_collector_tidy(collector, now);
+		collection->next_tidy = now + tidy_interval;
+	}
+	if (now < collection->next_flush &&
+	    op_profile_bytes(&collector->profile) < MAX_PROFILE_BYTES)
+		return NULL;
+	collection->next_flush = now + flush_interval;
+	return op_flusher_begin(&collection->flusher);
+}
+
+static struct op_error *collect(struct collection *collection)
+{
+	const struct op_collection_setup *setup = collection->setup;
+	enum {
+		INBOX,
+		ORDERS,
+		CONTROL,
+		SIGNALS
+	};
+	struct pollfd watched[] = {
+		{ op_inbox_fd(collection->inbox), POLLIN, 0 },
+		{ setup->orders, POLLIN, 0 },
+		{ setup->control ? op_control_fd(setup->control) : -1, POLLIN,
+		  0 },
+		{ collection->signals, POLLIN, 0 },
+	};
+
+	collection->next_flush = op_now(CLOCK_MONOTONIC) + flush_interval;
+	while (!collection->finished && !collection->orphaned) {
+		bool is_paused = setup->control && !setup->shared->sampling;
+
+		if (poll(watched, OP_COUNT_OF(watched),
+			 is_paused ? PAUSED_MS : collection->pause_ms) < 0)
+			continue;
+		if (watched[ORDERS].revents)
+			OP_TRY(obey_broker(collection));
+		else if (watched[SIGNALS].revents)
+			OP_TRY(finish(collection));
+		else if (watched[CONTROL].revents)
+			op_control_serve(setup->control, obey_control,
+					 collection);
+		if (!collection->finished && !collection->orphaned)
+			OP_TRY(do_chores(collection));
+	}
+	return NULL;
+}
+
+void op_collection_run(const struct op_collection_setup *setup)
+{
+	op_auto(collection) struct collection collection = {
+		.setup = setup,
+		.flusher = { .collector = &collection.collector,
+			     .sampler = setup->sampler,
+			     .dir = setup->dir,
+			     .notifier = &setup->log->both },
+		.signals = -1,
+		.pause_ms = SHORTEST_PAUSE_MS,
+	};
+	struct op_error *err = prepare(&collection);
+
+	if (!err) {
+		op_order_answer(setup->orders, OP_ORDER_DONE, NULL);
+		err = collect(&collection);
+	}
+	op_flusher_close(&collection.flusher);
+	op_order_answer(
+		setup->orders,
+		collection.finished ? OP_ORDER_FINISHED : OP_ORDER_FAILED, err);
+}

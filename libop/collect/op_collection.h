@@ -1,0 +1,35 @@
+/*
+ * op_collection.h: the life of a collector process. It maps the rings, gives up
+ * its capabilities, and then applies records, flushes, and takes orders from
+ * the broker and from opcontrol.
+ */
+#ifndef OP_COLLECTION_H
+#define OP_COLLECTION_H
+#include "libop/collect/op_control.h"
+#include "libop/collect/op_log.h"
+
+/** Memory that outlives a collector's crash. */
+struct op_shared_state {
+	struct op_quarantine quarantine;
+	bool sampling;
+};
+
+struct op_collection_setup {
+	struct op_collector_setup collector;
+	struct op_sampler *sampler;
+	size_t ring_size;
+	struct op_session_dir *dir;
+	struct op_control_server *control; /* or NULL */
+	const struct op_log *log;
+	struct op_shared_state *shared;
+	struct op_numbers
+		roots; /* the pids to follow, with their descendants */
+	bool before_command; /* the one root has yet to run its command */
+	bool is_restart;
+	uint32_t broker_pid;
+	int orders; /* see op_orders.h */
+};
+
+/** Returns when the recording or the broker has ended, or after a failure. */
+void op_collection_run(const struct op_collection_setup *setup);
+#endif

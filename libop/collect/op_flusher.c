@@ -1,0 +1,130 @@
+#include "libop/collect/op_flusher.h"
+
+struct op_error *op_flusher_open(struct op_flusher *flusher)
+{
+	return flusher->writer ?
+		       NULL :
+		       op_session_writer_open(flusher->dir, &flusher->writer);
+}
+
+static void account_for_kernel(struct op_flusher *flusher)
+{
+	struct op_collector *collector = flusher->collector;
+	const struct op_sampler_totals before = flusher->accounted;
+	struct op_sampler_totals *now = &flusher->accounted;
+
+	op_sampler_read(flusher->sampler, now);
+	op_collector_counters(collector, 0)[OP_LOST_PROCESS_RECORDS] +=
+		now->lost_process_records - before.lost_process_records;
+	for (size_t i = 0; i < collector->profile.events.count; i++) {
+		const struct op_event_totals *from = &before.events[i];
+		const struct op_event_totals *to = &now->events[i];
+		uint64_t *counters = op_collector_counters(collector, i);
+
+		counters[OP_EVENT_COUNT] += to->count - from->count;
+		counters[OP_TIME_ENABLED] +=
+			to->time_enabled - from->time_enabled;
+		counters[OP_TIME_RUNNING] +=
+			to->time_running - from->time_running;
+		counters[OP_LOST_SAMPLES] += to->lost - from->lost;
+	}
+}
+
+/* The samples of a failed write are gone, but the next flush owns up to them.
+ */
+static void settle_accounts(struct op_flusher *flusher, bool written)
+{
+	op_for_each (account, &flusher->writing.accounts) {
+		uint32_t event = account->key.event;
+		uint64_t *sum = written ? flusher->totals[event] :
+					  op_collector_counters(
+						  flusher->collector, event);
+
+		if (!written) {
+			account->counters[OP_DROPPED_WRITE] +=
+				account->counters[OP_STORED];
+			account->counters[OP_STORED] = 0;
+		}
+		for (int i = 0; i < OP_COUNTERS; i++)
+			sum[i] += account->counters[i];
+	}
+	op_profile_clear(&flusher->writing);
+}
+
+static void *write_in_background(void *context)
+{
+	struct op_flusher *flusher = context;
+
+	flusher->result =
+		op_session_append(flusher->writer, &flusher->writing, false);
+	return NULL;
+}
+
+static void finish_background_write(struct op_flusher *flusher)
+{
+	op_auto(error) struct op_error *err = op_take(&flusher->result);
+	bool was_failing = flusher->failing;
+
+	flusher->busy = false;
+	flusher->failing = err != NULL;
+	settle_accounts(flusher, !err);
+	if (err && !was_failing)
+		op_notify_error(flusher->notifier,
+				op_error_wrap(op_take(&err),
+					      "dropping samples until they can "
+					      "be written again"));
+	else if (!err && was_failing)
+		op_notify(flusher->notifier, "samples are being written again");
+}
+
+static void wait_for_write(struct op_flusher *flusher)
+{
+	if (flusher->busy && !pthread_join(flusher->thread, NULL))
+		finish_background_write(flusher);
+}
+
+void op_flusher_close(struct op_flusher *flusher)
+{
+	wait_for_write(flusher);
+	op_session_writer_close(op_take(&flusher->writer));
+}
+
+static bool has_news(const struct op_profile *profile)
+{
+	op_for_each (account, &profile->accounts)
+		if (account->counters[OP_RECEIVED])
+			return true;
+	return false;
+}
+
+struct op_error *op_flusher_begin(struct op_flusher *flusher)
+{
+	if (flusher->busy && !pthread_tryjoin_np(flusher->thread, NULL))
+		finish_background_write(flusher);
+	if (flusher->busy || !flusher->writer ||
+	    !has_news(&flusher->collector->profile))
+		return NULL;
+	account_for_kernel(flusher);
+	OP_TRY(op_collector_take(flusher->collector, false, &flusher->writing));
+	flusher->busy = !pthread_create(&flusher->thread, NULL,
+					write_in_background, flusher);
+	if (!flusher->busy) {
+		write_in_background(flusher);
+		finish_background_write(flusher);
+	}
+	return NULL;
+}
+
+struct op_error *op_flusher_flush(struct op_flusher *flusher, bool finished)
+{
+	wait_for_write(flusher);
+	OP_TRY(op_flusher_open(flusher));
+	account_for_kernel(flusher);
+	OP_TRY(op_collector_take(flusher->collector, finished,
+				 &flusher->writing));
+	struct op_error *err =
+		op_session_append(flusher->writer, &flusher->writing, finished);
+
+	settle_accounts(flusher, !err);
+	return err;
+}

@@ -1,0 +1,43 @@
+/*
+ * op_flusher.h: moves a collector's profile to the session. Compressing and
+ * syncing happen on a thread, so a slow disk holds up nothing else.
+ */
+#ifndef OP_FLUSHER_H
+#define OP_FLUSHER_H
+#include <pthread.h>
+
+#include "libop/collect/op_collector.h"
+#include "libop/db/op_session.h"
+#include "libop/perf/op_sampler.h"
+
+/** Set the first four, which must outlive it, and zero the rest. */
+struct op_flusher {
+	struct op_collector *collector;
+	const struct op_sampler *sampler;
+	struct op_session_dir *dir;
+	const struct op_notifier *notifier;
+
+	struct op_session_writer *writer; /* NULL while no session is open */
+	struct op_sampler_totals accounted;
+	uint64_t totals[OP_MAX_EVENTS][OP_COUNTERS]; /* of all flushes */
+	bool failing; /* the last write failed, and the user has been told */
+	bool busy; /* the thread has the next three */
+	pthread_t thread;
+	struct op_profile writing;
+	struct op_error *result;
+};
+
+/** Open the session current. */
+struct op_error *op_flusher_open(struct op_flusher *flusher);
+/** Wait for any write, and close the session. */
+void op_flusher_close(struct op_flusher *flusher);
+
+/**
+ * Start a flush, unless one is under way. If a write fails, the user is told
+ * and its samples are counted as dropped in the next. Fails only with
+ * OP_ERROR_NOMEM.
+ */
+struct op_error *op_flusher_begin(struct op_flusher *flusher);
+/** Flush and wait. @finished marks the end of the run, or of its session. */
+struct op_error *op_flusher_flush(struct op_flusher *flusher, bool finished);
+#endif

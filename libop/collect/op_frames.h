@@ -1,0 +1,45 @@
+/*
+ * op_frames.h: from run-time addresses to the frames of a profile. An address
+ * is named when it is first seen after a flush, while its file is still there.
+ */
+#ifndef OP_FRAMES_H
+#define OP_FRAMES_H
+#include "libop/collect/op_images.h"
+#include "libop/collect/op_kernel_code.h"
+
+struct op_site {
+	struct {
+		uint32_t image; /* OP_NONE in the kernel */
+		uint32_t generation; /* of the kernel's code */
+		uint64_t address;
+	} key;
+	uint32_t frame;
+};
+
+struct op_frames {
+	struct op_profile *profile;
+	struct op_images images;
+	struct op_kernel_code kernel;
+	uint32_t flush; /* tells the rows of this profile from earlier ones' */
+	OP_TABLE(struct op_site) sites;
+};
+
+/** Call this whenever the profile has been emptied, and before first use. */
+void op_frames_restart(struct op_frames *frames);
+void op_frames_clear(struct op_frames *frames);
+
+struct op_error *op_frames_in_kernel(struct op_frames *frames, uint64_t address,
+				     int64_t time, uint32_t *ret);
+struct op_error *op_frames_in_process(struct op_frames *frames,
+				      const struct op_process *process,
+				      uint32_t tid, uint64_t address,
+				      int64_t time, uint32_t *ret);
+/** A frame in the image @path of unknown code, which @problem explains. */
+struct op_error *op_frames_unknown(struct op_frames *frames, const char *path,
+				   const char *problem, uint32_t *ret);
+
+/** The image of the executable of @process, or OP_NONE. */
+struct op_error *op_frames_application(struct op_frames *frames,
+				       const struct op_process *process,
+				       uint32_t tid, uint32_t *ret);
+#endif

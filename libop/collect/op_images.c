@@ -1,0 +1,224 @@
+#include "libop/collect/op_images.h"
+
+#include <sys/stat.h>
+#include <xxhash.h>
+
+#include "libop/image/op_vdso.h"
+#include "libutil/op_time.h"
+
+enum {
+	MAX_CONTENT_IDS = 1024,
+	MAX_OPEN_IMAGES = 400
+};
+
+/* A build runs the same compiler again soon; an unmount should not wait long.
+ */
+static const int64_t unmapped_grace = OP_SECOND;
+static const int64_t unsampled_grace = 30 * OP_SECOND;
+
+/*
+ * A build-id can be forged, so only the files of root and of the user who
+ * records are shared on the strength of theirs.
+ */
+static uint32_t voucher_of(uint32_t owner)
+{
+	return owner == geteuid() ? 0 : owner;
+}
+
+static struct op_image_entry entry_for(const char *path, const char *id,
+				       uint32_t voucher)
+{
+	XXH128_hash_t hash = XXH3_128bits_withSeed(
+		path, strlen(path),
+		XXH3_64bits_withSeed(id, strlen(id), voucher));
+
+	return (struct op_image_entry){ { hash.low64, hash.high64 }, NULL };
+}
+
+static struct op_image *find(struct op_images *images, const char *path,
+			     const char *id, uint32_t voucher)
+{
+	struct op_image_entry wanted = entry_for(path, id, voucher);
+	const struct op_image_entry *entry =
+		op_table_find(&images->entries, &wanted.key);
+
+	return entry && !strcmp(entry->image->path, path) &&
+			       !strcmp(entry->image->id, id) ?
+		       entry->image :
+		       NULL;
+}
+
+static struct op_error *intern(struct op_images *images, const char *path,
+			       const char *id, uint32_t owner,
+			       struct op_image **ret)
+{
+	struct op_image_entry entry = entry_for(path, id, voucher_of(owner));
+	op_auto(image) struct op_image *image = NULL;
+
+	*ret = find(images, path, id, voucher_of(owner));
+	if (*ret)
+		return NULL;
+	OP_TRY(op_image_create(path, id, owner, &image));
+	entry.image = image;
+	OP_TRY(op_vector_push(&images->entries, entry));
+	*ret = op_take(&image);
+	return NULL;
+}
+
+static struct op_error *identify(struct op_images *images, struct op_elf *elf,
+				 const struct stat *status, const char **ret)
+{
+	struct op_content_id content = {
+		.key = { status->st_dev, status->st_ino, status->st_size,
+			 op_nanoseconds(status->st_ctim) }
+	};
+	const struct op_content_id *known =
+		op_table_find(&images->content_ids, &content.key);
+
+	if (known) {
+		*ret = known->id;
+		return NULL;
+	}
+	OP_TRY(op_elf_id(elf, ret));
+	if (*op_elf_build_id(elf))
+		return NULL;
+	if (images->content_ids.count >= MAX_CONTENT_IDS)
+		op_table_clear(&images->content_ids);
+	snprintf(content.id, sizeof(content.id), "%s", *ret);
+	return op_vector_push(&images->content_ids, content);
+}
+
+static struct op_error *open_file(const struct op_images *images,
+				  const struct op_sighting *sighting,
+				  struct op_elf **ret)
+{
+	const struct op_backing *backing = sighting->backing;
+
+	if (op_backing_is_file(backing))
+		return op_mapped_file_open(images->broker, sighting, ret);
+	return op_vdso_open(backing->start, ret);
+}
+
+static struct op_error *read_image(struct op_images *images,
+				   const struct op_sighting *sighting,
+				   struct op_image **ret)
+{
+	op_auto(elf) struct op_elf *elf = NULL;
+	struct stat status = {};
+	const char *id;
+
+	OP_TRY(open_file(images, sighting, &elf));
+	fstat(op_elf_fd(elf), &status);
+	OP_TRY(identify(images, elf, &status, &id));
+	OP_TRY(intern(images, sighting->backing->path, id, status.st_uid, ret));
+	if ((*ret)->elf && !op_elf_changed((*ret)->elf))
+		return NULL;
+	return op_image_attach(*ret, elf);
+}
+
+static struct op_error *read_with_care(struct op_images *images,
+				       const struct op_sighting *sighting,
+				       struct op_image **ret)
+{
+	if (!op_quarantine_enter(images->quarantine, sighting->backing->path))
+		return op_error_new(OP_ERROR_DATA,
+				    "reading it had crashed the collector");
+	struct op_error *err = read_image(images, sighting, ret);
+
+	op_quarantine_leave(images->quarantine);
+	return err;
+}
+
+static struct op_error *add_unread(struct op_images *images, const char *path,
+				   const char *id, const char *why,
+				   struct op_image **ret)
+{
+	OP_TRY(intern(images, path, id, OP_UNKNOWN_OWNER, ret));
+	if (!(*ret)->problem)
+		(*ret)->problem = op_format(
+			"when it was recorded, %s; %s", why,
+			*id ? "put this build at its path, or name its "
+			      "directory with --image-path" :
+			      "link it with --build-id, or keep it in place "
+			      "until it has been recorded");
+	return NULL;
+}
+
+struct op_error *op_images_resolve(struct op_images *images,
+				   const struct op_sighting *sighting)
+{
+	struct op_backing *backing = sighting->backing;
+	char id[OP_MAPPED_ID_SIZE];
+
+	if (backing->image)
+		return NULL;
+	op_mapped_id(backing, id);
+	struct op_image *image = find(images, backing->path, id, 0);
+
+	if (!image || !image->elf || op_elf_changed(image->elf)) {
+		struct op_image *shared = image;
+		op_auto(error) struct op_error *err =
+			read_with_care(images, sighting, &image);
+
+		if (err && shared)
+			image = shared;
+		else if (err)
+			OP_TRY(add_unread(images, backing->path, id,
+					  err->message, &image));
+	}
+	image->mappings++;
+	image->last_used = op_now(CLOCK_MONOTONIC);
+	backing->image = image;
+	return NULL;
+}
+
+struct op_error *op_images_index(struct op_images *images,
+				 const struct op_sighting *sighting)
+{
+	struct op_image *image = sighting->backing->image, *reopened;
+
+	if (image->symbols)
+		return NULL;
+	/* If this fails, a debug file may still be found by the id. */
+	if (!image->elf)
+		op_error_destroy(read_with_care(images, sighting, &reopened));
+	if (!op_quarantine_enter(images->quarantine, image->path))
+		return NULL;
+	struct op_error *err = op_image_index(image, images->search);
+
+	op_quarantine_leave(images->quarantine);
+	return err;
+}
+
+void op_images_tidy(struct op_images *images, int64_t now)
+{
+	/* Without privilege, a file that loses its name is never seen again. */
+	bool can_reopen = images->broker->socket >= 0;
+	size_t open = 0;
+
+	op_for_each (entry, &images->entries)
+		open += entry->image->elf != NULL;
+	for (size_t i = images->entries.count; i--;) {
+		struct op_image_entry *entry = &images->entries.items[i];
+		struct op_image *image = entry->image;
+		int64_t idle = now - image->last_used;
+
+		if (idle < unmapped_grace)
+			continue;
+		if (!image->mappings) {
+			op_image_destroy(image);
+			op_table_remove(&images->entries, entry);
+		} else if (open > MAX_OPEN_IMAGES ||
+			   (can_reopen && idle > unsampled_grace)) {
+			op_image_rest(image);
+		}
+	}
+}
+
+void op_images_clear(struct op_images *images)
+{
+	op_for_each (entry, &images->entries)
+		op_image_destroy(entry->image);
+	op_table_clear(&images->entries);
+	op_table_clear(&images->content_ids);
+}

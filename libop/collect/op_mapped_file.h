@@ -1,0 +1,28 @@
+/* op_mapped_file.h: taking hold of the very file that the kernel mapped. */
+#ifndef OP_MAPPED_FILE_H
+#define OP_MAPPED_FILE_H
+#include "libop/collect/op_broker.h"
+#include "libop/process/op_tasks.h"
+
+enum {
+	OP_MAPPED_ID_SIZE = 2 * OP_MAX_MAPPED_BUILD_ID + 1
+};
+
+/** Where one mapping was seen. */
+struct op_sighting {
+	const struct op_process *process;
+	uint32_t tid; /* a main thread that has ended shows nothing in /proc */
+	struct op_backing *backing;
+};
+
+/** The build-id that the kernel read, in hex; "" if it read none. */
+void op_mapped_id(const struct op_backing *backing, char id[OP_MAPPED_ID_SIZE]);
+
+/**
+ * Open the file of @sighting by any route, accepting only what has the build-id
+ * or else the inode that the kernel told of. The error says why none did.
+ */
+struct op_error *op_mapped_file_open(const struct op_broker *broker,
+				     const struct op_sighting *sighting,
+				     struct op_elf **ret);
+#endif

@@ -1,0 +1,197 @@
+#include "libop/collect/op_recording.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+
+#include "libop/collect/op_supervisor.h"
+#include "libop/collect/op_watch.h"
+#include "libop/image/op_kernel_file.h"
+#include "libop/process/op_procfs.h"
+
+/* At 4 kHz the default holds over a second of samples. */
+enum {
+	DEFAULT_RING_SIZE = 256 << 10,
+	MAX_RING_SIZE = 64 << 20
+};
+enum {
+	SAMPLE_SIZE = 56
+};
+
+struct recording {
+	struct op_recording_options *options;
+	struct op_watch watch;
+	struct op_sampler sampler;
+	struct op_log log;
+	struct op_supervisor supervisor;
+};
+
+void op_recording_options_clear(struct op_recording_options *options)
+{
+	op_collector_settings_clear(&options->settings);
+	op_vector_clear(&options->pids);
+	op_vector_clear(&options->cpus);
+}
+
+static void release(struct recording *recording)
+{
+	struct op_collection_setup *setup = &recording->supervisor.setup;
+
+	op_supervisor_dismiss(&recording->supervisor);
+	op_control_close(op_take(&setup->control));
+	op_sampler_close(&recording->sampler);
+	op_kallsyms_query_close(op_take(&setup->collector.kallsyms));
+	op_log_close(&recording->log);
+	op_session_dir_unlock(op_take(&setup->dir));
+	op_vector_clear(&setup->roots);
+	if (setup->shared)
+		munmap(op_take(&setup->shared), sizeof(*setup->shared));
+}
+
+static struct op_error *check_vmlinux(const char *path)
+{
+	op_auto(free) char *id = op_read_build_id_note("/sys/kernel/notes");
+	struct utsname names;
+
+	uname(&names);
+	return op_kernel_file_check(path, id ? id : "", names.release);
+}
+
+static void allow_all_descriptors(void)
+{
+	struct rlimit limit;
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+static struct op_error *find_roots(const struct recording *recording,
+				   struct op_numbers *roots)
+{
+	if (recording->options->command)
+		return op_vector_push(roots, recording->watch.command.pid);
+	op_for_each (pid, &recording->options->pids)
+		OP_TRY(op_vector_push(roots, *pid));
+	return roots->count ? op_procfs_add_descendants(roots) : NULL;
+}
+
+static struct op_error *open_events(struct recording *recording)
+{
+	struct op_recording_options *options = recording->options;
+	struct op_numbers *roots = &recording->supervisor.setup.roots;
+	op_auto(vector) struct op_numbers tasks = {};
+
+	OP_TRY(find_roots(recording, roots));
+	op_for_each (pid, roots)
+		OP_TRY(op_procfs_add_threads(*pid, &tasks));
+	if (roots->count && !tasks.count)
+		return op_error_new(OP_ERROR_MISSING, "the process has ended");
+	allow_all_descriptors();
+	return op_sampler_open(
+		&(struct op_sampler_options){ &options->settings.events,
+					      options->cpus, options->cgroup,
+					      tasks, options->notifier },
+		&recording->sampler);
+}
+
+static struct op_error *open_session_dir(struct recording *recording)
+{
+	const struct op_recording_options *options = recording->options;
+	struct op_collection_setup *setup = &recording->supervisor.setup;
+
+	OP_TRY(op_session_dir_lock(options->session_dir, &setup->dir));
+	OP_TRY(op_log_open(&recording->log, setup->dir, options->log_name,
+			   options->notifier));
+	if (!options->controlled)
+		return NULL;
+	return op_control_listen(op_session_dir_fd(setup->dir),
+				 &setup->control);
+}
+
+static struct op_error *start_collector(struct recording *recording)
+{
+	const struct op_recording_options *options = recording->options;
+	struct op_collection_setup *setup = &recording->supervisor.setup;
+	void *shared =
+		mmap(NULL, sizeof(*setup->shared), PROT_READ | PROT_WRITE,
+		     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+	if (shared == MAP_FAILED)
+		return op_error_nomem();
+	setup->shared = shared;
+	setup->sampler = &recording->sampler;
+	setup->log = &recording->log;
+	setup->broker_pid = getpid();
+	setup->before_command = options->command != NULL;
+	setup->ring_size = options->ring_samples ?
+				   OP_MIN(options->ring_samples,
+					  MAX_RING_SIZE / SAMPLE_SIZE) *
+					   SAMPLE_SIZE :
+				   DEFAULT_RING_SIZE;
+	setup->collector = (struct op_collector_setup){
+		.settings = &options->settings,
+		.broker.root = "",
+		.kallsyms = op_kallsyms_query_open(),
+		.quarantine = &setup->shared->quarantine,
+		.follow_all = !setup->roots.count,
+	};
+	if (getrandom(setup->collector.run_id, sizeof(setup->collector.run_id),
+		      0) < 0)
+		return op_error_os(errno,
+				   "cannot make an id for the recording");
+	return op_supervisor_start(&recording->supervisor);
+}
+
+/* The last profile gives way only once there is something to record. */
+static struct op_error *begin(struct recording *recording)
+{
+	const struct op_recording_options *options = recording->options;
+	const struct op_order open_session = { .kind = OP_ORDER_OPEN_SESSION };
+	struct op_supervisor *supervisor = &recording->supervisor;
+
+	op_watch_begin(&recording->watch, supervisor);
+	if (options->command) {
+		if (options->started)
+			options->started(options->context);
+		OP_TRY(op_command_release(&recording->watch.command));
+	}
+	if (!options->append)
+		OP_TRY(op_session_rotate(supervisor->setup.dir));
+	OP_TRY(op_supervisor_order(supervisor, &open_session));
+	op_log_write(&recording->log, "recording %s", options->settings.target);
+	if (options->started && !options->command)
+		options->started(options->context);
+	return NULL;
+}
+
+static struct op_error *record(struct recording *recording,
+			       struct op_recording_outcome *outcome)
+{
+	if (recording->options->settings.vmlinux)
+		OP_TRY(check_vmlinux(recording->options->settings.vmlinux));
+	OP_TRY(op_watch_open(&recording->watch, recording->options));
+	OP_TRY(open_events(recording));
+	OP_TRY(open_session_dir(recording));
+	OP_TRY(start_collector(recording));
+	OP_TRY(begin(recording));
+	outcome->began = true;
+	return op_watch_until_end(&recording->watch, &recording->supervisor);
+}
+
+struct op_error *op_record(struct op_recording_options *options,
+			   struct op_recording_outcome *ret)
+{
+	struct recording recording = { .options = options };
+
+	*ret = (struct op_recording_outcome){};
+	struct op_error *err = record(&recording, ret);
+
+	if (err && recording.log.file)
+		op_log_write(&recording.log, "%s", err->message);
+	release(&recording);
+	ret->command_status = op_watch_close(&recording.watch);
+	return err;
+}

@@ -1,0 +1,49 @@
+/*
+ * op_recording.h: a live recording from start to end, as operf and oprofiled
+ * make it. The calling process becomes the broker.
+ */
+#ifndef OP_RECORDING_H
+#define OP_RECORDING_H
+#include "libop/collect/op_collector.h"
+
+struct op_recording_options {
+	struct op_collector_settings settings;
+	const char *session_dir;
+	const char *log_name;
+	bool append; /* or else current becomes previous */
+	bool controlled; /* by opcontrol */
+	bool paused; /* until opcontrol starts it */
+
+	/* With neither a command nor pids, everything is recorded. */
+	const char *const *command;
+	struct op_numbers pids;
+	struct op_numbers cpus; /* empty for all */
+	const char *cgroup; /* a directory, or NULL */
+
+	int64_t delay; /* nanoseconds before sampling begins */
+	int64_t duration; /* nanoseconds of sampling, or 0 for no end */
+	size_t ring_samples; /* that a CPU's ring holds, or 0 for the default */
+
+	struct op_notifier notifier;
+	/** Called once all is ready, just before a command runs. May be NULL.
+	 */
+	void (*started)(void *context);
+	void *context;
+};
+
+void op_recording_options_clear(struct op_recording_options *options);
+#define op_drop_recording_options op_recording_options_clear
+
+struct op_recording_outcome {
+	bool began; /* so a failure was not one of setting up */
+	int command_status; /* as a shell would give it */
+};
+
+/**
+ * Record until the command or the last pid ends, the duration is over,
+ * opcontrol says so, or SIGINT, SIGTERM or SIGHUP comes. A command gets those
+ * signals instead, and is always waited for. They stay blocked afterwards.
+ */
+struct op_error *op_record(struct op_recording_options *options,
+			   struct op_recording_outcome *ret);
+#endif

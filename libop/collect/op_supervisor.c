@@ -1,0 +1,180 @@
+#include "libop/collect/op_supervisor.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "libutil/op_time.h"
+
+enum {
+	ORDERS,
+	FILES
+};
+/* A collector that dies this often, of no file, will not get better. */
+enum {
+	MAX_CRASHES = 5
+};
+static const int64_t crash_memory = 10 * OP_SECOND;
+
+static struct op_error *connect_pair(int *ours, int *theirs)
+{
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+		return op_error_os(errno, "cannot start the collector");
+	*ours = ends[0];
+	*theirs = ends[1];
+	return NULL;
+}
+
+static struct op_error *fork_collector(struct op_supervisor *supervisor)
+{
+	op_auto(fd) int orders = -1;
+	op_auto(fd) int files = -1;
+	op_auto(fd) int their_orders = -1;
+	op_auto(fd) int their_files = -1;
+
+	OP_TRY(connect_pair(&orders, &their_orders));
+	if (op_has_privilege())
+		OP_TRY(connect_pair(&files, &their_files));
+	pid_t pid = fork();
+
+	if (pid < 0)
+		return op_error_os(errno, "cannot start the collector");
+	if (!pid) {
+		op_drop_fd(&orders);
+		op_drop_fd(&files);
+		supervisor->setup.orders = their_orders;
+		supervisor->setup.collector.broker.socket = their_files;
+		op_collection_run(&supervisor->setup);
+		_exit(EXIT_SUCCESS);
+	}
+	supervisor->collector = pid;
+	supervisor->orders = op_take_fd(&orders);
+	supervisor->files = op_take_fd(&files);
+	return NULL;
+}
+
+static int reap(struct op_supervisor *supervisor)
+{
+	int status = 0;
+
+	op_drop_fd(&supervisor->orders);
+	op_drop_fd(&supervisor->files);
+	TEMP_FAILURE_RETRY(waitpid(supervisor->collector, &status, 0));
+	supervisor->collector = 0;
+	return status;
+}
+
+void op_supervisor_dismiss(struct op_supervisor *supervisor)
+{
+	if (supervisor->collector)
+		reap(supervisor);
+}
+
+void op_supervisor_watch(const struct op_supervisor *supervisor,
+			 struct pollfd watched[OP_SUPERVISOR_FDS])
+{
+	bool alive = supervisor->collector;
+
+	watched[ORDERS] =
+		(struct pollfd){ alive ? supervisor->orders : -1, POLLIN, 0 };
+	watched[FILES] =
+		(struct pollfd){ alive ? supervisor->files : -1, POLLIN, 0 };
+}
+
+/* Any answer but OP_ORDER_DONE is the collector's last. */
+static struct op_error *take_answer(struct op_supervisor *supervisor,
+				    enum op_order_kind *kind)
+{
+	struct op_order answer;
+
+	op_order_receive(supervisor->orders, &answer);
+	*kind = answer.kind;
+	if (answer.kind == OP_ORDER_DONE)
+		return NULL;
+	int status = reap(supervisor);
+
+	if (answer.kind != OP_ORDER_NONE)
+		return op_order_error(&answer);
+	return op_error_new(OP_ERROR_OS, "the collector died: %s",
+			    WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) :
+						  "it exited");
+}
+
+static void serve_files(struct op_supervisor *supervisor,
+			const struct pollfd *watched)
+{
+	if (watched[FILES].revents && !op_broker_serve(supervisor->files))
+		op_drop_fd(&supervisor->files);
+}
+
+static struct op_error *await_answer(struct op_supervisor *supervisor)
+{
+	struct pollfd watched[OP_SUPERVISOR_FDS];
+	enum op_order_kind kind;
+
+	do {
+		op_supervisor_watch(supervisor, watched);
+		poll(watched, OP_SUPERVISOR_FDS, -1);
+		serve_files(supervisor, watched);
+	} while (!watched[ORDERS].revents);
+	return take_answer(supervisor, &kind);
+}
+
+struct op_error *op_supervisor_start(struct op_supervisor *supervisor)
+{
+	OP_TRY(fork_collector(supervisor));
+	return await_answer(supervisor);
+}
+
+struct op_error *op_supervisor_order(struct op_supervisor *supervisor,
+				     const struct op_order *order)
+{
+	if (!supervisor->collector)
+		return NULL;
+	op_order_send(supervisor->orders, order);
+	return await_answer(supervisor);
+}
+
+static bool is_worth_restarting(struct op_supervisor *supervisor)
+{
+	int64_t now = op_now(CLOCK_MONOTONIC);
+
+	if (op_quarantine_bar(&supervisor->setup.shared->quarantine))
+		return true;
+	if (now - supervisor->first_crash > crash_memory) {
+		supervisor->first_crash = now;
+		supervisor->crashes = 0;
+	}
+	return ++supervisor->crashes <= MAX_CRASHES;
+}
+
+static struct op_error *restart(struct op_supervisor *supervisor,
+				struct op_error *death)
+{
+	supervisor->setup.is_restart = true;
+	supervisor->setup.before_command = false;
+	while (death && is_worth_restarting(supervisor)) {
+		op_notify_error(&supervisor->setup.log->both,
+				op_error_hint(death,
+					      "starting another; the samples "
+					      "since the last flush are lost"));
+		death = op_supervisor_start(supervisor);
+	}
+	return death;
+}
+
+struct op_error *
+op_supervisor_serve(struct op_supervisor *supervisor,
+		    const struct pollfd watched[OP_SUPERVISOR_FDS])
+{
+	enum op_order_kind kind;
+
+	serve_files(supervisor, watched);
+	if (!watched[ORDERS].revents)
+		return NULL;
+	struct op_error *err = take_answer(supervisor, &kind);
+
+	return kind == OP_ORDER_FINISHED ? err : restart(supervisor, err);
+}

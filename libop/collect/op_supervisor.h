@@ -1,0 +1,42 @@
+/*
+ * op_supervisor.h: the broker's hold on its collector. It forks one, serves its
+ * requests for files, and replaces it if it dies.
+ */
+#ifndef OP_SUPERVISOR_H
+#define OP_SUPERVISOR_H
+#include <poll.h>
+
+#include "libop/collect/op_collection.h"
+#include "libop/collect/op_orders.h"
+
+enum {
+	OP_SUPERVISOR_FDS = 2
+};
+
+/** Fill in setup, but for its sockets, and zero the rest. */
+struct op_supervisor {
+	struct op_collection_setup setup;
+	pid_t collector; /* 0 when there is none: the recording is over */
+	int orders, files;
+	int64_t first_crash;
+	uint32_t crashes; /* since then */
+};
+
+/** Fork a collector, and wait until it is ready for samples. */
+struct op_error *op_supervisor_start(struct op_supervisor *supervisor);
+/** Give @order, and wait for its answer. */
+struct op_error *op_supervisor_order(struct op_supervisor *supervisor,
+				     const struct op_order *order);
+
+/** What to poll for op_supervisor_serve(). */
+void op_supervisor_watch(const struct op_supervisor *supervisor,
+			 struct pollfd watched[OP_SUPERVISOR_FDS]);
+/** Deal with what poll() found. Fails if the recording is over and went wrong.
+ */
+struct op_error *
+op_supervisor_serve(struct op_supervisor *supervisor,
+		    const struct pollfd watched[OP_SUPERVISOR_FDS]);
+
+/** Let any collector save what it has and end, and wait for that. */
+void op_supervisor_dismiss(struct op_supervisor *supervisor);
+#endif

@@ -1,0 +1,39 @@
+/* op_batch.h: records copied out of many rings, to be applied in time order. */
+#ifndef OP_BATCH_H
+#define OP_BATCH_H
+#include "libop/perf/op_record.h"
+#include "libop/perf/op_ring.h"
+#include "libop/perf/op_sampler.h"
+#include "libutil/op_sort.h"
+
+/** A zeroed one is empty. */
+struct op_batch {
+	struct op_buffer bytes;
+	OP_VECTOR(struct op_sort_entry) order; /* times, and offsets in bytes */
+};
+
+/** A CPU has two, so that samples cannot crowd out process records. */
+struct op_cpu_ring {
+	struct op_ring ring;
+	int fd;
+	uint32_t cpu;
+	bool for_processes;
+	int64_t last_time; /* of the last record taken */
+};
+
+/**
+ * Move the records up to the time @horizon from @ring to @batch. If that time
+ * had passed before any ring was read, no later batch has an earlier cause.
+ */
+struct op_error *op_batch_take(struct op_batch *batch, struct op_cpu_ring *ring,
+			       int64_t horizon);
+
+typedef struct op_error *op_record_handler(void *context,
+					   const struct op_record *record);
+
+/** Decode what the events of @sampler wrote, oldest first; empty @batch. */
+struct op_error *op_batch_apply(struct op_batch *batch,
+				struct op_sampler *sampler,
+				op_record_handler *handler, void *context);
+void op_batch_clear(struct op_batch *batch);
+#endif

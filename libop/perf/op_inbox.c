@@ -1,0 +1,225 @@
+#include "libop/perf/op_inbox.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/eventfd.h>
+#include <sys/ioctl.h>
+
+#include "libop/perf/op_perf_open.h"
+#include "libutil/op_time.h"
+
+enum {
+	PROCESS_RING_SIZE = 128 << 10,
+	SMALLEST_RING = 32 << 10,
+	/* Past this, records stay in the rings and the kernel counts the loss.
+	 */
+	MAX_WAITING_BYTES = 16 << 20,
+};
+
+struct op_inbox {
+	struct op_sampler *sampler;
+	OP_VECTOR(struct op_cpu_ring) rings; /* for each CPU, in role order */
+	OP_VECTOR(struct pollfd) watched; /* the rings, then stop */
+	int ready, stop;
+	pthread_t thread;
+	bool started;
+	pthread_mutex_t lock; /* of rings, waiting and announced */
+	struct op_batch waiting, applying;
+	bool announced;
+};
+
+/*
+ * A ring belongs to an event of its own that never fires, so that it outlives
+ * any task that writes to it.
+ */
+static struct op_error *add_ring(struct op_inbox *inbox, uint32_t cpu,
+				 bool for_processes, size_t size)
+{
+	const struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.disabled = 1,
+		.exclude_kernel = 1,
+		.exclude_hv = 1,
+		.use_clockid = 1,
+		.clockid = CLOCK_MONOTONIC,
+		.watermark = 1,
+		.wakeup_watermark = size / 4,
+	};
+	struct op_perf_target target = { cpu, inbox->sampler->per_task ? 0 : -1,
+					 -1 };
+	struct op_cpu_ring ring = { .cpu = cpu,
+				    .for_processes = for_processes };
+
+	OP_TRY(op_vector_reserve(&inbox->rings, 1));
+	op_auto(fd) int fd = op_perf_open(&attr, target);
+	if (fd < 0)
+		return op_perf_refusal(errno, "into a buffer", &attr, target);
+	OP_TRY(op_ring_map(fd, size, &ring.ring));
+	ring.fd = op_take_fd(&fd);
+	return op_vector_push(&inbox->rings, ring);
+}
+
+static void remove_rings(struct op_inbox *inbox)
+{
+	op_for_each (ring, &inbox->rings) {
+		op_ring_unmap(&ring->ring);
+		close(ring->fd);
+	}
+	op_vector_clear(&inbox->rings);
+}
+
+static struct op_error *add_rings(struct op_inbox *inbox, size_t size)
+{
+	op_for_each (cpu, &inbox->sampler->cpus) {
+		OP_TRY(add_ring(inbox, *cpu, true,
+				OP_MIN(size, PROCESS_RING_SIZE)));
+		OP_TRY(add_ring(inbox, *cpu, false, size));
+	}
+	return NULL;
+}
+
+static struct op_error *add_largest_rings(struct op_inbox *inbox, size_t wanted)
+{
+	size_t smallest = OP_MAX(SMALLEST_RING, getpagesize());
+	size_t size = smallest;
+
+	while (size < wanted)
+		size *= 2;
+	for (;; size /= 2) {
+		struct op_error *err = add_rings(inbox, size);
+
+		if (!err || size == smallest ||
+		    (err->os_code != EPERM && err->os_code != ENOMEM))
+			return err;
+		op_error_destroy(err);
+		remove_rings(inbox);
+	}
+}
+
+static struct op_error *connect_events(struct op_inbox *inbox)
+{
+	const struct op_sampler *sampler = inbox->sampler;
+
+	op_for_each (opened, &sampler->opened) {
+		enum op_role role = sampler->sources.items[opened->source].role;
+		const struct op_cpu_ring *ring =
+			&inbox->rings.items[2 * opened->cpu +
+					    (role != OP_ROLE_PROCESSES)];
+
+		/* An event whose task has ended has nothing to write. */
+		if (ioctl(opened->fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) <
+			    0 &&
+		    errno != ENODEV)
+			return op_error_os(errno,
+					   "cannot give an event its buffer");
+	}
+	return NULL;
+}
+
+struct op_error *op_inbox_open(struct op_sampler *sampler, size_t ring_size,
+			       struct op_inbox **ret)
+{
+	op_auto(inbox) struct op_inbox *inbox = malloc(sizeof(*inbox));
+
+	if (!inbox)
+		return op_error_nomem();
+	*inbox = (struct op_inbox){ .sampler = sampler,
+				    .ready = eventfd(0, EFD_CLOEXEC),
+				    .stop = eventfd(0, EFD_CLOEXEC),
+				    .lock = PTHREAD_MUTEX_INITIALIZER };
+	if (inbox->ready < 0 || inbox->stop < 0)
+		return op_error_os(errno, "cannot create an eventfd");
+	OP_TRY(add_largest_rings(inbox, ring_size));
+	OP_TRY(connect_events(inbox));
+	*ret = op_take(&inbox);
+	return NULL;
+}
+
+static struct op_error *empty_rings(struct op_inbox *inbox)
+{
+	int64_t horizon = op_now(CLOCK_MONOTONIC);
+
+	op_for_each (ring, &inbox->rings)
+		OP_TRY(op_batch_take(&inbox->waiting, ring, horizon));
+	return NULL;
+}
+
+static void *keep_rings_empty(void *context)
+{
+	struct op_inbox *inbox = context;
+	const struct pollfd *stop = &inbox->watched.items[inbox->rings.count];
+
+	while (poll(inbox->watched.items, inbox->watched.count, -1) < 0 ||
+	       !stop->revents) {
+		pthread_mutex_lock(&inbox->lock);
+		/* Without memory the records stay, and the reader is told. */
+		if (inbox->waiting.bytes.count < MAX_WAITING_BYTES)
+			op_error_destroy(empty_rings(inbox));
+		if (!inbox->announced)
+			inbox->announced = !eventfd_write(inbox->ready, 1);
+		pthread_mutex_unlock(&inbox->lock);
+	}
+	return NULL;
+}
+
+static struct op_error *watch(struct op_inbox *inbox, int fd)
+{
+	return op_vector_push(&inbox->watched,
+			      (struct pollfd){ .fd = fd, .events = POLLIN });
+}
+
+struct op_error *op_inbox_start(struct op_inbox *inbox)
+{
+	op_for_each (ring, &inbox->rings)
+		OP_TRY(watch(inbox, ring->fd));
+	OP_TRY(watch(inbox, inbox->stop));
+	int code =
+		pthread_create(&inbox->thread, NULL, keep_rings_empty, inbox);
+
+	inbox->started = !code;
+	return code ? op_error_os(code, "cannot start a thread") : NULL;
+}
+
+void op_inbox_close(struct op_inbox *inbox)
+{
+	if (!inbox)
+		return;
+	if (inbox->started) {
+		eventfd_write(inbox->stop, 1);
+		pthread_join(inbox->thread, NULL);
+	}
+	remove_rings(inbox);
+	op_drop_fd(&inbox->ready);
+	op_drop_fd(&inbox->stop);
+	op_vector_clear(&inbox->watched);
+	op_batch_clear(&inbox->waiting);
+	op_batch_clear(&inbox->applying);
+	free(inbox);
+}
+
+int op_inbox_fd(const struct op_inbox *inbox)
+{
+	return inbox->ready;
+}
+
+struct op_error *op_inbox_deliver(struct op_inbox *inbox,
+				  op_record_handler *handler, void *context)
+{
+	struct op_batch emptied = inbox->applying;
+	eventfd_t count;
+
+	pthread_mutex_lock(&inbox->lock);
+	struct op_error *err = empty_rings(inbox);
+
+	inbox->applying = inbox->waiting;
+	inbox->waiting = emptied;
+	if (inbox->announced)
+		eventfd_read(inbox->ready, &count);
+	inbox->announced = false;
+	pthread_mutex_unlock(&inbox->lock);
+	return err ? err :
+		     op_batch_apply(&inbox->applying, inbox->sampler, handler,
+				    context);
+}

@@ -1,0 +1,93 @@
+/* op_record.h: the kernel's perf records, decoded within bounds. */
+#ifndef OP_RECORD_H
+#define OP_RECORD_H
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+	OP_MAX_MAPPED_BUILD_ID = 20
+};
+
+enum op_record_type {
+	OP_RECORD_OTHER,
+	OP_RECORD_SAMPLE,
+	OP_RECORD_DAMAGED_SAMPLE,
+	OP_RECORD_MMAP,
+	OP_RECORD_COMM,
+	OP_RECORD_EXEC,
+	OP_RECORD_FORK,
+	OP_RECORD_EXIT,
+	OP_RECORD_LOST_SAMPLES,
+	OP_RECORD_THROTTLE,
+	OP_RECORD_KERNEL_CODE,
+	OP_RECORD_CGROUP,
+	/* For a while, records that describe processes may be missing. */
+	OP_RECORD_GAP,
+};
+
+/** A mapped file as the kernel tells it: by build-id, or else by inode. */
+struct op_file_identity {
+	uint8_t build_id[OP_MAX_MAPPED_BUILD_ID];
+	uint32_t build_id_size;
+	uint64_t device, inode; /* device as makedev() gives it */
+};
+
+struct op_sample_record {
+	uint64_t address;
+	uint64_t weight;
+	uint64_t cgroup; /* its id, or 0 */
+	bool in_kernel;
+	bool in_guest; /* the address is a virtual machine's */
+	bool idle_only; /* from the timer that serves idle CPUs alone */
+};
+
+struct op_mmap_record {
+	uint64_t start, size, offset;
+	struct op_file_identity identity;
+	const char *path;
+};
+
+struct op_kernel_code_record {
+	uint64_t start, size;
+	const char *name;
+	bool removed;
+};
+
+/** Its texts point into the bytes that it was decoded from. */
+struct op_record {
+	enum op_record_type type;
+	uint32_t event; /* position among the events being recorded */
+	uint32_t cpu, pid, tid;
+	int64_t time; /* CLOCK_MONOTONIC, in nanoseconds */
+	union {
+		struct op_sample_record sample;
+		struct op_mmap_record mmap;
+		struct op_kernel_code_record code;
+		const char *comm;
+		struct {
+			uint32_t pid, tid;
+		} parent;
+		struct {
+			uint64_t id;
+			const char *path;
+		} cgroup;
+		struct {
+			uint64_t records; /* how many, if this tells */
+			int64_t until; /* when a gap ends */
+		} lost;
+	};
+};
+
+/**
+ * Fill in @record from the @header->size bytes at @header, which an event with
+ * @attr wrote. What the bytes do not say, such as event, is left as it is.
+ */
+void op_record_decode(const struct perf_event_header *header,
+		      const struct perf_event_attr *attr,
+		      struct op_record *record);
+
+/** The id of the event that wrote it, given PERF_SAMPLE_IDENTIFIER; else 0. */
+uint64_t op_record_event_id(const struct perf_event_header *header);
+#endif

@@ -1,0 +1,332 @@
+#include "libop/perf/op_sampler.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <time.h>
+
+#include "libop/perf/op_perf_open.h"
+#include "libutil/op_file.h"
+
+enum {
+	MAX_CPUS = 8192
+};
+
+/*
+ * The kernel throttles a clock that fires some hundred times between two
+ * scheduler ticks, and an idle CPU has no ticks; a burst of work then goes
+ * unsampled until the next one. So a fast clock leaves idle CPUs out, and this
+ * slower one, out of step with the tick, sees their interrupt work.
+ */
+enum {
+	IDLE_CLOCK_PERIOD = 4111111
+};
+
+static const struct perf_event_attr process_attr = {
+	.type = PERF_TYPE_SOFTWARE,
+	.config = PERF_COUNT_SW_DUMMY,
+	.exclude_kernel = 1,
+	.exclude_hv = 1,
+	.mmap = 1,
+	.mmap2 = 1,
+	.comm = 1,
+	.comm_exec = 1,
+	.task = 1,
+};
+
+struct opening {
+	const struct op_sampler_options *options;
+	struct op_sampler *sampler;
+	int cgroup;
+	bool has_cgroups, has_build_ids, has_kernel_code;
+};
+
+static struct op_perf_target own_task(const struct op_sampler *sampler)
+{
+	return (struct op_perf_target){ sampler->cpus.items[0], 0, -1 };
+}
+
+static struct op_perf_target whole_cpu(const struct op_sampler *sampler)
+{
+	return (struct op_perf_target){ sampler->cpus.items[0], -1, -1 };
+}
+
+static bool holds(const struct op_numbers *numbers, uint32_t number)
+{
+	op_for_each (item, numbers)
+		if (*item == number)
+			return true;
+	return false;
+}
+
+static struct op_error *find_cpus(struct opening *opening)
+{
+	const char *path = "/sys/devices/system/cpu/online";
+	struct op_numbers *cpus = &opening->sampler->cpus;
+	char online[4096];
+
+	if (!op_read_line(path, online, sizeof(online)))
+		return op_error_hint(op_error_os(errno, "cannot read %s", path),
+				     "mount sysfs on /sys");
+	OP_TRY(op_parse_ranges(online, MAX_CPUS, cpus));
+	op_for_each (cpu, &opening->options->cpus)
+		if (!holds(cpus, *cpu))
+			return op_error_hint(
+				op_error_new(OP_ERROR_USAGE,
+					     "CPU %u is not online", *cpu),
+				"choose among %s", online);
+	return NULL;
+}
+
+/*
+ * Probes watch a whole CPU where they may: the first event on a task makes the
+ * kernel wait for an RCU grace period.
+ */
+static struct op_error *probe_kernel(struct opening *opening)
+{
+	const struct op_sampler_options *options = opening->options;
+	struct op_sampler *sampler = opening->sampler;
+	struct op_perf_target target = whole_cpu(sampler);
+	struct perf_event_attr attr = process_attr;
+
+	attr.disabled = 1;
+	sampler->per_task = options->tasks.count && !options->cgroup &&
+			    !op_perf_accepts(&attr, target);
+	if (sampler->per_task)
+		target = own_task(sampler);
+	if (!op_perf_accepts(&attr, target))
+		return op_perf_refusal(errno,
+				       sampler->per_task ? "any process" :
+							   "the whole system",
+				       &attr, target);
+	attr.ksymbol = 1; /* Linux 5.1 */
+	opening->has_kernel_code = op_perf_accepts(&attr, target);
+	attr.ksymbol = 0;
+	attr.sample_type = PERF_SAMPLE_CGROUP; /* 5.7, CONFIG_CGROUP_PERF */
+	opening->has_cgroups = op_perf_accepts(&attr, target);
+	attr.sample_type = 0;
+	attr.build_id = 1; /* 5.12 */
+	opening->has_build_ids = op_perf_accepts(&attr, target);
+	attr.read_format = PERF_FORMAT_LOST; /* 6.0 */
+	sampler->counts_losses = op_perf_accepts(&attr, target);
+	return NULL;
+}
+
+static void leave_out_refused_kernel(const struct opening *opening)
+{
+	const struct op_sampler_options *options = opening->options;
+	struct perf_event_attr attr = process_attr;
+	bool changed = false;
+
+	attr.disabled = 1;
+	attr.exclude_kernel = 0;
+	if (!opening->sampler->per_task ||
+	    op_perf_accepts(&attr, own_task(opening->sampler)))
+		return;
+	op_for_each (event, options->events) {
+		if (event->modes_given || event->attr.exclude_kernel)
+			continue;
+		event->attr.exclude_kernel = event->attr.exclude_hv = 1;
+		changed = true;
+	}
+	if (changed)
+		op_notify(&options->notifier,
+			  "sampling user code only, as "
+			  "kernel.perf_event_paranoid is %ld; run as root to "
+			  "see the kernel too",
+			  op_kernel_setting("perf_event_paranoid", 2));
+}
+
+static struct op_error *add_source(const struct opening *opening,
+				   struct op_source source)
+{
+	struct op_sampler *sampler = opening->sampler;
+	struct perf_event_attr *attr = &source.attr;
+
+	attr->sample_type |=
+		PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+	attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED |
+			    PERF_FORMAT_TOTAL_TIME_RUNNING |
+			    (sampler->counts_losses ? PERF_FORMAT_LOST : 0);
+	attr->sample_id_all = attr->use_clockid = attr->disabled = 1;
+	attr->clockid = CLOCK_MONOTONIC;
+	attr->inherit = sampler->per_task;
+	return op_vector_push(&sampler->sources, source);
+}
+
+static struct op_error *add_process_source(const struct opening *opening)
+{
+	struct op_source source = { OP_ROLE_PROCESSES, 0, process_attr };
+
+	source.attr.build_id = opening->has_build_ids;
+	source.attr.cgroup = opening->has_cgroups;
+	source.attr.ksymbol = opening->has_kernel_code;
+	return add_source(opening, source);
+}
+
+static struct op_error *add_event_sources(const struct opening *opening,
+					  uint32_t position)
+{
+	const struct op_sampler_options *options = opening->options;
+	const struct op_event *event = &options->events->items[position];
+	struct op_source source = { OP_ROLE_SAMPLES, position, event->attr };
+	struct perf_event_attr *attr = &source.attr;
+	bool idle_matters = !options->tasks.count && !options->cgroup &&
+			    !attr->exclude_kernel;
+
+	/* With a fixed period, asking for it makes software events ignore it.
+	 */
+	attr->sample_type = PERF_SAMPLE_IP |
+			    (attr->freq ? PERF_SAMPLE_PERIOD : 0) |
+			    (opening->has_cgroups ? PERF_SAMPLE_CGROUP : 0);
+	attr->exclude_idle =
+		event->is_clock &&
+		(!idle_matters || attr->sample_period < IDLE_CLOCK_PERIOD);
+	OP_TRY(add_source(opening, source));
+	if (!attr->exclude_idle || !idle_matters)
+		return NULL;
+	source.role = OP_ROLE_IDLE_SAMPLES;
+	attr->exclude_idle = 0;
+	attr->exclude_user = 1;
+	attr->sample_period = IDLE_CLOCK_PERIOD;
+	return add_source(opening, source);
+}
+
+static struct op_error *open_one(const struct opening *opening,
+				 struct op_open_source opened, int task)
+{
+	const struct op_sampler_options *options = opening->options;
+	struct op_sampler *sampler = opening->sampler;
+	const struct op_source *source = &sampler->sources.items[opened.source];
+	/* Processes outside the cgroup are followed too: they may move in. */
+	bool sampled = source->role != OP_ROLE_PROCESSES;
+	struct op_perf_target target = { sampler->cpus.items[opened.cpu], task,
+					 sampled ? opening->cgroup : -1 };
+	uint32_t position;
+
+	if (sampled && options->cpus.count &&
+	    !holds(&options->cpus, target.cpu))
+		return NULL;
+	op_auto(fd) int fd = op_perf_open(&source->attr, target);
+	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_ID, &opened.key) < 0)
+		return op_perf_refusal(
+			errno, options->events->items[source->event].name,
+			&source->attr, target);
+	opened.fd = fd;
+	OP_TRY(op_table_intern(&sampler->opened, &opened, &position));
+	op_take_fd(&fd);
+	return NULL;
+}
+
+static struct op_error *open_for_task(const struct opening *opening, int task)
+{
+	const struct op_sampler *sampler = opening->sampler;
+	struct op_open_source at = {};
+
+	for (at.source = 0; at.source < sampler->sources.count; at.source++)
+		for (at.cpu = 0; at.cpu < sampler->cpus.count; at.cpu++)
+			OP_TRY(open_one(opening, at, task));
+	return NULL;
+}
+
+/* A thread that has just ended, or a child that is not ours, costs only itself.
+ */
+static struct op_error *open_for_tasks(const struct opening *opening)
+{
+	op_for_each (task, &opening->options->tasks) {
+		op_auto(error) struct op_error *err =
+			open_for_task(opening, *task);
+		bool others_open = opening->sampler->opened.count;
+
+		if (err && err->os_code == EACCES && others_open)
+			op_notify_error(&opening->options->notifier,
+					op_take(&err));
+		if (err && err->os_code != ESRCH)
+			return op_take(&err);
+	}
+	if (!opening->sampler->opened.count)
+		return op_error_new(OP_ERROR_MISSING, "the process has ended");
+	return NULL;
+}
+
+struct op_error *op_sampler_open(const struct op_sampler_options *options,
+				 struct op_sampler *ret)
+{
+	op_auto(fd) int cgroup = -1;
+
+	if (options->cgroup) {
+		cgroup = open(options->cgroup, O_DIRECTORY | O_CLOEXEC);
+		if (cgroup < 0)
+			return op_error_hint(
+				op_error_os(errno, "cannot open cgroup %s",
+					    options->cgroup),
+				"give its directory, such as "
+				"/sys/fs/cgroup/system.slice/NAME.service");
+	}
+	struct opening opening = { .options = options,
+				   .sampler = ret,
+				   .cgroup = cgroup };
+
+	OP_TRY(find_cpus(&opening));
+	OP_TRY(probe_kernel(&opening));
+	leave_out_refused_kernel(&opening);
+	OP_TRY(add_process_source(&opening));
+	for (uint32_t i = 0; i < options->events->count; i++)
+		OP_TRY(add_event_sources(&opening, i));
+	return ret->per_task ? open_for_tasks(&opening) :
+			       open_for_task(&opening, -1);
+}
+
+void op_sampler_close(struct op_sampler *sampler)
+{
+	op_for_each (opened, &sampler->opened)
+		close(opened->fd);
+	op_table_clear(&sampler->opened);
+	op_vector_clear(&sampler->sources);
+	op_vector_clear(&sampler->cpus);
+}
+
+static void switch_sources(const struct op_sampler *sampler, bool processes,
+			   unsigned long request)
+{
+	op_for_each (opened, &sampler->opened) {
+		enum op_role role = sampler->sources.items[opened->source].role;
+
+		if ((role == OP_ROLE_PROCESSES) == processes)
+			ioctl(opened->fd, request, 0);
+	}
+}
+
+void op_sampler_watch_processes(const struct op_sampler *sampler)
+{
+	switch_sources(sampler, true, PERF_EVENT_IOC_ENABLE);
+}
+
+void op_sampler_set_sampling(const struct op_sampler *sampler, bool on)
+{
+	switch_sources(sampler, false,
+		       on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE);
+}
+
+void op_sampler_read(const struct op_sampler *sampler,
+		     struct op_sampler_totals *ret)
+{
+	*ret = (struct op_sampler_totals){};
+	op_for_each (opened, &sampler->opened) {
+		const struct op_source *source =
+			&sampler->sources.items[opened->source];
+		struct op_event_totals *sum = &ret->events[source->event];
+		struct op_event_totals one = {}; /* in the kernel's order */
+
+		if (read(opened->fd, &one, sizeof(one)) < 0)
+			continue;
+		if (source->role == OP_ROLE_PROCESSES)
+			ret->lost_process_records += one.lost;
+		else
+			sum->lost += one.lost;
+		if (source->role != OP_ROLE_SAMPLES)
+			continue;
+		sum->count += one.count;
+		sum->time_enabled += one.time_enabled;
+		sum->time_running += one.time_running;
+	}
+}

@@ -1,0 +1,77 @@
+/*
+ * op_sampler.h: the open events of one recording. The broker opens them; each
+ * collector that it forks inherits them and maps their rings.
+ */
+#ifndef OP_SAMPLER_H
+#define OP_SAMPLER_H
+#include "events/op_event.h"
+#include "libutil/op_table.h"
+#include "libutil/op_text.h"
+
+enum op_role {
+	OP_ROLE_SAMPLES,
+	/* A slower clock for the interrupt work of idle CPUs; see op_sampler.c
+	 */
+	OP_ROLE_IDLE_SAMPLES,
+	OP_ROLE_PROCESSES, /* mmap, fork, exec and exit */
+};
+
+/** One way of opening an event, repeated for each CPU and task. */
+struct op_source {
+	enum op_role role;
+	uint32_t event;
+	struct perf_event_attr attr;
+};
+
+struct op_open_source {
+	uint64_t key; /* the kernel's id */
+	uint32_t source; /* position in sources */
+	uint32_t cpu; /* position in cpus */
+	int fd;
+};
+
+struct op_sampler {
+	struct op_numbers cpus; /* all that are online */
+	OP_VECTOR(struct op_source) sources;
+	OP_TABLE(struct op_open_source) opened;
+	bool per_task; /* the kernel refused to let us watch whole CPUs */
+	bool counts_losses; /* it has PERF_FORMAT_LOST */
+};
+
+struct op_sampler_options {
+	/* Kernel mode is taken out of them where the kernel refuses it. */
+	struct op_events *events;
+	struct op_numbers cpus; /* to sample on; empty for all */
+	const char *cgroup; /* a directory, or NULL */
+	/*
+	 * The threads of interest, or none for everything. They matter only per
+	 * task: where the kernel allows it, whole CPUs are sampled, since a
+	 * task's own timer misses processes shorter than a period.
+	 */
+	struct op_numbers tasks;
+	struct op_notifier notifier;
+};
+
+/** Open everything, not yet enabled. The caller closes @ret in any case. */
+struct op_error *op_sampler_open(const struct op_sampler_options *options,
+				 struct op_sampler *ret);
+void op_sampler_close(struct op_sampler *sampler);
+#define op_drop_sampler op_sampler_close
+
+/** Start the records that describe processes. They are never paused. */
+void op_sampler_watch_processes(const struct op_sampler *sampler);
+void op_sampler_set_sampling(const struct op_sampler *sampler, bool on);
+
+/** What the kernel has counted since an event was opened. */
+struct op_event_totals {
+	uint64_t count, time_enabled, time_running, lost;
+};
+
+struct op_sampler_totals {
+	struct op_event_totals events[OP_MAX_EVENTS];
+	uint64_t lost_process_records;
+};
+
+void op_sampler_read(const struct op_sampler *sampler,
+		     struct op_sampler_totals *ret);
+#endif

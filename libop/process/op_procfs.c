@@ -1,0 +1,291 @@
+#include "libop/process/op_procfs.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <sys/sysmacros.h>
+
+#include "libutil/op_file.h"
+#include "libutil/op_time.h"
+
+enum {
+	PROC_PATH_SIZE = 64
+};
+
+struct status {
+	uint32_t parent;
+	bool is_zombie;
+	char comm[OP_COMM_SIZE];
+};
+
+static bool read_status(uint32_t pid, struct status *ret)
+{
+	char path[PROC_PATH_SIZE], text[256] = "";
+
+	snprintf(path, sizeof(path), "/proc/%u/stat", pid);
+	op_auto(fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0 || read(fd, text, sizeof(text) - 1) < 0)
+		return false;
+	/* "pid (comm) state parent ...", where comm may hold any character. */
+	const char *comm = strchr(text, '('), *after = strrchr(text, ')');
+
+	if (!comm || !after || strlen(after) < sizeof(") S 1"))
+		return false;
+	snprintf(ret->comm, sizeof(ret->comm), "%.*s", (int)(after - comm - 1),
+		 comm + 1);
+	ret->is_zombie = after[2] == 'Z';
+	ret->parent = strtoul(after + 4, NULL, 10);
+	return true;
+}
+
+static struct op_error *add_numbered_entries(const char *path,
+					     struct op_numbers *numbers)
+{
+	op_auto(dir) DIR *dir = opendir(path);
+	uint64_t number;
+
+	for (const struct dirent *entry; dir && (entry = readdir(dir));)
+		if (op_parse_number(entry->d_name, 10, &number))
+			OP_TRY(op_vector_push(numbers, number));
+	return NULL;
+}
+
+struct op_error *op_procfs_add_threads(uint32_t pid, struct op_numbers *tids)
+{
+	char path[PROC_PATH_SIZE];
+
+	snprintf(path, sizeof(path), "/proc/%u/task", pid);
+	return add_numbered_entries(path, tids);
+}
+
+void op_procfs_comm(uint32_t pid, uint32_t tid, char comm[OP_COMM_SIZE])
+{
+	char path[PROC_PATH_SIZE];
+
+	snprintf(path, sizeof(path), "/proc/%u/task/%u/comm", pid, tid);
+	op_read_line(path, comm, OP_COMM_SIZE);
+}
+
+static uint64_t next_field(char **at, int base)
+{
+	uint64_t value = strtoull(*at, at, base);
+
+	*at += **at != '\0'; /* the separator */
+	return value;
+}
+
+/* A newline in a path is the one character that the kernel escapes. */
+static void unescape(char *path)
+{
+	path[strcspn(path, "\n")] = '\0';
+	while ((path = strstr(path, "\\012"))) {
+		*path++ = '\n';
+		memmove(path, path + 3, strlen(path + 3) + 1);
+	}
+}
+
+/* "start-end rwxp offset major:minor inode path". Returns whether it is code.
+ */
+static bool parse_mapping(char *at, struct op_mmap_record *ret)
+{
+	*ret = (struct op_mmap_record){ .start = next_field(&at, 16) };
+	ret->size = next_field(&at, 16) - ret->start;
+	if (strnlen(at, 5) < 5)
+		return false;
+	bool is_code = at[2] == 'x';
+
+	at += 5;
+	ret->offset = next_field(&at, 16);
+	uint32_t major = next_field(&at, 16);
+
+	ret->identity.device = makedev(major, next_field(&at, 16));
+	ret->identity.inode = next_field(&at, 10);
+	at += strspn(at, " ");
+	unescape(at);
+	ret->path = *at ? at : "//anon";
+	return is_code;
+}
+
+static bool identity_at(const char *maps_path, uint64_t address,
+			struct op_file_identity *ret)
+{
+	op_auto(file) FILE *maps = fopen(maps_path, "re");
+	op_auto(free) char *line = NULL;
+	struct op_mmap_record record;
+	size_t size = 0;
+
+	while (maps && getline(&line, &size, maps) > 0) {
+		parse_mapping(line, &record);
+		if (address - record.start < record.size) {
+			*ret = record.identity;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool op_procfs_own_identity(const void *address, struct op_file_identity *ret)
+{
+	return identity_at("/proc/self/maps", (uintptr_t)address, ret);
+}
+
+bool op_procfs_still_maps(uint32_t tid, const struct op_backing *backing)
+{
+	struct op_file_identity identity;
+	char path[PROC_PATH_SIZE];
+
+	snprintf(path, sizeof(path), "/proc/%u/maps", tid);
+	return identity_at(path, backing->start, &identity) &&
+	       identity.inode == backing->identity.inode;
+}
+
+static void read_executable_path(uint32_t tid,
+				 const struct op_proc_opener *opener,
+				 char path[PATH_MAX])
+{
+	op_auto(fd) int fd =
+		opener->open(opener->context, tid, OP_PROC_EXECUTABLE);
+	char link[PROC_PATH_SIZE];
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	ssize_t length = fd < 0 ? 0 : readlink(link, path, PATH_MAX - 1);
+
+	path[OP_MAX(length, 0)] = '\0';
+}
+
+static struct op_error *read_maps(struct op_process *process, uint32_t tid,
+				  const struct op_proc_opener *opener)
+{
+	op_auto(fd) int fd = opener->open(opener->context, tid, OP_PROC_MAPS);
+	op_auto(file) FILE *maps = fd < 0 ? NULL : fdopen(fd, "r");
+	op_auto(free) char *line = NULL;
+	int64_t now = op_now(CLOCK_MONOTONIC);
+	char executable[PATH_MAX];
+	struct op_mmap_record record;
+	size_t size = 0;
+
+	if (!maps)
+		return NULL;
+	op_take_fd(&fd);
+	while (getline(&line, &size, maps) > 0) {
+		if (!parse_mapping(line, &record))
+			continue;
+		if (!process->maps.count)
+			read_executable_path(tid, opener, executable);
+		OP_TRY(op_maps_add(&process->maps, &record, now));
+		const struct op_mapping *added =
+			op_maps_find(&process->maps, record.start);
+
+		if (added && !process->executable &&
+		    !strcmp(record.path, executable))
+			process->executable = op_backing_hold(added->backing);
+	}
+	return NULL;
+}
+
+struct op_error *op_procfs_read(struct op_tasks *tasks, uint32_t pid,
+				const struct op_proc_opener *opener)
+{
+	op_auto(vector) struct op_numbers tids = {};
+	struct op_process *process;
+	struct status status;
+
+	if (!read_status(pid, &status))
+		return NULL;
+	OP_TRY(op_procfs_add_threads(pid, &tids));
+	OP_TRY(op_tasks_add_process(tasks, pid, &process));
+	process->parent = status.parent;
+	op_for_each (tid, &tids) {
+		/* A main thread that has ended shows no maps; the others do. */
+		if (*tid == pid && status.is_zombie)
+			continue;
+		if (!process->live_threads)
+			OP_TRY(read_maps(process, *tid, opener));
+		OP_TRY(op_tasks_add_thread(tasks, process, *tid,
+					   *tid == pid ? status.comm : ""));
+	}
+	process->known_since = process->ended = op_now(CLOCK_MONOTONIC);
+	return NULL;
+}
+
+struct relative {
+	uint32_t key; /* the pid */
+	uint32_t parent;
+	bool chosen;
+};
+
+struct family {
+	OP_TABLE(struct relative) members;
+};
+
+static void op_drop_family(struct family *family)
+{
+	op_table_clear(&family->members);
+}
+
+static struct op_error *read_family(struct family *family)
+{
+	op_auto(vector) struct op_numbers pids = {};
+	struct status status;
+
+	OP_TRY(add_numbered_entries("/proc", &pids));
+	op_for_each (pid, &pids)
+		if (read_status(*pid, &status))
+			OP_TRY(op_vector_push(&family->members,
+					      (struct relative){ *pid,
+								 status.parent,
+								 false }));
+	return NULL;
+}
+
+struct op_error *op_procfs_add_descendants(struct op_numbers *pids)
+{
+	op_auto(family) struct family family = {};
+
+	OP_TRY(read_family(&family));
+	op_for_each (pid, pids) {
+		struct relative *root = op_table_find(&family.members, pid);
+
+		if (root)
+			root->chosen = true;
+	}
+	for (size_t before = 0; before < pids->count;) {
+		before = pids->count;
+		op_for_each (child, &family.members) {
+			const struct relative *parent =
+				op_table_find(&family.members, &child->parent);
+
+			/* Not ourselves, though a shell of ours was asked for.
+			 */
+			if (child->chosen || !parent || !parent->chosen ||
+			    child->key == (uint32_t)getpid())
+				continue;
+			child->chosen = true;
+			OP_TRY(op_vector_push(pids, child->key));
+		}
+	}
+	return NULL;
+}
+
+struct op_error *op_procfs_scan(struct op_tasks *tasks,
+				const struct op_proc_opener *opener)
+{
+	op_auto(vector) struct op_numbers pids = {};
+
+	op_for_each (process, &tasks->processes) {
+		if (!tasks->follow_all && process->live_threads)
+			OP_TRY(op_vector_push(&pids, process->key));
+		if (process->known_since == INT64_MAX) {
+			process->live_threads = 0;
+			process->ended = op_now(CLOCK_MONOTONIC);
+		}
+	}
+	OP_TRY(tasks->follow_all ? add_numbered_entries("/proc", &pids) :
+				   op_procfs_add_descendants(&pids));
+	op_for_each (pid, &pids) {
+		const struct op_process *known = op_tasks_process(tasks, *pid);
+
+		if (!known || known->known_since == INT64_MAX)
+			OP_TRY(op_procfs_read(tasks, *pid, opener));
+	}
+	return NULL;
+}
