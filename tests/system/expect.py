@@ -35,6 +35,6 @@ def assert_samples(samples, nanoseconds, period=PERIOD):
     """That much CPU time, sampled every period, is likely to give samples."""
     expected = nanoseconds / period
     allowed = SIGMAS * math.sqrt(expected)
-    assert abs(samples - expected) <= allowed, (
-        f"{samples} samples, expected {expected:.0f} +- {allowed:.0f}"
-    )
+    assert (
+        abs(samples - expected) <= allowed
+    ), f"{samples} samples, expected {expected:.0f} +- {allowed:.0f}"
