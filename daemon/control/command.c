@@ -44,7 +44,7 @@ static const struct poptOption other_settings[] = {
 	     "name the kernel without a given image"),
 	FLAG("setup", 0, CODE_SETUP, "may precede settings"),
 	{ "verbose", 'V', POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, NULL,
-	  CODE_VERBOSE, "log more, for this start only", "LIST" },
+	  CODE_VERBOSE, "accepted; the log is always complete", "LIST" },
 	POPT_TABLEEND
 };
 
@@ -93,7 +93,7 @@ static struct op_error *check_verbose(const char *list)
 				op_error_new(OP_ERROR_USAGE,
 					     "--verbose: unknown word \"%s\"",
 					     *word),
-				"plain --verbose logs everything");
+				"the log is always complete");
 	return NULL;
 }
 

@@ -102,7 +102,9 @@ static struct op_error *see_out(int process, pid_t pid, bool agreed,
 		notifier,
 		"The daemon did not end within %d seconds and is killed; the samples since its last flush are lost.",
 		GRACE_SECONDS);
-	if (kill(pid, SIGKILL) && errno != ESRCH)
+	/* A detached daemon leads a session with only its collector in it. */
+	if (kill(pid > 1 && getsid(pid) == pid ? -pid : pid, SIGKILL) &&
+	    errno != ESRCH)
 		return op_error_os(errno, "cannot kill the daemon, pid %d",
 				   pid);
 	if (!ends_within(process, KILL_SECONDS))
