@@ -10,8 +10,8 @@ static const struct reason unidentified = {
 };
 
 static const struct reason outside_symbols = {
-	"has samples outside every function in its symbol table",
-	"give assembly code a .type and a .size, and strip no local symbols"
+	"has samples outside every function in its symbol table, as in linker stubs or unsized assembly",
+	"opreport --details shows their addresses; give assembly code a .type and a .size"
 };
 
 static const struct reason by_kind[OP_IMAGE_KINDS] = {
@@ -40,6 +40,13 @@ static struct reason reason_for(const struct op_image_info *image,
 						unidentified;
 }
 
+static const char *id_title(const char *id)
+{
+	if (!*id)
+		return "";
+	return strchr(id, ':') ? " (no build-id; hash " : " (build-id ";
+}
+
 static struct op_error *own_reason(const struct op_profile *profile,
 				   const struct op_image_info *image,
 				   const struct op_symbols *symbols)
@@ -55,8 +62,7 @@ static struct op_error *own_reason(const struct op_profile *profile,
 	return op_error_hint(
 		op_error_new(OP_ERROR_MISSING, "%s%s%s%s %s",
 			     op_profile_text(profile, image->key.path),
-			     *id ? " (build-id " : "", id, *id ? ")" : "",
-			     reason.cause),
+			     id_title(id), id, *id ? ")" : "", reason.cause),
 		"%s", reason.cure);
 }
 
