@@ -2,18 +2,18 @@
 
 #include <string.h>
 
-static uint64_t end_of(const struct op_function *function)
+static uint64_t end_of(const struct op_indexed_function *function)
 {
 	return function->start + function->range.size;
 }
 
-static bool holds(const struct op_function *function, uint64_t address)
+static bool holds(const struct op_indexed_function *function, uint64_t address)
 {
 	return address >= function->start && address < end_of(function);
 }
 
-static bool same_bounds(const struct op_function *a,
-			const struct op_function *b)
+static bool same_bounds(const struct op_indexed_function *a,
+			const struct op_indexed_function *b)
 {
 	return a->start == b->start && a->range.size == b->range.size;
 }
@@ -33,7 +33,7 @@ static struct op_error *sort_by_start(struct op_functions *functions)
 
 	OP_TRY(op_sort(functions->starts.items, count));
 	char *memory = reallocarray(functions->starts.items, count,
-				    sizeof(struct op_function));
+				    sizeof(struct op_indexed_function));
 	if (!memory)
 		return op_error_nomem();
 	functions->starts = (typeof(functions->starts)){};
@@ -41,7 +41,7 @@ static struct op_error *sort_by_start(struct op_functions *functions)
 		struct op_sort_entry entry;
 
 		memcpy(&entry, memory + i * sizeof(entry), sizeof(entry));
-		struct op_function function = {
+		struct op_indexed_function function = {
 			entry.key, functions->ranges.items[entry.item]
 		};
 		memcpy(memory + i * sizeof(function), &function,
@@ -55,7 +55,7 @@ static struct op_error *sort_by_start(struct op_functions *functions)
 
 static int compare_at_one_start(const void *left, const void *right)
 {
-	const struct op_function *a = left, *b = right;
+	const struct op_indexed_function *a = left, *b = right;
 
 	if (a->range.kind != b->range.kind)
 		return (int)a->range.kind - (int)b->range.kind;
@@ -64,7 +64,7 @@ static int compare_at_one_start(const void *left, const void *right)
 
 static void sort_equal_starts(struct op_functions *functions)
 {
-	struct op_function *items = functions->items;
+	struct op_indexed_function *items = functions->items;
 
 	for (size_t first = 0, end; first < functions->count; first = end) {
 		bool sorted = true;
@@ -80,7 +80,7 @@ static void sort_equal_starts(struct op_functions *functions)
 	}
 }
 
-static void shorten(struct op_function *label, uint64_t size)
+static void shorten(struct op_indexed_function *label, uint64_t size)
 {
 	if (size < label->range.size)
 		label->range.size = size;
@@ -89,7 +89,7 @@ static void shorten(struct op_function *label, uint64_t size)
 static void resolve_labels(struct op_functions *functions,
 			   struct op_label_filter labels)
 {
-	struct op_function *items = functions->items;
+	struct op_indexed_function *items = functions->items;
 	uint64_t covered_to = 0;
 	size_t kept = 0, ended = 0; /* those between are labels still open */
 
@@ -135,7 +135,8 @@ static uint32_t outer_at(const struct op_functions *functions, uint32_t outer,
 static struct op_error *link_outers(struct op_functions *functions)
 {
 	for (size_t i = 0; i + 1 < functions->count; i++) {
-		const struct op_function *function = &functions->items[i];
+		const struct op_indexed_function *function =
+			&functions->items[i];
 
 		if (!holds(function, function[1].start) ||
 		    same_bounds(function, function + 1))
@@ -203,8 +204,8 @@ static size_t count_outers_before(const struct op_functions *functions,
 	return low;
 }
 
-struct op_function *op_functions_find(const struct op_functions *functions,
-				      uint64_t address)
+struct op_indexed_function *
+op_functions_find(const struct op_functions *functions, uint64_t address)
 {
 	size_t started = count_started(functions, address);
 
@@ -220,8 +221,9 @@ struct op_function *op_functions_find(const struct op_functions *functions,
 	return &functions->items[functions->outers.items[outer - 1].function];
 }
 
-struct op_function *op_functions_alias(const struct op_functions *functions,
-				       struct op_function *function)
+struct op_indexed_function *
+op_functions_alias(const struct op_functions *functions,
+		   struct op_indexed_function *function)
 {
 	if (function == functions->items ||
 	    !same_bounds(function - 1, function))

@@ -29,7 +29,7 @@ struct op_range {
 	uint32_t rank : 3; /* the source's, for choosing among aliases */
 };
 
-struct op_function {
+struct op_indexed_function {
 	uint64_t start;
 	struct op_range range;
 };
@@ -42,7 +42,7 @@ struct op_outer_function {
 
 struct op_functions {
 	/* By start, then by falling size; so aliases are neighbours. */
-	struct op_function *items;
+	struct op_indexed_function *items;
 	size_t count;
 	OP_VECTOR(struct op_outer_function) outers;
 	/* Until it is finished: */
@@ -55,7 +55,8 @@ struct op_functions {
  * 0 is ignored, and ends no other.
  */
 struct op_label_filter {
-	uint64_t (*reach)(void *context, const struct op_function *label);
+	uint64_t (*reach)(void *context,
+			  const struct op_indexed_function *label);
 	void *context;
 };
 
@@ -77,11 +78,12 @@ struct op_error *op_functions_finish(struct op_functions *functions,
 void op_functions_clear(struct op_functions *functions);
 
 /** The innermost function at @address, or NULL; of aliases, the last. */
-struct op_function *op_functions_find(const struct op_functions *functions,
-				      uint64_t address);
+struct op_indexed_function *
+op_functions_find(const struct op_functions *functions, uint64_t address);
 /** The alias before @function, which has the same bounds, or NULL. */
-struct op_function *op_functions_alias(const struct op_functions *functions,
-				       struct op_function *function);
+struct op_indexed_function *
+op_functions_alias(const struct op_functions *functions,
+		   struct op_indexed_function *function);
 /** The longest run of addresses from @start to @end that nothing covers. */
 uint64_t op_functions_widest_gap(const struct op_functions *functions,
 				 uint64_t start, uint64_t end);

@@ -4,6 +4,7 @@
 #include "libop/image/op_functions.h"
 #include "libop/image/op_strtab.h"
 #include "libop/image/op_symbols.h"
+#include "libutil/op_table.h"
 
 enum op_symtab_kind {
 	OP_SYMTAB_STATIC, /* .symtab */
@@ -20,6 +21,11 @@ enum op_rank {
 	OP_RANK_CHOSEN, /* has won against its aliases */
 };
 
+struct op_found_name {
+	uint32_t key; /* the function's position */
+	uint32_t text; /* its offset in found_texts */
+};
+
 struct op_symtab {
 	char *path;
 	struct op_functions functions;
@@ -27,8 +33,9 @@ struct op_symtab {
 	bool complete; /* no function seems to have been stripped from it */
 	uint64_t stext; /* of a kernel */
 
-	/* Neighbouring addresses tend to ask for the same name. */
-	const struct op_function *named;
+	/* The names found lately, since reading one can take system calls. */
+	OP_TABLE(struct op_found_name) found;
+	struct op_buffer found_texts;
 	struct op_buffer name, scratch;
 };
 

@@ -6,6 +6,10 @@
 
 #include "libop/image/op_symtab.h"
 
+enum {
+	MAX_FOUND_TEXTS = 1 << 20
+};
+
 struct alias {
 	const char *text;
 	size_t length; /* without a version, such as @@GLIBC_2.2.5 */
@@ -60,11 +64,12 @@ static bool keep(struct op_symtab *table, struct alias *alias)
 	return true;
 }
 
-static bool read_name(struct op_symtab *table, struct op_function *function)
+static bool read_name(struct op_symtab *table,
+		      struct op_indexed_function *function)
 {
 	struct alias best = {}, alias;
 
-	for (struct op_function *other = function; other;
+	for (struct op_indexed_function *other = function; other;
 	     other = op_functions_alias(&table->functions, other)) {
 		if (read_alias(table, other->range, &alias) &&
 		    (!best.text || compare_aliases(&alias, &best) < 0)) {
@@ -82,19 +87,46 @@ static bool read_name(struct op_symtab *table, struct op_function *function)
 	return true;
 }
 
+static struct op_error *remember_name(struct op_symtab *table,
+				      uint32_t function)
+{
+	const char *name = (const char *)table->name.items;
+
+	if (table->found_texts.count > MAX_FOUND_TEXTS) {
+		op_table_clear(&table->found);
+		table->found_texts.count = 0;
+	}
+	struct op_found_name found = { function, table->found_texts.count };
+
+	OP_TRY(op_buffer_append(&table->found_texts, name, strlen(name) + 1));
+	return op_vector_push(&table->found, found);
+}
+
+static const char *name_of(struct op_symtab *table,
+			   struct op_indexed_function *function)
+{
+	uint32_t position = function - table->functions.items;
+	const struct op_found_name *found =
+		op_table_find(&table->found, &position);
+
+	if (found)
+		return (const char *)table->found_texts.items + found->text;
+	if (!read_name(table, function))
+		return NULL;
+	op_error_destroy(remember_name(table, position));
+	return (const char *)table->name.items;
+}
+
 bool op_symtab_find(struct op_symtab *table, uint64_t address,
 		    struct op_symbol *ret)
 {
-	struct op_function *function =
+	struct op_indexed_function *function =
 		op_functions_find(&table->functions, address);
+	const char *name = function ? name_of(table, function) : NULL;
 
-	if (!function)
-		return false;
-	if (function != table->named)
-		table->named = read_name(table, function) ? function : NULL;
-	if (!table->named)
+	if (!name)
 		return false;
 	*ret = (struct op_symbol){ function->start, function->range.size,
-				   (const char *)table->name.items };
+				   name };
 	return true;
 }

@@ -232,7 +232,8 @@ static bool is_complete(struct reader *reader)
 
 /* Even a complete table lacks the static functions of a stripped object file.
  */
-static uint64_t label_reach(void *context, const struct op_function *label)
+static uint64_t label_reach(void *context,
+			    const struct op_indexed_function *label)
 {
 	struct reader *reader = context;
 
@@ -301,6 +302,8 @@ void op_symtab_close(struct op_symtab *table)
 		return;
 	op_functions_clear(&table->functions);
 	op_strtab_clear(&table->strings);
+	op_table_clear(&table->found);
+	op_vector_clear(&table->found_texts);
 	op_vector_clear(&table->name);
 	op_vector_clear(&table->scratch);
 	free(table->path);

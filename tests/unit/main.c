@@ -1,6 +1,7 @@
 /* Runs every test that TEST() registered. */
 #include <ftw.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "libutil/op_text.h"
 #include "tests/unit/unit.h"
@@ -12,6 +13,13 @@ enum {
 
 static Suite *suite;
 static char *scratch;
+static int *skipped; /* shared, as each test runs in a child */
+
+void unit_skip(const char *reason)
+{
+	printf("%s: skipped: %s\n", tcase_name(), reason);
+	++*skipped;
+}
 
 static void enter_own_directory(void)
 {
@@ -55,13 +63,16 @@ int main(void)
 		perror("cannot create a temporary directory");
 		return EXIT_FAILURE;
 	}
+	skipped = mmap(NULL, sizeof(*skipped), PROT_READ | PROT_WRITE,
+		       MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	SRunner *runner = srunner_create(suite);
 
 	srunner_run_all(runner, CK_ENV);
 	int failed = srunner_ntests_failed(runner);
 
-	printf("unit: %d passed, %d failed, 0 skipped\n",
-	       srunner_ntests_run(runner) - failed, failed);
+	printf("unit: %d passed, %d failed, %d skipped\n",
+	       srunner_ntests_run(runner) - failed - *skipped, failed,
+	       *skipped);
 	srunner_free(runner);
 	nftw(scratch, remove_entry, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS);
 	return failed ? EXIT_FAILURE : EXIT_SUCCESS;

@@ -145,3 +145,21 @@ TEST(small_table_outlives_its_file)
 	assert_name(symbols, hidden, "hidden");
 	ck_assert(op_elf_changed(op_symbols_binary(symbols)));
 }
+
+TEST(large_files_without_a_build_id_differ_by_one_letter_of_a_name)
+{
+	const char *ids[2];
+	op_auto(elf) struct op_elf *first = NULL;
+	op_auto(elf) struct op_elf *second = NULL;
+
+	/* The name lies far from both ends of the file. */
+	unit_shell("for n in a b; do "
+		   "echo \".fill 17000000; hot_$n: ret\" > x.s && "
+		   "seq -f 'padding_%%020g: ret' 9000 >> x.s && "
+		   "gcc -shared -nostdlib -Wl,--build-id=none x.s -o $n; done");
+	assert_ok(op_elf_open_path("a", &first));
+	assert_ok(op_elf_open_path("b", &second));
+	assert_ok(op_elf_id(first, &ids[0]));
+	assert_ok(op_elf_id(second, &ids[1]));
+	ck_assert_str_ne(ids[0], ids[1]);
+}

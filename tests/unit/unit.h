@@ -35,6 +35,9 @@ void unit_assert_ok(struct op_error *err, const char *file, int line);
 void unit_assert_fails(struct op_error *err, enum op_error_kind kind,
 		       const char *text, const char *file, int line);
 
+/** Count the test as skipped; it should then return. */
+void unit_skip(const char *reason);
+
 /** Seeded pseudo-random numbers, the same on every run and machine. */
 uint64_t unit_random(uint64_t *state);
 /** Create @path, and its directories, with @size bytes. */

@@ -1,0 +1,180 @@
+/* Made-up rings, laid out as perf_event_open(2) describes them. */
+#include <sys/sysmacros.h>
+
+#include "libop/perf/op_batch.h"
+#include "libutil/op_bytes.h"
+#include "tests/unit/unit.h"
+
+enum {
+	RING_SIZE = 8192,
+	PROCESS_ID = 70,
+	SAMPLE_ID = 71,
+	PERIOD = 1000
+};
+
+struct made_ring {
+	struct perf_event_mmap_page control;
+	unsigned char data[RING_SIZE];
+	struct op_cpu_ring reader;
+};
+
+static struct op_sampler sampler;
+static struct op_batch batch;
+static struct op_record seen[512];
+static size_t seen_count;
+
+static void add_source(uint64_t id, enum op_role role, uint64_t fields)
+{
+	struct op_source source = { role, 0, { .sample_period = PERIOD } };
+
+	source.attr.sample_id_all = 1;
+	source.attr.sample_type = fields | PERF_SAMPLE_IDENTIFIER |
+				  PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+	assert_ok(op_vector_push(
+		&sampler.opened,
+		(struct op_open_source){ id, sampler.sources.count, 0, -1 }));
+	assert_ok(op_vector_push(&sampler.sources, source));
+}
+
+static void make_ring(struct made_ring *ring, uint32_t cpu, uint64_t position)
+{
+	if (!sampler.sources.count) {
+		add_source(PROCESS_ID, OP_ROLE_PROCESSES, 0);
+		add_source(SAMPLE_ID, OP_ROLE_SAMPLES, PERF_SAMPLE_IP);
+	}
+	*ring = (struct made_ring){ .reader.cpu = cpu };
+	ring->control.data_head = ring->control.data_tail = position;
+	ring->reader.ring = (struct op_ring){ &ring->control, ring->data,
+					      RING_SIZE, position, position };
+}
+
+static void put(struct made_ring *ring, const uint64_t *words, size_t count)
+{
+	for (size_t i = 0; i < count; i++, ring->control.data_head += 8)
+		memcpy(ring->data + ring->control.data_head % RING_SIZE,
+		       &words[i], 8);
+}
+
+static uint64_t header(uint64_t type, uint64_t misc, uint64_t words)
+{
+	return type | misc << 32 | words * 8 << 48;
+}
+
+static void put_sample(struct made_ring *ring, uint64_t address, uint64_t time)
+{
+	const uint64_t words[] = { header(PERF_RECORD_SAMPLE,
+					  PERF_RECORD_MISC_USER, 5),
+				   SAMPLE_ID, address, 7 | 8ULL << 32, time };
+
+	put(ring, words, OP_COUNT_OF(words));
+}
+
+static void put_mmap(struct made_ring *ring, uint64_t time)
+{
+	const uint64_t words[] = {
+		header(PERF_RECORD_MMAP2, 0, 13),
+		7 | 8ULL << 32,
+		0x400000,
+		0x2000,
+		0x1000, /* address, size, offset */
+		254 | 3ULL << 32,
+		99,
+		1, /* device, inode, generation */
+		5,
+		0x782f, /* protection; "/x" */
+		7 | 8ULL << 32,
+		time,
+		PROCESS_ID,
+	};
+
+	put(ring, words, OP_COUNT_OF(words));
+}
+
+static struct op_error *note(void *context, const struct op_record *record)
+{
+	(void)context;
+	ck_assert_uint_lt(seen_count, OP_COUNT_OF(seen));
+	seen[seen_count++] = *record;
+	return NULL;
+}
+
+TEST(records_of_two_rings_come_in_time_order_across_the_wrap)
+{
+	static struct made_ring samples, processes;
+
+	make_ring(&samples, 1, RING_SIZE - 16);
+	make_ring(&processes, 0, 3 * RING_SIZE - 40);
+	put_sample(&samples, 0x400010, 100);
+	put_sample(&samples, 0x400020, 300);
+	put_mmap(&processes, 200);
+	assert_ok(op_batch_take(&batch, &samples.reader, 1000));
+	assert_ok(op_batch_take(&batch, &processes.reader, 1000));
+	assert_ok(op_batch_apply(&batch, &sampler, note, NULL));
+
+	ck_assert_uint_eq(seen_count, 3);
+	ck_assert_uint_eq(seen[0].sample.address, 0x400010);
+	ck_assert_uint_eq(seen[0].sample.weight, PERIOD);
+	ck_assert_uint_eq(seen[0].cpu, 1);
+	ck_assert_uint_eq(seen[0].tid, 8);
+	ck_assert_int_eq(seen[1].type, OP_RECORD_MMAP);
+	ck_assert_str_eq(seen[1].mmap.path, "/x");
+	ck_assert_uint_eq(seen[1].mmap.offset, 0x1000);
+	ck_assert_uint_eq(seen[1].mmap.identity.device, makedev(254, 3));
+	ck_assert_int_eq(seen[2].time, 300);
+	ck_assert_uint_eq(samples.control.data_tail, RING_SIZE - 16 + 2 * 40);
+}
+
+TEST(a_record_after_the_horizon_waits_in_its_ring)
+{
+	static struct made_ring ring;
+
+	make_ring(&ring, 0, 0);
+	put_sample(&ring, 1, 100);
+	put_sample(&ring, 2, 101);
+	assert_ok(op_batch_take(&batch, &ring.reader, 100));
+	ck_assert_uint_eq(batch.order.count, 1);
+	ck_assert_uint_eq(ring.control.data_tail, 40);
+}
+
+TEST(a_full_process_ring_is_a_gap_before_the_kernel_says_so)
+{
+	static struct made_ring ring;
+
+	make_ring(&ring, 0, 0);
+	ring.reader.for_processes = true;
+	for (int time = 1; time <= RING_SIZE / (13 * 8); time++)
+		put_mmap(&ring, time);
+	assert_ok(op_batch_take(&batch, &ring.reader, 1000));
+	assert_ok(op_batch_apply(&batch, &sampler, note, NULL));
+	ck_assert_uint_eq(seen_count, 78 + 1);
+	ck_assert_int_eq(seen[78].type, OP_RECORD_GAP);
+	ck_assert_int_eq(seen[78].time, 78);
+	ck_assert_int_gt(seen[78].lost.until, 78);
+}
+
+TEST(random_bytes_never_decode_to_a_text_outside_their_record)
+{
+	const struct perf_event_attr attr = { .sample_type = ~0ULL,
+					      .sample_id_all = 1 };
+	uint64_t seed = 5;
+	int texts = 0;
+
+	for (int round = 0; round < 20000; round++) {
+		size_t count = 1 + unit_random(&seed) % 14;
+		op_auto(free) uint64_t *words = malloc(count * 8);
+		struct op_record record = {};
+
+		for (size_t i = 1; i < count; i++)
+			words[i] =
+				unit_random(&seed) >> unit_random(&seed) % 12;
+		words[0] = header(unit_random(&seed) % 21,
+				  (uint16_t)unit_random(&seed), count);
+		op_record_decode((void *)words, &attr, &record);
+		if (record.type != OP_RECORD_MMAP)
+			continue;
+		texts++;
+		ck_assert(strchr(record.mmap.path, 0) <
+			  (char *)(words + count));
+	}
+	ck_assert_int_gt(texts, 10);
+}
