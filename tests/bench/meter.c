@@ -39,6 +39,7 @@ static bool run_uncharged(char **command)
 		_exit(write(result[1], &ok, sizeof(ok)) < 0);
 	}
 	close(result[1]);
+	wait(NULL); /* an orphan would be adopted, and charged after all */
 	return read(result[0], &ok, sizeof(ok)) > 0 && ok;
 }
 

@@ -22,6 +22,8 @@ SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("OPSCOPE_BUILD_DIR", SOURCE / "build")).resolve()
 PROGRAM_FOLDERS = ["daemon", "events", "pp"]
 C_FLAGS = ["-O1", "-g", "-D_GNU_SOURCE", "-pthread", "-Wall", "-Wextra", "-Werror"]
+# Another run of the tests on this machine must not share our build-ids.
+C_FLAGS += ["-Wl,--build-id=uuid"]
 COMPILERS = {
     ".c": ["gcc", *C_FLAGS],
     ".cc": ["g++", *C_FLAGS],
@@ -35,6 +37,7 @@ def pytest_unconfigure(config):
     passed, failed, broken, skipped = (
         len(stats.get(kind, [])) for kind in ["passed", "failed", "error", "skipped"]
     )
+    skipped += len(stats.get("xfailed", []))
     print(f"system: {passed} passed, {failed + broken} failed, {skipped} skipped")
 
 

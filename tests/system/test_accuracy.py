@@ -99,8 +99,10 @@ def test_interrupt_work_on_an_idle_cpu_shows_but_the_idle_loop_does_not(root, wo
 
 def perf_symbols(root, comm, *command):
     perf = ["unshare", "--mount", "perf"]  # which mounts tracefs
-    root.run(*perf, "record", "-N", "-e", "cpu-clock", "-c", PERIOD, "--", *command)
-    lines = root.run(*perf, "script", "-F", "ip,sym", f"--comms={comm}").stdout
+    record = ["record", "-o", "perf.data", "-N", "-e", "cpu-clock", "-c", PERIOD]
+    root.run(*perf, *record, "--", *command)
+    script = ["script", "-i", "perf.data", "-F", "ip,sym", f"--comms={comm}"]
+    lines = root.run(*perf, *script).stdout
     return collections.Counter(line.split(maxsplit=1)[1] for line in lines.splitlines())
 
 

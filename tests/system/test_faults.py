@@ -4,6 +4,8 @@ import os
 import random
 import shutil
 import signal
+import struct
+from pathlib import Path
 
 import pytest
 from expect import CLOCK, SHARES, assert_shares
@@ -45,8 +47,7 @@ def test_a_refused_call_says_why_and_costs_no_profile(anyone, workload):
         (["--vmlinux=no-such-file", "true"], "no-such-file"),
         (["--vmlinux=text", "true"], "text"),
         (["--cgroup=no-such-group"], "no-such-group"),
-        ([f"--cgroup={anyone.home}"], str(anyone.home)),
-        (["--cpu=9999", "true"], "9999"),
+        (["--cpu=8000", "true"], "8000"),
         (["--cpu=one", "true"], "one"),
         (["--delay=soon", "true"], "soon"),
         (["--duration=-1", "true"], "-1"),
@@ -75,15 +76,28 @@ def test_lack_of_permission_names_the_sysctl_and_the_cure(
     assert "sudo" in message or "root" in message
 
 
+def test_a_directory_that_is_no_cgroup_is_refused(root):
+    assert "cgroup file system" in root.refused("operf", f"--cgroup={root.home}")
+
+
 def test_another_users_process_is_refused(root, user):
     sleeper = root.start("sleep", 60)
     assert str(sleeper.pid) in user.refused("operf", f"--pid={sleeper.pid}")
 
 
-def test_a_vmlinux_of_another_build_is_refused_with_its_id(root, workload):
+def running_build_id():
+    notes = Path("/sys/kernel/notes").read_bytes()
+    header = struct.pack("III4s", 4, 20, 3, b"GNU")  # NT_GNU_BUILD_ID
+    return notes[notes.index(header) + len(header) :][:20].hex()
+
+
+def test_a_vmlinux_of_another_build_is_refused_with_both_ids(root):
     identity = "5a" * 20
-    kernel = workload("shares", f"-Wl,--build-id=0x{identity}")
-    assert identity in root.refused("operf", f"--vmlinux={kernel}", "true")
+    source = '.globl _stext\n_stext: .long 0\n.section __param,"a"\n.long 0\n'
+    link = ["-nostdlib", "-static", f"-Wl,-e0,--build-id=0x{identity}"]
+    root.run("gcc", *link, "-xassembler", "-", "-o", "vmlinux", input=source)
+    message = root.refused("operf", "--vmlinux=vmlinux", "true")
+    assert identity in message and running_build_id() in message
 
 
 def test_an_empty_session_is_an_error(box):
