@@ -70,7 +70,7 @@ void op_collector_tidy(struct op_collector *collector, int64_t now)
 {
 	follow_wall_clock(collector);
 	op_tasks_forget(&collector->tasks, now - afterlife);
-	op_images_tidy(&collector->frames.images, now);
+	op_image_cache_tidy(&collector->frames.images, now);
 }
 
 static struct op_error *add_task(struct op_collector *collector,
@@ -269,7 +269,7 @@ static struct op_error *hold_file(struct op_collector *collector,
 	if (collector->setup->broker.socket >= 0 || !mapping ||
 	    !op_backing_is_file(mapping->backing))
 		return NULL;
-	return op_images_resolve(
+	return op_image_cache_resolve(
 		&collector->frames.images,
 		&(struct op_sighting){ process, tid, mapping->backing });
 }

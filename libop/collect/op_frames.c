@@ -13,7 +13,7 @@ void op_frames_restart(struct op_frames *frames)
 void op_frames_clear(struct op_frames *frames)
 {
 	op_table_clear(&frames->sites);
-	op_images_clear(&frames->images);
+	op_image_cache_clear(&frames->images);
 	op_kernel_code_clear(&frames->kernel);
 }
 
@@ -115,9 +115,9 @@ static struct op_error *note_image(struct op_frames *frames,
 	    (backing->image || backing->row.pid == sighting->process->key))
 		return NULL;
 	if (has_image(backing)) {
-		OP_TRY(op_images_resolve(&frames->images, sighting));
+		OP_TRY(op_image_cache_resolve(&frames->images, sighting));
 		if (backing->image->loads.count)
-			OP_TRY(op_images_index(&frames->images, sighting));
+			OP_TRY(op_image_cache_index(&frames->images, sighting));
 		OP_TRY(add_file_image(frames, backing->image,
 				      &backing->row.image));
 	} else {
@@ -138,7 +138,7 @@ static struct op_error *add_site(struct op_frames *frames,
 	bool found = false;
 
 	if (image && image->loads.count) {
-		OP_TRY(op_images_index(&frames->images, sighting));
+		OP_TRY(op_image_cache_index(&frames->images, sighting));
 		found = image->symbols &&
 			op_symbols_find(image->symbols, site->key.address,
 					&symbol);
@@ -213,6 +213,6 @@ struct op_error *op_frames_application(struct op_frames *frames,
 	*ret = OP_NONE;
 	if (!process->executable)
 		return NULL;
-	OP_TRY(op_images_resolve(&frames->images, &sighting));
+	OP_TRY(op_image_cache_resolve(&frames->images, &sighting));
 	return add_file_image(frames, process->executable->image, ret);
 }

@@ -4,7 +4,7 @@
  */
 #ifndef OP_FRAMES_H
 #define OP_FRAMES_H
-#include "libop/collect/op_images.h"
+#include "libop/collect/op_image_cache.h"
 #include "libop/collect/op_kernel_code.h"
 
 struct op_site {
@@ -18,7 +18,7 @@ struct op_site {
 
 struct op_frames {
 	struct op_profile *profile;
-	struct op_images images;
+	struct op_image_cache images;
 	struct op_kernel_code kernel;
 	uint32_t flush; /* tells the rows of this profile from earlier ones' */
 	OP_TABLE(struct op_site) sites;

@@ -37,28 +37,28 @@ void op_write_plain_field(FILE *out, const struct op_field *field)
 	}
 }
 
-static void add(struct op_record *record, const char *name,
+static void add(struct op_fields *record, const char *name,
 		enum op_field_type type, uint64_t number)
 {
 	record->fields[record->count++] =
 		(struct op_field){ name, type, .number = number };
 }
 
-static void add_number(struct op_record *record, const char *name,
+static void add_number(struct op_fields *record, const char *name,
 		       uint64_t number)
 {
 	add(record, name, OP_FIELD_NUMBER, number);
 }
 
 /* Null if @number is OP_NONE. */
-static void add_id(struct op_record *record, const char *name, uint32_t number)
+static void add_id(struct op_fields *record, const char *name, uint32_t number)
 {
 	add(record, name, number == OP_NONE ? OP_FIELD_NULL : OP_FIELD_NUMBER,
 	    number);
 }
 
 /* Null if @text is empty. */
-static void add_text(struct op_record *record, const char *name,
+static void add_text(struct op_fields *record, const char *name,
 		     const char *text)
 {
 	record->fields[record->count++] = (struct op_field){
@@ -67,13 +67,13 @@ static void add_text(struct op_record *record, const char *name,
 	};
 }
 
-static void add_string(struct op_record *record, const char *name,
+static void add_string(struct op_fields *record, const char *name,
 		       const struct op_profile *profile, op_string string)
 {
 	add_text(record, name, op_profile_text(profile, string));
 }
 
-static void add_percent(struct op_record *record, double percent)
+static void add_percent(struct op_fields *record, double percent)
 {
 	record->fields[record->count++] =
 		(struct op_field){ "percent", OP_FIELD_PERCENT,
@@ -87,7 +87,7 @@ void op_run_records(const struct op_selection *selection,
 
 	op_for_each (run, &profile->runs) {
 		char begin[OP_TIME_TEXT_SIZE], end[OP_TIME_TEXT_SIZE];
-		struct op_record record = {};
+		struct op_fields record = {};
 
 		add_string(&record, "target", profile, run->target);
 		add_text(&record, "state",
@@ -114,7 +114,7 @@ void op_event_records(const struct op_profile *profile,
 	op_for_each (event, &profile->events) {
 		struct op_account account = op_event_account(profile, event);
 		uint32_t flags = event->key.flags;
-		struct op_record record = {};
+		struct op_fields record = {};
 
 		add_string(&record, "name", profile, event->key.name);
 		add_string(&record, "description", profile, event->description);
@@ -133,7 +133,7 @@ void op_event_records(const struct op_profile *profile,
 	}
 }
 
-static void add_image(struct op_record *record,
+static void add_image(struct op_fields *record,
 		      const struct op_profile *profile,
 		      const struct op_image_info *image)
 {
@@ -160,7 +160,7 @@ void op_unnamed_records(const struct op_profile *profile,
 			struct op_record_sink *sink)
 {
 	op_for_each (image, unnamed) {
-		struct op_record record = {};
+		struct op_fields record = {};
 
 		add_image(&record, profile,
 			  &profile->images.items[image->image]);
@@ -172,7 +172,7 @@ void op_unnamed_records(const struct op_profile *profile,
 	}
 }
 
-static void add_column(struct op_record *record, const struct op_report *report,
+static void add_column(struct op_fields *record, const struct op_report *report,
 		       size_t position, struct op_tally tally)
 {
 	const struct op_profile *profile = report->profile;
@@ -192,7 +192,7 @@ void op_column_records(const struct op_report *report,
 		       struct op_record_sink *sink)
 {
 	for (size_t i = 0; i < report->columns.list.count; i++) {
-		struct op_record record = {};
+		struct op_fields record = {};
 
 		add_column(&record, report, i,
 			   report->columns.list.items[i].total);
@@ -202,7 +202,7 @@ void op_column_records(const struct op_report *report,
 	}
 }
 
-static void add_symbol(struct op_record *record, const struct op_report *report,
+static void add_symbol(struct op_fields *record, const struct op_report *report,
 		       const struct op_row *row)
 {
 	const struct op_profile *profile = report->profile;
@@ -217,7 +217,7 @@ static void add_symbol(struct op_record *record, const struct op_report *report,
 }
 
 /* @child stands for the row itself in a report without children. */
-static void fill_row(struct op_record *record, const struct op_report *report,
+static void fill_row(struct op_fields *record, const struct op_report *report,
 		     const struct op_row *row, const struct op_child *child,
 		     size_t column, struct op_tally tally)
 {
@@ -240,7 +240,7 @@ static void fill_row(struct op_record *record, const struct op_report *report,
 				  child->key.address));
 }
 
-void op_row_fields(const struct op_report *report, struct op_record *record)
+void op_row_fields(const struct op_report *report, struct op_fields *record)
 {
 	fill_row(record, report, &(struct op_row){}, &(struct op_child){}, 0,
 		 (struct op_tally){});
@@ -250,7 +250,7 @@ static void write_row(const struct op_report *report, const struct op_row *row,
 		      const struct op_child *child, struct op_record_sink *sink)
 {
 	const struct op_tally *tallies = op_row_tallies(report, child);
-	struct op_record record;
+	struct op_fields record;
 
 	for (size_t i = 0; i < report->columns.list.count; i++) {
 		if (!tallies[i].samples)

@@ -26,7 +26,7 @@ struct op_field {
 	};
 };
 
-struct op_record {
+struct op_fields {
 	struct op_field fields[32];
 	size_t count;
 };
@@ -34,7 +34,7 @@ struct op_record {
 /** Gets records, which last only for the call. */
 struct op_record_sink {
 	void (*write)(struct op_record_sink *sink,
-		      const struct op_record *record);
+		      const struct op_fields *record);
 	FILE *out;
 	bool started; /* for the use of write */
 };
@@ -55,5 +55,5 @@ void op_column_records(const struct op_report *report,
 void op_row_records(const struct op_report *report,
 		    struct op_record_sink *sink);
 /** A record with the fields of @report's rows and no values. */
-void op_row_fields(const struct op_report *report, struct op_record *record);
+void op_row_fields(const struct op_report *report, struct op_fields *record);
 #endif

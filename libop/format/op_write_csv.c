@@ -34,7 +34,7 @@ static void write_string(FILE *out, const char *text)
 	putc_unlocked('"', out);
 }
 
-static void write_titles(FILE *out, const struct op_record *record)
+static void write_titles(FILE *out, const struct op_fields *record)
 {
 	for (size_t i = 0; i < record->count; i++)
 		fprintf(out, "%s%c", record->fields[i].name,
@@ -42,7 +42,7 @@ static void write_titles(FILE *out, const struct op_record *record)
 }
 
 static void write_line(struct op_record_sink *sink,
-		       const struct op_record *record)
+		       const struct op_fields *record)
 {
 	if (!sink->started)
 		write_titles(sink->out, record);
@@ -61,7 +61,7 @@ static void write_line(struct op_record_sink *sink,
 void op_write_csv(FILE *out, const struct op_report *report, bool no_header)
 {
 	struct op_record_sink sink = { write_line, out, true };
-	struct op_record titles;
+	struct op_fields titles;
 
 	/* Written here, as the threshold may have left no row. */
 	op_row_fields(report, &titles);

@@ -60,7 +60,7 @@ static void write_value(FILE *out, const struct op_field *field)
 }
 
 static void write_object(struct op_record_sink *sink,
-			 const struct op_record *record)
+			 const struct op_fields *record)
 {
 	FILE *out = sink->out;
 

@@ -1,4 +1,4 @@
-#include "libop/collect/op_images.h"
+#include "libop/collect/op_image_cache.h"
 
 #include <sys/stat.h>
 #include <xxhash.h>
@@ -35,7 +35,7 @@ static struct op_image_entry entry_for(const char *path, const char *id,
 	return (struct op_image_entry){ { hash.low64, hash.high64 }, NULL };
 }
 
-static struct op_image *find(struct op_images *images, const char *path,
+static struct op_image *find(struct op_image_cache *images, const char *path,
 			     const char *id, uint32_t voucher)
 {
 	struct op_image_entry wanted = entry_for(path, id, voucher);
@@ -48,7 +48,7 @@ static struct op_image *find(struct op_images *images, const char *path,
 		       NULL;
 }
 
-static struct op_error *intern(struct op_images *images, const char *path,
+static struct op_error *intern(struct op_image_cache *images, const char *path,
 			       const char *id, uint32_t owner,
 			       struct op_image **ret)
 {
@@ -65,8 +65,9 @@ static struct op_error *intern(struct op_images *images, const char *path,
 	return NULL;
 }
 
-static struct op_error *identify(struct op_images *images, struct op_elf *elf,
-				 const struct stat *status, const char **ret)
+static struct op_error *identify(struct op_image_cache *images,
+				 struct op_elf *elf, const struct stat *status,
+				 const char **ret)
 {
 	struct op_content_id content = {
 		.key = { status->st_dev, status->st_ino, status->st_size,
@@ -88,7 +89,7 @@ static struct op_error *identify(struct op_images *images, struct op_elf *elf,
 	return op_vector_push(&images->content_ids, content);
 }
 
-static struct op_error *open_file(const struct op_images *images,
+static struct op_error *open_file(const struct op_image_cache *images,
 				  const struct op_sighting *sighting,
 				  struct op_elf **ret)
 {
@@ -99,7 +100,7 @@ static struct op_error *open_file(const struct op_images *images,
 	return op_vdso_open(backing->start, ret);
 }
 
-static struct op_error *read_image(struct op_images *images,
+static struct op_error *read_image(struct op_image_cache *images,
 				   const struct op_sighting *sighting,
 				   struct op_image **ret)
 {
@@ -116,7 +117,7 @@ static struct op_error *read_image(struct op_images *images,
 	return op_image_attach(*ret, elf);
 }
 
-static struct op_error *read_with_care(struct op_images *images,
+static struct op_error *read_with_care(struct op_image_cache *images,
 				       const struct op_sighting *sighting,
 				       struct op_image **ret)
 {
@@ -129,9 +130,9 @@ static struct op_error *read_with_care(struct op_images *images,
 	return err;
 }
 
-static struct op_error *add_unread(struct op_images *images, const char *path,
-				   const char *id, const char *why,
-				   struct op_image **ret)
+static struct op_error *add_unread(struct op_image_cache *images,
+				   const char *path, const char *id,
+				   const char *why, struct op_image **ret)
 {
 	OP_TRY(intern(images, path, id, OP_UNKNOWN_OWNER, ret));
 	if (!(*ret)->problem)
@@ -144,8 +145,8 @@ static struct op_error *add_unread(struct op_images *images, const char *path,
 	return NULL;
 }
 
-struct op_error *op_images_resolve(struct op_images *images,
-				   const struct op_sighting *sighting)
+struct op_error *op_image_cache_resolve(struct op_image_cache *images,
+					const struct op_sighting *sighting)
 {
 	struct op_backing *backing = sighting->backing;
 	char id[OP_MAPPED_ID_SIZE];
@@ -172,8 +173,8 @@ struct op_error *op_images_resolve(struct op_images *images,
 	return NULL;
 }
 
-struct op_error *op_images_index(struct op_images *images,
-				 const struct op_sighting *sighting)
+struct op_error *op_image_cache_index(struct op_image_cache *images,
+				      const struct op_sighting *sighting)
 {
 	struct op_image *image = sighting->backing->image, *reopened;
 
@@ -190,7 +191,7 @@ struct op_error *op_images_index(struct op_images *images,
 	return err;
 }
 
-void op_images_tidy(struct op_images *images, int64_t now)
+void op_image_cache_tidy(struct op_image_cache *images, int64_t now)
 {
 	/* Without privilege, a file that loses its name is never seen again. */
 	bool can_reopen = images->broker->socket >= 0;
@@ -215,7 +216,7 @@ void op_images_tidy(struct op_images *images, int64_t now)
 	}
 }
 
-void op_images_clear(struct op_images *images)
+void op_image_cache_clear(struct op_image_cache *images)
 {
 	op_for_each (entry, &images->entries)
 		op_image_destroy(entry->image);

@@ -1,9 +1,9 @@
 /*
- * op_images.h: the images of one collector, shared by the processes that map
- * them as far as that is safe, and closed once they fall out of use.
+ * op_image_cache.h: the images of one collector, shared by the processes that
+ * map them as far as that is safe, and closed once they fall out of use.
  */
-#ifndef OP_IMAGES_H
-#define OP_IMAGES_H
+#ifndef OP_IMAGE_CACHE_H
+#define OP_IMAGE_CACHE_H
 #include "libop/collect/op_mapped_file.h"
 #include "libop/collect/op_quarantine.h"
 
@@ -23,7 +23,7 @@ struct op_content_id {
 };
 
 /** Set the first three, which must outlive it, and zero the rest. */
-struct op_images {
+struct op_image_cache {
 	const struct op_broker *broker;
 	const struct op_search *search;
 	struct op_quarantine *quarantine;
@@ -35,14 +35,14 @@ struct op_images {
  * Give the backing of @sighting, a file or the vdso, its image. A file that
  * cannot be read gets one without loads. Fails only with OP_ERROR_NOMEM.
  */
-struct op_error *op_images_resolve(struct op_images *images,
-				   const struct op_sighting *sighting);
+struct op_error *op_image_cache_resolve(struct op_image_cache *images,
+					const struct op_sighting *sighting);
 /** Make sure that the image of the resolved @sighting has its symbols. */
-struct op_error *op_images_index(struct op_images *images,
-				 const struct op_sighting *sighting);
+struct op_error *op_image_cache_index(struct op_image_cache *images,
+				      const struct op_sighting *sighting);
 
 /** Close and forget what has been idle for long enough by @now. */
-void op_images_tidy(struct op_images *images, int64_t now);
+void op_image_cache_tidy(struct op_image_cache *images, int64_t now);
 /** Every backing must have been released. */
-void op_images_clear(struct op_images *images);
+void op_image_cache_clear(struct op_image_cache *images);
 #endif
