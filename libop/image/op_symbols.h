@@ -92,6 +92,34 @@ struct op_elf *op_symbols_binary(const struct op_symbols *symbols);
 uint64_t op_symbols_link_base(const struct op_symbols *symbols);
 
 /**
+ * The file that holds .debug_info for this build: the binary, else a debug
+ * file. *@ret is NULL if there is none; otherwise the caller closes it. This
+ * and the next two search anew at each call, and fail only with OP_ERROR_NOMEM.
+ */
+struct op_error *op_symbols_dwarf_file(struct op_symbols *symbols,
+				       const struct op_search *search,
+				       struct op_elf **ret);
+/**
+ * Likewise, the dwz file that @dwarf_file refers to, by the @link name and the
+ * hex build-@id in its .gnu_debugaltlink.
+ */
+struct op_error *op_symbols_alt_file(struct op_symbols *symbols,
+				     const struct op_search *search,
+				     const struct op_elf *dwarf_file,
+				     const char *link, const char *id,
+				     struct op_elf **ret);
+/** For those who need code: if op_symbols_binary() is NULL, try harder. */
+struct op_error *op_symbols_need_binary(struct op_symbols *symbols,
+					const struct op_search *search);
+
+/**
+ * As op_symbols_explain(), for a file that one of the above did not find.
+ * @shortfall follows the image's name, as in "has no line numbers".
+ */
+OP_FAILS struct op_error *
+op_symbols_explain_missing(const struct op_symbols *symbols,
+			   const char *shortfall);
+/**
  * Why names are missing, as an error that the caller destroys: the image's path
  * and build-id, where we looked, each file that was refused with both ids, and
  * as its hint what to install. NULL if the source is complete.

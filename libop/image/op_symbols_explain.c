@@ -32,12 +32,13 @@ static const char *shortfall(const struct op_symbols *symbols)
 	return "has no symbols";
 }
 
-static void write_cause(FILE *out, const struct op_symbols *symbols)
+static void write_cause(FILE *out, const struct op_symbols *symbols,
+			const char *lack)
 {
 	const char *separator = ": ";
 
 	write_image(out, &symbols->build);
-	fprintf(out, " %s", shortfall(symbols));
+	fprintf(out, " %s", lack);
 	if (!symbols->binary && symbols->build.code == OP_CODE_USER) {
 		fputs(": the file that ran was not found", out);
 		separator = "; ";
@@ -122,14 +123,13 @@ static const struct op_symtab *stale_table(const struct op_symbols *symbols)
 	return NULL;
 }
 
-struct op_error *op_symbols_explain(const struct op_symbols *symbols)
+struct op_error *op_symbols_explain_missing(const struct op_symbols *symbols,
+					    const char *lack)
 {
 	const struct op_symtab *stale = stale_table(symbols);
 	op_auto(free) char *cause = NULL;
 	size_t size;
 
-	if (op_symbols_complete(symbols) && !stale)
-		return NULL;
 	FILE *out = open_memstream(&cause, &size);
 	if (!out)
 		return op_error_nomem();
@@ -138,9 +138,16 @@ struct op_error *op_symbols_explain(const struct op_symbols *symbols)
 		fprintf(out, " lost its names: %s changed while it was read",
 			stale->path);
 	} else {
-		write_cause(out, symbols);
+		write_cause(out, symbols, lack);
 	}
 	if (fclose(out))
 		return op_error_nomem();
 	return add_cure(op_error_new(OP_ERROR_MISSING, "%s", cause), symbols);
+}
+
+struct op_error *op_symbols_explain(const struct op_symbols *symbols)
+{
+	if (op_symbols_complete(symbols) && !stale_table(symbols))
+		return NULL;
+	return op_symbols_explain_missing(symbols, shortfall(symbols));
 }

@@ -11,7 +11,16 @@
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
 
+enum goal {
+	GOAL_NAMES, /* a complete symbol table */
+	GOAL_BINARY,
+	GOAL_DWARF,
+};
+
 struct hunt {
+	enum goal goal;
+	struct op_elf *dwarf_file;
+	struct op_texts tried;
 	struct op_symbols *symbols;
 	const struct op_build *build;
 	const struct op_search *search;
@@ -22,12 +31,18 @@ struct hunt {
 
 static void op_drop_hunt(struct hunt *hunt)
 {
+	op_elf_close(hunt->dwarf_file);
+	op_texts_clear(&hunt->tried);
 	op_texts_clear(&hunt->roots);
 	op_texts_clear(&hunt->debug_dirs);
 }
 
 static bool is_done(const struct hunt *hunt)
 {
+	if (hunt->goal == GOAL_DWARF)
+		return hunt->dwarf_file;
+	if (hunt->goal == GOAL_BINARY)
+		return hunt->symbols->binary;
 	return op_symbols_complete(hunt->symbols) &&
 	       (hunt->symbols->binary || !hunt->wants_binary);
 }
@@ -42,6 +57,28 @@ static bool is_the_binary(const struct hunt *hunt, const struct op_elf *elf)
 	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
+static bool has_dwarf(const struct op_elf *elf)
+{
+	GElf_Shdr header;
+
+	return (op_elf_find_section(elf, ".debug_info", &header) ||
+		op_elf_find_section(elf, ".zdebug_info", &header) ||
+		/* A dwz file may hold nothing else. */
+		(!op_elf_find_section(elf, ".text", &header) &&
+		 op_elf_find_section(elf, ".debug_str", &header))) &&
+	       header.sh_type != SHT_NOBITS;
+}
+
+static struct op_error *accept_file(struct hunt *hunt, struct op_elf *elf)
+{
+	OP_TRY(op_build_match(hunt->build, elf));
+	if (hunt->goal != GOAL_DWARF)
+		return op_symbols_take(hunt->symbols, elf);
+	if (has_dwarf(elf))
+		hunt->dwarf_file = op_elf_hold(elf);
+	return NULL;
+}
+
 static struct op_error *examine(struct hunt *hunt, const char *path,
 				bool named_by_user)
 {
@@ -52,16 +89,23 @@ static struct op_error *examine(struct hunt *hunt, const char *path,
 		return NULL;
 	if (!named_by_user)
 		OP_TRY(op_build_trust(hunt->build, elf));
-	OP_TRY(op_build_match(hunt->build, elf));
-	return op_symbols_take(hunt->symbols, elf);
+	return accept_file(hunt, elf);
+}
+
+static struct op_error *note_place(struct hunt *hunt, const char *place)
+{
+	if (op_texts_contain(&hunt->symbols->places, place))
+		return NULL;
+	return op_texts_add(&hunt->symbols->places, "%s", place);
 }
 
 static struct op_error *try_path(struct hunt *hunt, const char *path,
 				 bool named_by_user)
 {
-	if (is_done(hunt) || op_texts_contain(&hunt->symbols->places, path))
+	if (is_done(hunt) || op_texts_contain(&hunt->tried, path))
 		return NULL;
-	OP_TRY(op_texts_add(&hunt->symbols->places, "%s", path));
+	OP_TRY(op_texts_add(&hunt->tried, "%s", path));
+	OP_TRY(note_place(hunt, path));
 	struct op_error *err = examine(hunt, path, named_by_user);
 
 	if (err && (err->os_code == ENOENT || err->os_code == ENOTDIR)) {
@@ -104,7 +148,9 @@ static struct op_error *try_tree(struct hunt *hunt, const char *root,
 		OP_TRY(try_path(hunt, *path, false));
 	if (paths.count)
 		return NULL;
-	return op_texts_add(&hunt->symbols->places, "%s/**/%s", root, name);
+	op_auto(free) char *place = op_format("%s/**/%s", root, name);
+
+	return place ? note_place(hunt, place) : op_error_nomem();
 }
 
 static struct op_error *try_image_paths(struct hunt *hunt, const char *name)
@@ -279,17 +325,99 @@ static struct op_error *list_directories(struct hunt *hunt)
 	return NULL;
 }
 
+static struct op_error *find_files(struct hunt *hunt)
+{
+	if (is_done(hunt))
+		return NULL;
+	OP_TRY(list_directories(hunt));
+	if (hunt->build->code == OP_CODE_KERNEL)
+		return find_kernel_files(hunt);
+	if (hunt->build->code == OP_CODE_MODULE)
+		return find_module_files(hunt);
+	return find_user_files(hunt);
+}
+
+static struct hunt hunt_for(enum goal goal, struct op_symbols *symbols,
+			    const struct op_search *search)
+{
+	static const struct op_search usual_places = {};
+
+	return (struct hunt){ .goal = goal,
+			      .symbols = symbols,
+			      .build = &symbols->build,
+			      .search = search ?: &usual_places };
+}
+
 struct op_error *op_symbols_search(struct op_symbols *symbols,
 				   const struct op_search *search)
 {
-	op_auto(hunt) struct hunt hunt = { .symbols = symbols,
-					   .build = &symbols->build,
-					   .search = search };
+	op_auto(hunt) struct hunt hunt = hunt_for(GOAL_NAMES, symbols, search);
 
-	OP_TRY(list_directories(&hunt));
-	if (symbols->build.code == OP_CODE_KERNEL)
-		return find_kernel_files(&hunt);
-	if (symbols->build.code == OP_CODE_MODULE)
-		return find_module_files(&hunt);
-	return find_user_files(&hunt);
+	return find_files(&hunt);
+}
+
+struct op_error *op_symbols_need_binary(struct op_symbols *symbols,
+					const struct op_search *search)
+{
+	op_auto(hunt) struct hunt hunt = hunt_for(GOAL_BINARY, symbols, search);
+
+	return find_files(&hunt);
+}
+
+struct op_error *op_symbols_dwarf_file(struct op_symbols *symbols,
+				       const struct op_search *search,
+				       struct op_elf **ret)
+{
+	op_auto(hunt) struct hunt hunt = hunt_for(GOAL_DWARF, symbols, search);
+
+	if (symbols->binary && has_dwarf(symbols->binary))
+		hunt.dwarf_file = op_elf_hold(symbols->binary);
+	OP_TRY(find_files(&hunt));
+	*ret = op_take(&hunt.dwarf_file);
+	return NULL;
+}
+
+/* A relative link starts from the file itself, which .build-id may link to. */
+static struct op_error *try_beside(struct hunt *hunt, const char *file,
+				   const char *link)
+{
+	op_auto(free) char *real = realpath(file, NULL);
+	const char *from = real ?: file;
+	op_auto(free) char *path =
+		op_format("%.*s%s", (int)(basename(from) - from), from, link);
+
+	return path ? try_path(hunt, path, false) : op_error_nomem();
+}
+
+static struct op_error *find_alt_file(struct hunt *hunt, const char *file,
+				      const char *link)
+{
+	const char *below = strstr(link, ".dwz/");
+
+	OP_TRY(list_directories(hunt));
+	OP_TRY(*link == '/' ? try_under(hunt, &hunt->roots, "%s", link) :
+			      try_beside(hunt, file, link));
+	OP_TRY(try_build_id(hunt));
+	OP_TRY(try_under(hunt, &hunt->debug_dirs, "%s",
+			 below ?: basename(link)));
+	OP_TRY(try_beside(hunt, file, basename(link)));
+	return try_image_paths(hunt, basename(link));
+}
+
+struct op_error *op_symbols_alt_file(struct op_symbols *symbols,
+				     const struct op_search *search,
+				     const struct op_elf *dwarf_file,
+				     const char *link, const char *id,
+				     struct op_elf **ret)
+{
+	op_auto(hunt) struct hunt hunt = hunt_for(GOAL_DWARF, symbols, search);
+	struct op_build alt = symbols->build;
+
+	alt.id = id;
+	alt.debuglink = "";
+	hunt.build = &alt;
+	if (op_build_has_build_id(&alt))
+		OP_TRY(find_alt_file(&hunt, op_elf_path(dwarf_file), link));
+	*ret = op_take(&hunt.dwarf_file);
+	return NULL;
 }
