@@ -1,5 +1,30 @@
 #include "libop/query/op_images.h"
 
+struct op_error *op_used_frames(const struct op_profile *profile, bool callers,
+				struct op_numbers *frames)
+{
+	op_auto(free) bool *stack_seen = calloc(profile->stacks.count + 1, 1);
+	op_auto(free) bool *frame_seen = calloc(profile->frames.count + 1, 1);
+
+	if (!stack_seen || !frame_seen)
+		return op_error_nomem();
+	op_for_each (count, &profile->counts)
+		stack_seen[count->key.stack] = true;
+	for (size_t i = profile->stacks.count; i--;) {
+		const struct op_stack *stack = &profile->stacks.items[i];
+
+		if (!stack_seen[i])
+			continue;
+		frame_seen[stack->key.frame] = true;
+		if (callers && stack->key.caller != OP_NONE)
+			stack_seen[stack->key.caller] = true;
+	}
+	for (size_t i = 0; i < profile->frames.count; i++)
+		if (frame_seen[i])
+			OP_TRY(op_vector_push(frames, i));
+	return NULL;
+}
+
 const char *op_image_base_name(const char *path)
 {
 	return *path == '/' ? strrchr(path, '/') + 1 : path;

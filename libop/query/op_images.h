@@ -2,6 +2,7 @@
 #ifndef OP_IMAGES_H
 #define OP_IMAGES_H
 #include "libop/db/op_profile.h"
+#include "libutil/op_text.h"
 
 static inline bool op_image_is_file(const struct op_image_info *image)
 {
@@ -49,6 +50,13 @@ static inline uint32_t op_owning_image(const struct op_profile *profile,
 		       task->key.application :
 		       image;
 }
+
+/**
+ * Add to @frames, rising, those that were sampled and with @callers the rest of
+ * their stacks. Filtering leaves others in a profile.
+ */
+struct op_error *op_used_frames(const struct op_profile *profile, bool callers,
+				struct op_numbers *frames);
 
 /** The last part of a path; other names stay whole. */
 const char *op_image_base_name(const char *path);
