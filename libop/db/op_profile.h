@@ -74,6 +74,13 @@ enum op_counter {
 	OP_TIME_ENABLED, /* nanoseconds, summed over CPUs or tasks */
 	OP_TIME_RUNNING, /* less than enabled if it was multiplexed */
 	OP_TARGET_CPU_TIME, /* nanoseconds that a recorded command used */
+	/* Where stacks are recorded, each stored sample is one of these. */
+	OP_STACKS_WHOLE,
+	OP_STACKS_CUT_COPY, /* deeper than the copy of the stack */
+	OP_STACKS_CUT_RULES, /* code without rules or a frame pointer */
+	OP_STACKS_CUT_INVALID, /* a frame that no call can have made */
+	OP_STACKS_CUT_DEPTH, /* more frames than the limit */
+	OP_STACKS_CUT_PROCESS, /* in exec or exit, or its maps were lost */
 	OP_COUNTERS
 };
 

@@ -19,6 +19,12 @@ static const char *const counter_names[OP_COUNTERS] = {
 	[OP_TIME_ENABLED] = "time_enabled",
 	[OP_TIME_RUNNING] = "time_running",
 	[OP_TARGET_CPU_TIME] = "target_cpu_time",
+	[OP_STACKS_WHOLE] = "stacks_whole",
+	[OP_STACKS_CUT_COPY] = "stacks_cut_copy",
+	[OP_STACKS_CUT_RULES] = "stacks_cut_rules",
+	[OP_STACKS_CUT_INVALID] = "stacks_cut_invalid",
+	[OP_STACKS_CUT_DEPTH] = "stacks_cut_depth",
+	[OP_STACKS_CUT_PROCESS] = "stacks_cut_process",
 };
 
 void op_write_plain_field(FILE *out, const struct op_field *field)

@@ -27,7 +27,7 @@ struct op_field {
 };
 
 struct op_fields {
-	struct op_field fields[32];
+	struct op_field fields[48];
 	size_t count;
 };
 
