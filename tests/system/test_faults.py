@@ -53,7 +53,6 @@ def test_a_refused_call_says_why_and_costs_no_profile(anyone, workload):
         (["--duration=-1", "true"], "--duration"),
         ([f"--pid={UNUSED_PID}"], str(UNUSED_PID)),
         (["--pid=me"], "--pid"),
-        (["--session-dir=no-such-dir", "true"], "no-such-dir"),
         ([], "--system-wide"),
     ]:
         message = anyone.refused("operf", *words)
@@ -74,6 +73,10 @@ def test_lack_of_permission_names_the_sysctl_and_the_cure(
     message = unprivileged.refused(*command)
     assert "perf_event_paranoid" in message
     assert "sudo" in message or "root" in message
+
+
+def test_a_mistyped_session_directory_is_refused(box):
+    assert "no-such-dir" in box.refused("operf", "--session-dir=no-such-dir", "true")
 
 
 def test_a_directory_that_is_no_cgroup_is_refused(root):
