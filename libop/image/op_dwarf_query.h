@@ -1,0 +1,42 @@
+/* op_dwarf_query.h: the addresses that one unit is asked about. */
+#ifndef OP_DWARF_QUERY_H
+#define OP_DWARF_QUERY_H
+#include "libutil/op_table.h"
+
+struct op_dwarf_query {
+	uint64_t address;
+	uint32_t item; /* the caller's */
+	bool has_row;
+	uint32_t file, line; /* as the line table numbers them */
+	uint32_t scope; /* the innermost that holds it, or OP_NONE */
+};
+
+/** By rising address. */
+OP_DEFINE_VECTOR(op_dwarf_queries, struct op_dwarf_query);
+
+/** The position of the first query at or after @address. */
+static inline size_t op_dwarf_query_from(const struct op_dwarf_queries *queries,
+					 uint64_t address)
+{
+	size_t low = 0, high = queries->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (queries->items[middle].address < address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/** Visit, by pointer, the queries in a struct op_dwarf_range. */
+#define op_for_each_query_in(query, queries, range)                  \
+	for (struct op_dwarf_query *query =                          \
+		     (queries)->items +                              \
+		     op_dwarf_query_from((queries), (range)->start); \
+	     query < (queries)->items + (queries)->count &&          \
+	     query->address < (range)->end;                          \
+	     query++)
+#endif
