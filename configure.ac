@@ -23,6 +23,13 @@ AC_DEFUN([OP_REQUIRE_LIB], [AC_CHECK_LIB([$1], [$2],
 OP_REQUIRE_LIB([pfm], [pfm_initialize])
 OP_REQUIRE_LIB([iberty], [cplus_demangle])
 
+dnl liblzma is loaded at first use, so only its header is needed here.
+AC_ARG_WITH([lzma],
+	[AS_HELP_STRING([--without-lzma], [do not read MiniDebugInfo])])
+AS_IF([test "$with_lzma" != no], [AC_CHECK_HEADER([lzma.h],
+	[AC_DEFINE([HAVE_LZMA], [1], [Whether MiniDebugInfo is read.])],
+	[AS_IF([test "$with_lzma" = yes], [AC_MSG_ERROR([liblzma is missing])])])])
+
 AC_ARG_ENABLE([werror],
 	[AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])

@@ -222,3 +222,52 @@ struct op_error *op_elf_place_code(const struct op_elf *elf,
 	}
 	return NULL;
 }
+
+/*
+ * prelink and "objcopy --change-addresses" move code and keep the build-id, so
+ * a debug file can have the old addresses. If the code was rewritten instead,
+ * its size tells, and the debug file does not describe it.
+ */
+static struct op_code_section place_in_program(const struct op_elf *elf,
+					       const GElf_Shdr *header,
+					       const struct op_elf *binary)
+{
+	GElf_Shdr run;
+
+	if (op_section_is_plt(elf, header))
+		return (struct op_code_section){};
+	if (!binary || !op_elf_find_section(
+			       binary, op_elf_section_name(elf, header), &run))
+		run = *header;
+	if (run.sh_size != header->sh_size)
+		return (struct op_code_section){};
+	return (struct op_code_section){ run.sh_addr, run.sh_size,
+					 run.sh_addr - header->sh_addr };
+}
+
+/* Then sections are not matched by name, which is slow if there are many. */
+static bool same_text(const struct op_elf *a, const struct op_elf *b)
+{
+	GElf_Shdr in_a, in_b;
+
+	return !op_elf_find_section(a, ".text", &in_a) ||
+	       !op_elf_find_section(b, ".text", &in_b) ||
+	       (in_a.sh_addr == in_b.sh_addr && in_a.sh_size == in_b.sh_size);
+}
+
+void op_elf_follow_binary(const struct op_elf *elf, const struct op_elf *binary,
+			  struct op_code_sections *sections)
+{
+	GElf_Shdr header;
+
+	if (op_elf_header(elf)->e_type == ET_REL)
+		return;
+	if (binary && same_text(elf, binary))
+		binary = NULL;
+	for (Elf_Scn *section = NULL;
+	     op_elf_next_section(elf, &section, &header);)
+		if (op_section_is_code(&header) &&
+		    elf_ndxscn(section) < sections->count)
+			sections->items[elf_ndxscn(section)] =
+				place_in_program(elf, &header, binary);
+}

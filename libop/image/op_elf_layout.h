@@ -31,4 +31,10 @@ OP_DEFINE_VECTOR(op_code_sections, struct op_code_section);
  */
 struct op_error *op_elf_place_code(const struct op_elf *elf,
 				   struct op_code_sections *sections);
+/**
+ * Then move the sections of a program or library to where @binary, if not NULL,
+ * has them. A PLT is left out, since symbols there are a linker's own.
+ */
+void op_elf_follow_binary(const struct op_elf *elf, const struct op_elf *binary,
+			  struct op_code_sections *sections);
 #endif

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "libop/image/op_elf_parts.h"
+#include "libop/image/op_minidebug.h"
 #include "libop/image/op_symbols_private.h"
 
 void op_search_clear(struct op_search *search)
@@ -41,7 +42,7 @@ static struct op_error *offer_table(struct op_symbols *symbols,
 	struct op_symtab *old = symbols->layers[layer];
 
 	OP_TRY(op_symtab_open(elf, symbols->binary, kind, &table));
-	bool partial = !table->complete && kind != OP_SYMTAB_DYNAMIC;
+	bool partial = !table->complete && layer == OP_LAYER_STATIC;
 
 	if (table->complete ||
 	    table->functions.count > (old ? old->functions.count : 0)) {
@@ -88,10 +89,18 @@ static struct op_error *copy_build(struct op_symbols *symbols,
 	return own(symbols, &symbols->build.kernel_release);
 }
 
+static struct op_error *offer_minidebug(struct op_symbols *symbols)
+{
+	op_auto(elf) struct op_elf *elf = NULL;
+
+	OP_TRY(op_minidebug_open(symbols->binary, &elf));
+	return elf ? offer_table(symbols, OP_LAYER_MINI, elf, OP_SYMTAB_MINI) :
+		     NULL;
+}
+
 static struct op_error *add_exported(struct op_symbols *symbols)
 {
-	if (op_symbols_complete(symbols) || !symbols->binary ||
-	    symbols->build.code != OP_CODE_USER || symbols->build.has_exported)
+	if (symbols->build.has_exported && !symbols->layers[OP_LAYER_MINI])
 		return NULL;
 	struct op_error *err = offer_table(symbols, OP_LAYER_DYNAMIC,
 					   symbols->binary, OP_SYMTAB_DYNAMIC);
@@ -101,6 +110,18 @@ static struct op_error *add_exported(struct op_symbols *symbols)
 		return NULL;
 	}
 	return op_symbols_note(symbols, err);
+}
+
+static struct op_error *add_own_tables(struct op_symbols *symbols,
+				       bool preserve)
+{
+	if (!symbols->binary || symbols->build.code != OP_CODE_USER)
+		return NULL;
+	op_stripped_open(symbols, preserve);
+	if (op_symbols_complete(symbols))
+		return NULL;
+	OP_TRY(op_symbols_note(symbols, offer_minidebug(symbols)));
+	return add_exported(symbols);
 }
 
 struct op_error *op_symbols_open(const struct op_build *build,
@@ -123,7 +144,7 @@ struct op_error *op_symbols_open(const struct op_build *build,
 	}
 	if (!op_symbols_complete(symbols))
 		OP_TRY(op_symbols_search(symbols, search ?: &usual_places));
-	OP_TRY(add_exported(symbols));
+	OP_TRY(add_own_tables(symbols, binary != NULL));
 	*ret = op_take(&symbols);
 	return NULL;
 }
@@ -134,6 +155,7 @@ void op_symbols_close(struct op_symbols *symbols)
 		return;
 	for (int layer = 0; layer < OP_LAYERS; layer++)
 		op_symtab_close(symbols->layers[layer]);
+	op_stripped_clear(symbols);
 	op_elf_close(symbols->binary);
 	op_texts_clear(&symbols->build_texts);
 	op_texts_clear(&symbols->places);
@@ -148,19 +170,27 @@ bool op_symbols_find(struct op_symbols *symbols, uint64_t address,
 
 	for (int layer = 0; layer < OP_LAYERS; layer++) {
 		struct op_symtab *table = symbols->layers[layer];
+		struct op_symbol symbol;
 
-		if (table && op_symtab_find(table, base + address, ret)) {
-			ret->start -= base;
+		if (!table || !op_symtab_find(table, base + address, &symbol))
+			continue;
+		symbol.start -= base;
+		if (!table->complete)
+			op_stripped_trim(symbols, &symbol);
+		if (address - symbol.start < symbol.size) {
+			*ret = symbol;
 			return true;
 		}
 	}
-	return false;
+	return op_stripped_find(symbols, address, ret);
 }
 
 enum op_symbol_source op_symbols_source(const struct op_symbols *symbols)
 {
 	if (op_symbols_complete(symbols))
 		return OP_SOURCE_COMPLETE;
+	if (symbols->go || symbols->layers[OP_LAYER_MINI])
+		return OP_SOURCE_RUNTIME;
 	return op_symbols_path(symbols) ? OP_SOURCE_EXPORTED : OP_SOURCE_NONE;
 }
 
@@ -169,7 +199,7 @@ const char *op_symbols_path(const struct op_symbols *symbols)
 	for (int layer = 0; layer < OP_LAYERS; layer++)
 		if (symbols->layers[layer])
 			return symbols->layers[layer]->path;
-	return NULL;
+	return symbols->go ? op_elf_path(symbols->binary) : NULL;
 }
 
 struct op_elf *op_symbols_binary(const struct op_symbols *symbols)

@@ -1,12 +1,17 @@
 /* op_symbols_private.h: what the parts of op_symbols share. */
 #ifndef OP_SYMBOLS_PRIVATE_H
 #define OP_SYMBOLS_PRIVATE_H
+#include "libop/image/op_exidx.h"
+#include "libop/image/op_fde.h"
+#include "libop/image/op_go_table.h"
+#include "libop/image/op_plt.h"
 #include "libop/image/op_symtab.h"
 
 /** Sources of functions. An address is named by the first that holds it. */
 enum op_layer {
 	OP_LAYER_STATIC,
 	OP_LAYER_DYNAMIC,
+	OP_LAYER_MINI, /* after .dynsym, since it keeps the private aliases */
 	OP_LAYERS
 };
 
@@ -15,6 +20,13 @@ struct op_symbols {
 	struct op_texts build_texts;
 	struct op_elf *binary;
 	struct op_symtab *layers[OP_LAYERS]; /* each may be NULL */
+
+	/* What the binary itself tells of code that the layers leave out: */
+	struct op_go_table *go; /* or NULL */
+	struct op_plt plt;
+	struct op_fdes fdes;
+	struct op_exidx exidx;
+	struct op_buffer stub_name;
 
 	struct op_texts places; /* where we looked */
 	struct op_texts findings; /* why a file there gave no names, or few */
@@ -36,6 +48,18 @@ struct op_error *op_symbols_take(struct op_symbols *symbols,
 /** Take the files of this build from wherever they may be. */
 struct op_error *op_symbols_search(struct op_symbols *symbols,
 				   const struct op_search *search);
+
+/**
+ * Get ready to use the binary's own tables, if there is a binary. With
+ * @preserve, small ones are read now, to outlive the file's content.
+ */
+void op_stripped_open(struct op_symbols *symbols, bool preserve);
+void op_stripped_clear(struct op_symbols *symbols);
+/** As op_symbols_find(), for an address that no layer holds. */
+bool op_stripped_find(struct op_symbols *symbols, uint64_t address,
+		      struct op_symbol *ret);
+/** Cut @symbol short if its size takes in a function that was stripped. */
+void op_stripped_trim(struct op_symbols *symbols, struct op_symbol *symbol);
 
 /**
  * Fails, with both ids in the message, unless @elf is proved to be the binary

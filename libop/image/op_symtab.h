@@ -10,6 +10,7 @@ enum op_symtab_kind {
 	OP_SYMTAB_STATIC, /* .symtab */
 	OP_SYMTAB_DYNAMIC, /* .dynsym */
 	OP_SYMTAB_KERNEL, /* .symtab, which must have _stext */
+	OP_SYMTAB_MINI, /* .symtab of MiniDebugInfo, which omits .dynsym's */
 };
 
 /** How public a symbol is, in rising order. */
@@ -29,6 +30,8 @@ struct op_found_name {
 struct op_symtab {
 	char *path;
 	struct op_functions functions;
+	/* The IFUNC symbols, ranked by their binding. */
+	OP_VECTOR(struct op_indexed_function) ifuncs;
 	struct op_strtab strings;
 	bool complete; /* no function seems to have been stripped from it */
 	uint64_t stext; /* of a kernel */
@@ -43,7 +46,7 @@ struct op_symtab {
  * Fails with OP_ERROR_MISSING if @elf has no such table, and with the reason if
  * it cannot be read. @binary is the file with the code, or NULL.
  */
-struct op_error *op_symtab_open(struct op_elf *elf, const struct op_elf *binary,
+struct op_error *op_symtab_open(struct op_elf *elf, struct op_elf *binary,
 				enum op_symtab_kind kind,
 				struct op_symtab **ret);
 void op_symtab_close(struct op_symtab *table);
@@ -55,4 +58,6 @@ bool op_is_function_name(const char *name);
 /** As op_symbols_find(), for the file's own addresses. */
 bool op_symtab_find(struct op_symtab *table, uint64_t address,
 		    struct op_symbol *ret);
+/** The IFUNC that @resolver picks code for, or NULL. Valid as a name is. */
+const char *op_symtab_ifunc(struct op_symtab *table, uint64_t resolver);
 #endif

@@ -64,19 +64,28 @@ static bool keep(struct op_symtab *table, struct alias *alias)
 	return true;
 }
 
+/* False without memory. */
+static bool consider(struct op_symtab *table, struct op_range range,
+		     struct alias *best)
+{
+	struct alias alias;
+
+	if (!read_alias(table, range, &alias) ||
+	    (best->text && compare_aliases(&alias, best) >= 0))
+		return true;
+	*best = alias;
+	return keep(table, best);
+}
+
 static bool read_name(struct op_symtab *table,
 		      struct op_indexed_function *function)
 {
-	struct alias best = {}, alias;
+	struct alias best = {};
 
 	for (struct op_indexed_function *other = function; other;
 	     other = op_functions_alias(&table->functions, other)) {
-		if (read_alias(table, other->range, &alias) &&
-		    (!best.text || compare_aliases(&alias, &best) < 0)) {
-			if (!keep(table, &alias))
-				return false;
-			best = alias;
-		}
+		if (!consider(table, other->range, &best))
+			return false;
 		if (other->range.rank == OP_RANK_CHOSEN)
 			break;
 	}
@@ -129,4 +138,15 @@ bool op_symtab_find(struct op_symtab *table, uint64_t address,
 	*ret = (struct op_symbol){ function->start, function->range.size,
 				   name };
 	return true;
+}
+
+const char *op_symtab_ifunc(struct op_symtab *table, uint64_t resolver)
+{
+	struct alias best = {};
+
+	op_for_each (ifunc, &table->ifuncs)
+		if (ifunc->start == resolver &&
+		    !consider(table, ifunc->range, &best))
+			return NULL;
+	return op_strtab_stale(&table->strings) ? NULL : best.text;
 }

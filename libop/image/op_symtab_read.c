@@ -4,7 +4,7 @@
 
 #include "libop/image/op_elf_layout.h"
 #include "libop/image/op_elf_parts.h"
-#include "libop/image/op_frame_starts.h"
+#include "libop/image/op_fde.h"
 #include "libop/image/op_symtab.h"
 
 enum {
@@ -13,11 +13,11 @@ enum {
 };
 
 struct reader {
-	struct op_elf *elf;
+	struct op_elf *elf, *binary;
 	enum op_symtab_kind kind;
 	struct op_symtab *table;
 	struct op_code_sections sections;
-	struct op_frame_starts frame_starts;
+	struct op_fdes fdes;
 	uint64_t address_mask; /* takes the instruction set out of a function */
 
 	bool among_hidden; /* the last STT_FILE symbol had no name */
@@ -28,7 +28,7 @@ struct reader {
 static void op_drop_reader(struct reader *reader)
 {
 	op_vector_clear(&reader->sections);
-	op_frame_starts_clear(&reader->frame_starts);
+	op_fdes_clear(&reader->fdes);
 	op_symtab_close(reader->table);
 }
 
@@ -39,15 +39,20 @@ static const char *name_of(struct reader *reader, uint32_t name)
 	return op_strtab_get(&table->strings, name, &table->scratch) ?: "";
 }
 
-static enum op_rank rank_of(const Elf64_Sym *symbol)
+static enum op_rank rank_by_binding(const Elf64_Sym *symbol)
 {
 	int binding = ELF64_ST_BIND(symbol->st_info);
 
-	if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
-		return OP_RANK_RESOLVER;
 	if (binding == STB_LOCAL)
 		return OP_RANK_LOCAL;
 	return binding == STB_WEAK ? OP_RANK_WEAK : OP_RANK_GLOBAL;
+}
+
+static enum op_rank rank_of(const Elf64_Sym *symbol)
+{
+	if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
+		return OP_RANK_RESOLVER;
+	return rank_by_binding(symbol);
 }
 
 static const struct op_code_section *section_of(const struct reader *reader,
@@ -92,6 +97,12 @@ static void add_if_code(struct reader *reader, const Elf64_Sym *symbol)
 	if (type == STT_OBJECT)
 		range.kind = OP_RANGE_BOUNDARY;
 	op_functions_add(&reader->table->functions, start, range);
+	if (type != STT_GNU_IFUNC)
+		return;
+	range.rank = rank_by_binding(symbol);
+	op_error_destroy(
+		op_vector_push(&reader->table->ifuncs,
+			       (struct op_indexed_function){ start, range }));
 }
 
 /*
@@ -176,6 +187,12 @@ static struct op_error *read_symbols(struct reader *reader,
 	return NULL;
 }
 
+static bool is_excerpt(const struct reader *reader)
+{
+	return reader->kind == OP_SYMTAB_DYNAMIC ||
+	       reader->kind == OP_SYMTAB_MINI;
+}
+
 static bool shows_a_compiler(const struct op_elf *elf)
 {
 	static const char *const traces[] = { ".comment", ".eh_frame",
@@ -196,16 +213,18 @@ static bool shows_a_compiler(const struct op_elf *elf)
  */
 static bool kept_local_symbols(const struct reader *reader)
 {
-	if (reader->kind == OP_SYMTAB_DYNAMIC)
+	if (is_excerpt(reader))
 		return false;
 	return reader->has_static_code ||
 	       (!reader->has_source_files && !shows_a_compiler(reader->elf));
 }
 
+/* The frame of a signal trampoline starts a byte before its code. */
 static bool names_all_frames(struct reader *reader, uint64_t at, uint64_t end)
 {
-	while ((at = op_frame_start_after(&reader->frame_starts, at)) < end)
-		if (!op_functions_find(&reader->table->functions, at))
+	while ((at = op_fdes_start_after(&reader->fdes, at)) < end)
+		if (!op_functions_find(&reader->table->functions, at) &&
+		    !op_functions_find(&reader->table->functions, at + 1))
 			return false;
 	return true;
 }
@@ -215,11 +234,14 @@ static bool is_complete(struct reader *reader)
 	const struct op_functions *functions = &reader->table->functions;
 	GElf_Shdr text;
 
-	if (reader->kind == OP_SYMTAB_DYNAMIC || !functions->count)
+	if (is_excerpt(reader) || !functions->count)
 		return false;
 	if ((reader->labels_reach && reader->has_source_files) ||
 	    !op_elf_find_section(reader->elf, ".text", &text))
 		return reader->labels_reach;
+	if (reader->binary && op_elf_has_sections(reader->binary) &&
+	    !op_elf_find_section(reader->binary, ".text", &text))
+		return false;
 	uint64_t end = text.sh_addr + text.sh_size;
 
 	/* "strip -g" drops the files' names and keeps every function; -K, few.
@@ -240,8 +262,7 @@ static uint64_t label_reach(void *context,
 	if (!reader->labels_reach ||
 	    !op_is_function_name(name_of(reader, label->range.name)))
 		return 0;
-	return op_frame_start_after(&reader->frame_starts, label->start) -
-	       label->start;
+	return op_fdes_start_after(&reader->fdes, label->start) - label->start;
 }
 
 static struct op_error *read_table(struct reader *reader,
@@ -251,6 +272,7 @@ static struct op_error *read_table(struct reader *reader,
 	struct op_label_filter labels = { label_reach, reader };
 
 	OP_TRY(op_elf_place_code(reader->elf, &reader->sections));
+	op_elf_follow_binary(reader->elf, reader->binary, &reader->sections);
 	OP_TRY(op_strtab_open(&table->strings, reader->elf, place->strings,
 			      place->strings_size));
 	OP_TRY(read_symbols(reader, place));
@@ -268,7 +290,7 @@ static struct op_error *read_table(struct reader *reader,
 	return NULL;
 }
 
-struct op_error *op_symtab_open(struct op_elf *elf, const struct op_elf *binary,
+struct op_error *op_symtab_open(struct op_elf *elf, struct op_elf *binary,
 				enum op_symtab_kind kind,
 				struct op_symtab **ret)
 {
@@ -280,8 +302,9 @@ struct op_error *op_symtab_open(struct op_elf *elf, const struct op_elf *binary,
 		&place));
 	op_auto(reader) struct reader reader = {
 		.elf = elf,
+		.binary = binary,
 		.kind = kind,
-		.frame_starts.binary = binary,
+		.fdes.frames.bytes.file = binary,
 		.table = calloc(1, sizeof(struct op_symtab)),
 		.address_mask = ~(uint64_t)has_thumb,
 	};
@@ -301,6 +324,7 @@ void op_symtab_close(struct op_symtab *table)
 	if (!table)
 		return;
 	op_functions_clear(&table->functions);
+	op_vector_clear(&table->ifuncs);
 	op_strtab_clear(&table->strings);
 	op_table_clear(&table->found);
 	op_vector_clear(&table->found_texts);

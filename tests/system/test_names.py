@@ -69,7 +69,6 @@ def test_a_stripped_program_gains_its_names_after_the_recording(anyone, workload
     assert identity not in after.stderr
 
 
-@pytest.mark.xfail(strict=True, reason="code without a symbol is one row per image")
 def test_a_stripped_program_still_has_a_row_for_each_function(box, workload):
     program = workload("shares")
     record(box, stripped_copy(box, program), 300)

@@ -68,5 +68,7 @@ const char *image_name(struct op_symbols *symbols, uint64_t address)
 {
 	struct op_symbol symbol;
 
-	return op_symbols_find(symbols, address, &symbol) ? symbol.name : "?";
+	return op_symbols_find(symbols, address, &symbol) && *symbol.name ?
+		       symbol.name :
+		       "?";
 }

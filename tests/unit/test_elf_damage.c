@@ -28,10 +28,10 @@ static int look_up_everywhere(const char *path, enum op_code code)
 	for (uint64_t address = 0; address < 0x2000; address += 8) {
 		if (!op_symbols_find(symbols, address, &symbol))
 			continue;
-		if (address - symbol.start >= symbol.size || !*symbol.name)
+		if (address - symbol.start >= symbol.size)
 			ck_abort_msg("%s does not hold its address",
 				     symbol.name);
-		named++;
+		named += !!*symbol.name;
 	}
 	op_error_destroy(op_symbols_explain(symbols));
 	return named;
