@@ -30,6 +30,16 @@ AS_IF([test "$with_lzma" != no], [AC_CHECK_HEADER([lzma.h],
 	[AC_DEFINE([HAVE_LZMA], [1], [Whether MiniDebugInfo is read.])],
 	[AS_IF([test "$with_lzma" = yes], [AC_MSG_ERROR([liblzma is missing])])])])
 
+dnl Only its header is needed: the library is loaded when a file is wanted.
+AC_ARG_WITH([debuginfod],
+	[AS_HELP_STRING([--without-debuginfod], [never download debug files])])
+AS_IF([test "$with_debuginfod" != no],
+	[AC_CHECK_HEADER([elfutils/debuginfod.h],
+		[AC_DEFINE([HAVE_DEBUGINFOD], [1], [Use libdebuginfod.])
+		 AC_SEARCH_LIBS([dlopen], [dl])],
+		[AS_IF([test "$with_debuginfod" = yes],
+			[AC_MSG_ERROR([libdebuginfod is missing])])])])
+
 AC_ARG_ENABLE([werror],
 	[AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])

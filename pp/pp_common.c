@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+#include "libop/image/op_debuginfod.h"
+
 /* An image gets a message if this share of all samples is unnamed in it. */
 static const double percent_that_matters = 1;
 
@@ -104,6 +106,12 @@ static struct op_error *add_named_files(const struct op_spec *spec,
 	return NULL;
 }
 
+static void trim_slashes(char *path)
+{
+	for (size_t end = strlen(path); end && path[end - 1] == '/';)
+		path[--end] = 0;
+}
+
 static struct op_error *parse_search(const struct op_spec *spec,
 				     struct op_search *search)
 {
@@ -123,7 +131,11 @@ static struct op_error *parse_search(const struct op_spec *spec,
 		search->root = strdup(root);
 		if (!search->root)
 			return op_error_nomem();
+		trim_slashes(search->root);
 	}
+	search->names_packages = true;
+	OP_TRY(op_debuginfod_create(isatty(STDERR_FILENO) ? stderr : NULL,
+				    &search->debuginfod));
 	return add_named_files(spec, &search->files);
 }
 
@@ -137,7 +149,7 @@ static struct op_error *parse_verbose(struct pp_source *source)
 
 	OP_TRY(pp_parse_flags("--verbose", given.verbose, topics, &verbose));
 	if (verbose)
-		source->verbose = op_cli_stderr;
+		source->verbose = source->search.verbose = op_cli_stderr;
 	return NULL;
 }
 
@@ -174,6 +186,7 @@ struct op_error *pp_source_parse(struct pp_source *source, poptContext context)
 void pp_source_clear(struct pp_source *source)
 {
 	op_spec_clear(&source->query.spec);
+	op_debuginfod_destroy(op_take(&source->search.debuginfod));
 	op_search_clear(&source->search);
 	free(op_take(&source->default_dir));
 }

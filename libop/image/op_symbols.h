@@ -8,12 +8,19 @@
 #include "libop/image/op_elf.h"
 #include "libutil/op_text.h"
 
+struct op_debuginfod;
+
 /** Where to look for an image's files, besides the usual places. */
 struct op_search {
 	struct op_texts debug_dirs; /* laid out like /usr/lib/debug */
 	struct op_texts image_paths; /* trees to search for missing binaries */
 	struct op_texts files; /* named by the user, like a vmlinux */
 	char *root; /* another file system's root, or NULL */
+
+	/* For report tools only. Whoever sets debuginfod destroys it. */
+	struct op_debuginfod *debuginfod;
+	bool names_packages; /* messages may ask dpkg and rpm */
+	struct op_notifier verbose; /* hears of each file that is tried */
 };
 
 void op_search_clear(struct op_search *search);
@@ -40,6 +47,7 @@ struct op_build {
 	uint32_t owner;
 	/* The caller has the names in .dynsym, so only more is of use. */
 	bool has_exported;
+	bool minor; /* has too few samples to be worth a download */
 };
 
 /** In the order of enum op_names, which stores it. */
@@ -111,6 +119,16 @@ struct op_error *op_symbols_alt_file(struct op_symbols *symbols,
 /** For those who need code: if op_symbols_binary() is NULL, try harder. */
 struct op_error *op_symbols_need_binary(struct op_symbols *symbols,
 					const struct op_search *search);
+/** Ask debuginfod for missing names, which op_symbols_open() never does. */
+struct op_error *op_symbols_download_names(struct op_symbols *symbols,
+					   const struct op_search *search);
+/**
+ * Ask debuginfod for the source file that DWARF calls @path. Sets *@ret to the
+ * path of a copy, which the caller frees, or fails with the reason.
+ */
+struct op_error *op_symbols_download_source(const struct op_symbols *symbols,
+					    const struct op_search *search,
+					    const char *path, char **ret);
 
 /**
  * As op_symbols_explain(), for a file that one of the above did not find.

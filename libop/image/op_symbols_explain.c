@@ -1,6 +1,7 @@
 /* The message that says why an image lacks names, and how to get them. */
 #include <string.h>
 
+#include "libop/image/op_package.h"
 #include "libop/image/op_symbols_private.h"
 
 static void write_image(FILE *out, const struct op_build *build)
@@ -20,8 +21,21 @@ static void write_image(FILE *out, const struct op_build *build)
 		fputs(" (build-id unknown)", out);
 }
 
+/* Whether @finding only says that the binary itself is stripped. */
+static bool says_stripped(const struct op_symbols *symbols, const char *finding)
+{
+	const char *path = symbols->build.path;
+
+	return symbols->build.code == OP_CODE_USER &&
+	       op_starts_with(finding, path) &&
+	       !strcmp(finding + strlen(path), " is stripped");
+}
+
 static const char *shortfall(const struct op_symbols *symbols)
 {
+	op_for_each (finding, &symbols->findings)
+		if (says_stripped(symbols, *finding))
+			return "is stripped";
 	if (op_symbols_source(symbols) != OP_SOURCE_NONE ||
 	    symbols->build.has_exported)
 		return "has names for its exported functions only";
@@ -30,6 +44,25 @@ static const char *shortfall(const struct op_symbols *symbols)
 	if (symbols->build.code == OP_CODE_MODULE)
 		return "has no file with symbols";
 	return "has no symbols";
+}
+
+static void write_places(FILE *out, const struct op_symbols *symbols)
+{
+	const struct op_build *build = &symbols->build;
+	const char *separator = " in ";
+
+	if (!symbols->places.count)
+		return;
+	fputs("; looked", out);
+	/* Debian's links only repeat the build-id. */
+	if (*build->debuglink &&
+	    !(op_build_has_build_id(build) &&
+	      op_starts_with(build->debuglink, build->id + 2) && build->id[2]))
+		fprintf(out, " for %s", build->debuglink);
+	op_for_each (place, &symbols->places) {
+		fprintf(out, "%s%s", separator, *place);
+		separator = ", ";
+	}
 }
 
 static void write_cause(FILE *out, const struct op_symbols *symbols,
@@ -44,22 +77,12 @@ static void write_cause(FILE *out, const struct op_symbols *symbols,
 		separator = "; ";
 	}
 	op_for_each (finding, &symbols->findings) {
+		if (says_stripped(symbols, *finding))
+			continue;
 		fprintf(out, "%s%s", separator, *finding);
 		separator = "; ";
 	}
-	separator = "; looked for ";
-	op_for_each (place, &symbols->places) {
-		fprintf(out, "%s%s", separator, *place);
-		separator = ", ";
-	}
-}
-
-static bool comes_from_a_package(const char *path)
-{
-	return (op_starts_with(path, "/usr/") &&
-		!op_starts_with(path, "/usr/local/")) ||
-	       op_starts_with(path, "/lib") || op_starts_with(path, "/bin/") ||
-	       op_starts_with(path, "/sbin/");
+	write_places(out, symbols);
 }
 
 static struct op_error *add_kernel_cure(struct op_error *err,
@@ -77,6 +100,14 @@ static struct op_error *add_kernel_cure(struct op_error *err,
 		build->code == OP_CODE_MODULE ? "its .ko file" : "its vmlinux");
 }
 
+static char *debug_package(const struct op_symbols *symbols)
+{
+	if (!symbols->package_root || !symbols->binary)
+		return NULL;
+	return op_debug_package(symbols->package_root, symbols->build.path,
+				symbols->binary);
+}
+
 static struct op_error *add_cure(struct op_error *err,
 				 const struct op_symbols *symbols)
 {
@@ -88,19 +119,21 @@ static struct op_error *add_cure(struct op_error *err,
 		return op_error_hint(err,
 				     "record again while the file is in place "
 				     "and readable");
-	if (comes_from_a_package(build->path))
-		return op_error_hint(
-			err,
-			"install the debug symbols of its package, in the "
-			"version that ran: PACKAGE-dbgsym or PACKAGE-dbg on "
-			"Debian and Ubuntu ('dpkg -S' names the package), "
-			"PACKAGE-debuginfo on Fedora; or give their directory "
-			"with --debug-dir");
+	op_auto(free) char *package = debug_package(symbols);
+	const char *or_servers =
+		op_build_has_build_id(build) && !symbols->has_servers ?
+			", or set DEBUGINFOD_URLS" :
+			"";
+
+	if (package)
+		return op_error_hint(err, "install %s%s", package, or_servers);
 	if (op_build_has_build_id(build) || *build->debuglink)
 		return op_error_hint(
-			err, "install its debug file in one of those places or "
-			     "under a --debug-dir, or give the directory of an "
-			     "unstripped copy with --image-path");
+			err,
+			"install the debug file of that build, give its "
+			"directory with --debug-dir or that of an "
+			"unstripped copy with --image-path%s",
+			or_servers);
 	if (!symbols->binary)
 		return op_error_hint(err,
 				     "give the directory of a copy of that "

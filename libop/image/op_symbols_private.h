@@ -28,6 +28,8 @@ struct op_symbols {
 	struct op_exidx exidx;
 	struct op_buffer stub_name;
 
+	const char *package_root; /* NULL if no package is to be named */
+	bool has_servers;
 	struct op_texts places; /* where we looked */
 	struct op_texts findings; /* why a file there gave no names, or few */
 };

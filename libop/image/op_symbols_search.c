@@ -1,123 +1,24 @@
 /* The places where the files of a build may be, in the order of trying them. */
-#include <errno.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <string.h>
 
-#include "libop/image/op_elf_parts.h"
+#include "libop/image/op_debuginfod.h"
+#include "libop/image/op_hunt.h"
 #include "libop/image/op_kernel_file.h"
-#include "libop/image/op_symbols_private.h"
 #include "libop/image/op_tree.h"
 
-#define SYSTEM_DEBUG_DIR "/usr/lib/debug"
-
-enum goal {
-	GOAL_NAMES, /* a complete symbol table */
-	GOAL_BINARY,
-	GOAL_DWARF,
-};
-
-struct hunt {
-	enum goal goal;
-	struct op_elf *dwarf_file;
-	struct op_texts tried;
-	struct op_symbols *symbols;
-	const struct op_build *build;
-	const struct op_search *search;
-	struct op_texts roots; /* the user's, if any, and "" */
-	struct op_texts debug_dirs;
-	bool wants_binary; /* goes on looking when the names are complete */
-};
-
-static void op_drop_hunt(struct hunt *hunt)
+static struct op_error *note_directory_of(struct op_hunt *hunt,
+					  const char *path)
 {
-	op_elf_close(hunt->dwarf_file);
-	op_texts_clear(&hunt->tried);
-	op_texts_clear(&hunt->roots);
-	op_texts_clear(&hunt->debug_dirs);
-}
+	const char *end = strstr(path, "/.debug/") ?: strrchr(path, '/');
 
-static bool is_done(const struct hunt *hunt)
-{
-	if (hunt->goal == GOAL_DWARF)
-		return hunt->dwarf_file;
-	if (hunt->goal == GOAL_BINARY)
-		return hunt->symbols->binary;
-	return op_symbols_complete(hunt->symbols) &&
-	       (hunt->symbols->binary || !hunt->wants_binary);
-}
-
-static bool is_the_binary(const struct hunt *hunt, const struct op_elf *elf)
-{
-	if (!hunt->symbols->binary)
-		return false;
-	const struct stat *a = op_elf_status(hunt->symbols->binary);
-	const struct stat *b = op_elf_status(elf);
-
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
-static bool has_dwarf(const struct op_elf *elf)
-{
-	GElf_Shdr header;
-
-	return (op_elf_find_section(elf, ".debug_info", &header) ||
-		op_elf_find_section(elf, ".zdebug_info", &header) ||
-		/* A dwz file may hold nothing else. */
-		(!op_elf_find_section(elf, ".text", &header) &&
-		 op_elf_find_section(elf, ".debug_str", &header))) &&
-	       header.sh_type != SHT_NOBITS;
-}
-
-static struct op_error *accept_file(struct hunt *hunt, struct op_elf *elf)
-{
-	OP_TRY(op_build_match(hunt->build, elf));
-	if (hunt->goal != GOAL_DWARF)
-		return op_symbols_take(hunt->symbols, elf);
-	if (has_dwarf(elf))
-		hunt->dwarf_file = op_elf_hold(elf);
-	return NULL;
-}
-
-static struct op_error *examine(struct hunt *hunt, const char *path,
-				bool named_by_user)
-{
-	op_auto(elf) struct op_elf *elf = NULL;
-
-	OP_TRY(op_elf_open_path(path, &elf));
-	if (is_the_binary(hunt, elf))
-		return NULL;
-	if (!named_by_user)
-		OP_TRY(op_build_trust(hunt->build, elf));
-	return accept_file(hunt, elf);
-}
-
-static struct op_error *note_place(struct hunt *hunt, const char *place)
-{
-	if (op_texts_contain(&hunt->symbols->places, place))
-		return NULL;
-	return op_texts_add(&hunt->symbols->places, "%s", place);
-}
-
-static struct op_error *try_path(struct hunt *hunt, const char *path,
-				 bool named_by_user)
-{
-	if (is_done(hunt) || op_texts_contain(&hunt->tried, path))
-		return NULL;
-	OP_TRY(op_texts_add(&hunt->tried, "%s", path));
-	OP_TRY(note_place(hunt, path));
-	struct op_error *err = examine(hunt, path, named_by_user);
-
-	if (err && (err->os_code == ENOENT || err->os_code == ENOTDIR)) {
-		op_error_destroy(err);
-		return NULL;
-	}
-	return op_symbols_note(hunt->symbols, err);
+	return op_hunt_note_place(hunt, path, end ? end - path : 0);
 }
 
 /* Try the path that @format gives under each of @dirs. */
 OP_PRINTF(3)
-static struct op_error *try_under(struct hunt *hunt,
+static struct op_error *try_under(struct op_hunt *hunt,
 				  const struct op_texts *dirs,
 				  const char *format, ...)
 {
@@ -131,36 +32,37 @@ static struct op_error *try_under(struct hunt *hunt,
 		op_auto(free) char *path = op_format(
 			"%s%s%s", *dir, **dir && *tail != '/' ? "/" : "", tail);
 
-		OP_TRY(path ? try_path(hunt, path, false) : op_error_nomem());
+		if (!path)
+			return op_error_nomem();
+		OP_TRY(dirs == &hunt->roots ?
+			       note_directory_of(hunt, path) :
+			       op_hunt_note_place(hunt, *dir, strlen(*dir)));
+		OP_TRY(op_hunt_try(hunt, path, false));
 	}
 	return NULL;
 }
 
-static struct op_error *try_tree(struct hunt *hunt, const char *root,
+static struct op_error *try_tree(struct op_hunt *hunt, const char *root,
 				 const char *name)
 {
 	op_auto(texts) struct op_texts paths = {};
 
-	if (is_done(hunt) || !*name)
+	if (op_hunt_is_done(hunt) || !*name)
 		return NULL;
 	OP_TRY(op_tree_find(root, name, &paths));
 	op_for_each (path, &paths)
-		OP_TRY(try_path(hunt, *path, false));
-	if (paths.count)
-		return NULL;
-	op_auto(free) char *place = op_format("%s/**/%s", root, name);
-
-	return place ? note_place(hunt, place) : op_error_nomem();
+		OP_TRY(op_hunt_try(hunt, *path, false));
+	return op_hunt_note_place(hunt, root, strlen(root));
 }
 
-static struct op_error *try_image_paths(struct hunt *hunt, const char *name)
+static struct op_error *try_image_paths(struct op_hunt *hunt, const char *name)
 {
 	op_for_each (root, &hunt->search->image_paths)
 		OP_TRY(try_tree(hunt, *root, name));
 	return NULL;
 }
 
-static struct op_error *try_build_id(struct hunt *hunt)
+static struct op_error *try_build_id(struct op_hunt *hunt)
 {
 	const char *id = hunt->build->id;
 
@@ -171,16 +73,16 @@ static struct op_error *try_build_id(struct hunt *hunt)
 }
 
 /* A file that the user names is offered to every image, but meant for one. */
-static struct op_error *try_named_file(struct hunt *hunt, const char *path,
+static struct op_error *try_named_file(struct op_hunt *hunt, const char *path,
 				       const char *name)
 {
-	if (is_done(hunt))
+	if (op_hunt_is_done(hunt))
 		return NULL;
 	if (op_same_file_name(path, name) ||
 	    op_same_file_name(path, hunt->build->debuglink) ||
 	    (hunt->build->code == OP_CODE_KERNEL && op_is_kernel_file(path)))
-		return try_path(hunt, path, true);
-	struct op_error *err = examine(hunt, path, true);
+		return op_hunt_try(hunt, path, true);
+	struct op_error *err = op_hunt_examine(hunt, path, true);
 
 	if (err && err->kind == OP_ERROR_NOMEM)
 		return err;
@@ -188,14 +90,14 @@ static struct op_error *try_named_file(struct hunt *hunt, const char *path,
 	return NULL;
 }
 
-static struct op_error *try_named_files(struct hunt *hunt, const char *name)
+static struct op_error *try_named_files(struct op_hunt *hunt, const char *name)
 {
 	op_for_each (path, &hunt->search->files)
 		OP_TRY(try_named_file(hunt, *path, name));
 	return NULL;
 }
 
-static struct op_error *try_debuglink(struct hunt *hunt)
+static struct op_error *try_debuglink(struct op_hunt *hunt)
 {
 	const char *path = hunt->build->path, *link = hunt->build->debuglink;
 	int dir = (int)(basename(path) - path);
@@ -219,7 +121,7 @@ static void learn_debuglink(struct op_symbols *symbols)
 				"";
 }
 
-static struct op_error *find_user_files(struct hunt *hunt)
+static struct op_error *find_user_files(struct op_hunt *hunt)
 {
 	const char *path = hunt->build->path, *name = basename(path);
 
@@ -240,7 +142,7 @@ static struct op_error *find_user_files(struct hunt *hunt)
 	return try_image_paths(hunt, hunt->build->debuglink);
 }
 
-static struct op_error *try_kernel_release(struct hunt *hunt,
+static struct op_error *try_kernel_release(struct op_hunt *hunt,
 					   const char *release)
 {
 	static const struct {
@@ -265,7 +167,7 @@ static struct op_error *try_kernel_release(struct hunt *hunt,
 	return name ? try_image_paths(hunt, name) : op_error_nomem();
 }
 
-static struct op_error *find_kernel_files(struct hunt *hunt)
+static struct op_error *find_kernel_files(struct op_hunt *hunt)
 {
 	const char *path = hunt->build->path;
 
@@ -273,14 +175,14 @@ static struct op_error *find_kernel_files(struct hunt *hunt)
 	/* Any other path is the one that the user gave when recording. */
 	if (*path && strcmp(path, "/proc/kallsyms") != 0 &&
 	    strcmp(path, "/no-vmlinux") != 0)
-		OP_TRY(try_path(hunt, path, true));
+		OP_TRY(op_hunt_try(hunt, path, true));
 	OP_TRY(try_build_id(hunt));
 	if (*hunt->build->kernel_release)
 		OP_TRY(try_kernel_release(hunt, hunt->build->kernel_release));
 	return try_image_paths(hunt, "vmlinux");
 }
 
-static struct op_error *try_module_trees(struct hunt *hunt,
+static struct op_error *try_module_trees(struct op_hunt *hunt,
 					 const struct op_texts *dirs,
 					 const char *prefix, const char *name)
 {
@@ -294,7 +196,7 @@ static struct op_error *try_module_trees(struct hunt *hunt,
 	return NULL;
 }
 
-static struct op_error *find_module_files(struct hunt *hunt)
+static struct op_error *find_module_files(struct op_hunt *hunt)
 {
 	op_auto(free) char *name = op_format("%s.ko", hunt->build->path);
 
@@ -310,26 +212,10 @@ static struct op_error *find_module_files(struct hunt *hunt)
 	return try_image_paths(hunt, name);
 }
 
-static struct op_error *list_directories(struct hunt *hunt)
+static struct op_error *find_files(struct op_hunt *hunt)
 {
-	const struct op_search *search = hunt->search;
-
-	if (search->root && *search->root)
-		OP_TRY(op_texts_add(&hunt->roots, "%s", search->root));
-	OP_TRY(op_texts_add(&hunt->roots, "%s", ""));
-	op_for_each (dir, &search->debug_dirs)
-		OP_TRY(op_texts_add(&hunt->debug_dirs, "%s", *dir));
-	op_for_each (root, &hunt->roots)
-		OP_TRY(op_texts_add(&hunt->debug_dirs, "%s" SYSTEM_DEBUG_DIR,
-				    *root));
-	return NULL;
-}
-
-static struct op_error *find_files(struct hunt *hunt)
-{
-	if (is_done(hunt))
+	if (op_hunt_is_done(hunt))
 		return NULL;
-	OP_TRY(list_directories(hunt));
 	if (hunt->build->code == OP_CODE_KERNEL)
 		return find_kernel_files(hunt);
 	if (hunt->build->code == OP_CODE_MODULE)
@@ -337,71 +223,90 @@ static struct op_error *find_files(struct hunt *hunt)
 	return find_user_files(hunt);
 }
 
-static struct hunt hunt_for(enum goal goal, struct op_symbols *symbols,
-			    const struct op_search *search)
-{
-	static const struct op_search usual_places = {};
-
-	return (struct hunt){ .goal = goal,
-			      .symbols = symbols,
-			      .build = &symbols->build,
-			      .search = search ?: &usual_places };
-}
-
 struct op_error *op_symbols_search(struct op_symbols *symbols,
 				   const struct op_search *search)
 {
-	op_auto(hunt) struct hunt hunt = hunt_for(GOAL_NAMES, symbols, search);
+	op_auto(hunt) struct op_hunt hunt = {};
 
+	OP_TRY(op_hunt_begin(&hunt, OP_GOAL_NAMES, symbols, search));
 	return find_files(&hunt);
+}
+
+struct op_error *op_symbols_download_names(struct op_symbols *symbols,
+					   const struct op_search *search)
+{
+	op_auto(hunt) struct op_hunt hunt = {};
+
+	OP_TRY(op_hunt_begin(&hunt, OP_GOAL_NAMES, symbols, search));
+	return op_hunt_download(&hunt);
 }
 
 struct op_error *op_symbols_need_binary(struct op_symbols *symbols,
 					const struct op_search *search)
 {
-	op_auto(hunt) struct hunt hunt = hunt_for(GOAL_BINARY, symbols, search);
+	op_auto(hunt) struct op_hunt hunt = {};
 
-	return find_files(&hunt);
+	/* A kernel's code cannot be placed without the symbol _stext. */
+	if (symbols->build.code == OP_CODE_KERNEL)
+		OP_TRY(op_symbols_download_names(symbols, search));
+	OP_TRY(op_hunt_begin(&hunt, OP_GOAL_BINARY, symbols, search));
+	OP_TRY(find_files(&hunt));
+	return op_hunt_download(&hunt);
 }
 
 struct op_error *op_symbols_dwarf_file(struct op_symbols *symbols,
 				       const struct op_search *search,
 				       struct op_elf **ret)
 {
-	op_auto(hunt) struct hunt hunt = hunt_for(GOAL_DWARF, symbols, search);
+	op_auto(hunt) struct op_hunt hunt = {};
 
-	if (symbols->binary && has_dwarf(symbols->binary))
-		hunt.dwarf_file = op_elf_hold(symbols->binary);
+	OP_TRY(op_hunt_begin(&hunt, OP_GOAL_DWARF, symbols, search));
 	OP_TRY(find_files(&hunt));
+	OP_TRY(op_hunt_download(&hunt));
 	*ret = op_take(&hunt.dwarf_file);
 	return NULL;
 }
 
+struct op_error *op_symbols_download_source(const struct op_symbols *symbols,
+					    const struct op_search *search,
+					    const char *path, char **ret)
+{
+	const struct op_remote_file file = { OP_REMOTE_SOURCE,
+					     symbols->build.id, path };
+
+	if (!search->debuginfod || !op_build_has_build_id(&symbols->build) ||
+	    symbols->build.minor || *path != '/')
+		return op_error_new(OP_ERROR_MISSING,
+				    "debuginfod was not asked for %s", path);
+	return op_debuginfod_fetch(search->debuginfod, &file, ret);
+}
+
 /* A relative link starts from the file itself, which .build-id may link to. */
-static struct op_error *try_beside(struct hunt *hunt, const char *file,
+static struct op_error *try_beside(struct op_hunt *hunt, const char *file,
 				   const char *link)
 {
-	op_auto(free) char *real = realpath(file, NULL);
+	op_auto(free) char *real =
+		op_tree_real_path(hunt->roots.items[0], file);
 	const char *from = real ?: file;
 	op_auto(free) char *path =
 		op_format("%.*s%s", (int)(basename(from) - from), from, link);
 
-	return path ? try_path(hunt, path, false) : op_error_nomem();
+	return path ? op_hunt_try(hunt, path, false) : op_error_nomem();
 }
 
-static struct op_error *find_alt_file(struct hunt *hunt, const char *file,
+static struct op_error *find_alt_file(struct op_hunt *hunt, const char *file,
 				      const char *link)
 {
 	const char *below = strstr(link, ".dwz/");
 
-	OP_TRY(list_directories(hunt));
 	OP_TRY(*link == '/' ? try_under(hunt, &hunt->roots, "%s", link) :
 			      try_beside(hunt, file, link));
 	OP_TRY(try_build_id(hunt));
 	OP_TRY(try_under(hunt, &hunt->debug_dirs, "%s",
 			 below ?: basename(link)));
 	OP_TRY(try_beside(hunt, file, basename(link)));
-	return try_image_paths(hunt, basename(link));
+	OP_TRY(try_image_paths(hunt, basename(link)));
+	return op_hunt_download(hunt);
 }
 
 struct op_error *op_symbols_alt_file(struct op_symbols *symbols,
@@ -410,9 +315,10 @@ struct op_error *op_symbols_alt_file(struct op_symbols *symbols,
 				     const char *link, const char *id,
 				     struct op_elf **ret)
 {
-	op_auto(hunt) struct hunt hunt = hunt_for(GOAL_DWARF, symbols, search);
+	op_auto(hunt) struct op_hunt hunt = {};
 	struct op_build alt = symbols->build;
 
+	OP_TRY(op_hunt_begin(&hunt, OP_GOAL_ALT_FILE, symbols, search));
 	alt.id = id;
 	alt.debuglink = "";
 	hunt.build = &alt;

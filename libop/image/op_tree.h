@@ -1,6 +1,7 @@
 /* op_tree.h: files by name in a directory tree. Any thread may call this. */
 #ifndef OP_TREE_H
 #define OP_TREE_H
+#include "libop/image/op_elf.h"
 #include "libutil/op_text.h"
 
 /**
@@ -16,4 +17,13 @@ struct op_error *op_tree_find(const char *root, const char *name,
  * and for '-' against '_', which modules' names do not tell apart.
  */
 bool op_same_file_name(const char *a, const char *b);
+
+/**
+ * op_elf_open_path(), except that if @path lies in @root, links and ".." are
+ * followed as if that were "/". @root may be "".
+ */
+struct op_error *op_tree_open_elf(const char *root, const char *path,
+				  struct op_elf **ret);
+/** Likewise realpath(); the result starts with @root if @path does. */
+char *op_tree_real_path(const char *root, const char *path);
 #endif

@@ -2,12 +2,46 @@
 
 #include "libop/query/op_images.h"
 
+/* A download is worth its time for an image on this share of all stacks. */
+static const double share_that_matters = 0.01;
+
 bool op_image_may_have_files(const struct op_image_info *image)
 {
 	return image->key.id &&
 	       (op_image_is_file(image) || image->key.kind == OP_IMAGE_VDSO ||
 		image->key.kind == OP_IMAGE_KERNEL ||
 		image->key.kind == OP_IMAGE_MODULE);
+}
+
+static bool is_on_stack(const struct op_profile *profile, uint32_t stack,
+			uint32_t image, bool unnamed)
+{
+	for (; stack != OP_NONE;
+	     stack = profile->stacks.items[stack].key.caller) {
+		const struct op_frame *frame =
+			&profile->frames
+				 .items[profile->stacks.items[stack].key.frame];
+
+		if (frame->key.image == image &&
+		    !(unnamed && op_frame_is_named(profile, frame)))
+			return true;
+	}
+	return false;
+}
+
+/* With @unnamed, only the code of @image that has no name counts. */
+static bool is_worth_a_download(const struct op_profile *profile,
+				const struct op_image_info *image, bool unnamed)
+{
+	uint64_t total = 0, within = 0;
+
+	op_for_each (count, &profile->counts) {
+		total += count->samples;
+		if (is_on_stack(profile, count->key.stack,
+				image - profile->images.items, unnamed))
+			within += count->samples;
+	}
+	return within && (double)within >= share_that_matters * (double)total;
 }
 
 /* Search for the files of @image as if it had been at @path. */
@@ -27,6 +61,8 @@ static struct op_error *open_at(const struct op_profile *profile,
 		.kernel_release = op_kernel_release(profile),
 		.owner = image->key.owner,
 		.has_exported = image->names == OP_NAMES_EXPORTED,
+		.minor = search->debuginfod &&
+			 !is_worth_a_download(profile, image, false),
 	};
 
 	return op_symbols_open(&build, NULL, search, ret);
@@ -38,10 +74,10 @@ static int richness(const struct op_symbols *symbols)
 	       (op_symbols_binary(symbols) != NULL);
 }
 
-struct op_error *op_image_open_symbols(const struct op_profile *profile,
-				       const struct op_image_info *image,
-				       const struct op_search *search,
-				       struct op_symbols **best)
+static struct op_error *open_local(const struct op_profile *profile,
+				   const struct op_image_info *image,
+				   const struct op_search *search,
+				   struct op_symbols **best)
 {
 	OP_TRY(open_at(profile, image, search, image->key.path, best));
 	op_for_each (other, &profile->images) {
@@ -64,4 +100,18 @@ struct op_error *op_image_open_symbols(const struct op_profile *profile,
 		}
 	}
 	return NULL;
+}
+
+struct op_error *op_image_open_symbols(const struct op_profile *profile,
+				       const struct op_image_info *image,
+				       const struct op_search *search,
+				       struct op_symbols **best)
+{
+	OP_TRY(open_local(profile, image, search, best));
+	if (!search->debuginfod || !is_worth_a_download(profile, image, true))
+		return NULL;
+	/* Only the binary tells where its file offsets were loaded. */
+	if (image->key.kind == OP_IMAGE_FILE_OFFSETS)
+		OP_TRY(op_symbols_need_binary(*best, search));
+	return op_symbols_download_names(*best, search);
 }

@@ -8,7 +8,8 @@
 bool op_image_may_have_files(const struct op_image_info *image);
 /**
  * op_symbols_open() for @image, also at the other paths from which its build
- * ran. The caller closes *@best, also after a failure.
+ * ran, and from debuginfod if many of its samples lack names. The caller closes
+ * *@best, also after a failure.
  */
 struct op_error *op_image_open_symbols(const struct op_profile *profile,
 				       const struct op_image_info *image,

@@ -18,6 +18,8 @@ pytest.register_assert_rewrite("expect", "report", "sandbox")
 
 from sandbox import NOBODY, Sandbox, wait_until  # noqa: E402
 
+os.environ.pop("DEBUGINFOD_URLS", None)  # no test may use the network
+
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("OPSCOPE_BUILD_DIR", SOURCE / "build")).resolve()
 PROGRAM_FOLDERS = ["daemon", "events", "pp"]

@@ -57,6 +57,7 @@ int main(void)
 {
 	const char *temporary = getenv("TMPDIR");
 
+	unsetenv("DEBUGINFOD_URLS"); /* no test may use the network */
 	scratch = op_format("%s/opscope-unit-XXXXXX",
 			    temporary ? temporary : "/tmp");
 	if (!scratch || !mkdtemp(scratch)) {

@@ -30,8 +30,7 @@ TEST(stripped_library_says_what_is_missing_and_where_it_was_sought)
 	assert_name(symbols, hidden, "?");
 	ck_assert_int_eq(op_symbols_source(symbols), OP_SOURCE_EXPORTED);
 	assert_explains(symbols, "bin/lib.so (build-id " ID ")");
-	assert_explains(symbols, "/usr/lib/" BY_ID);
-	assert_explains(symbols, "bin/.debug/lib.debug");
+	assert_explains(symbols, "looked for lib.debug in /usr/lib/debug, bin");
 	assert_explains(symbols, "--debug-dir");
 }
 

@@ -1,0 +1,190 @@
+"""Files from debuginfod: Debian's server, and ours that misbehave, on loopback."""
+
+import contextlib
+import http.server
+import os
+import pty
+import shutil
+import socket
+import threading
+import time
+
+import pytest
+from expect import SHARES, assert_shares
+from report import report
+from test_names import OTHER_BUILD, assert_unnamed, build_id, record, stripped_copy
+
+LOOPBACK = "127.0.0.1"
+
+
+@pytest.fixture(autouse=True)
+def needs_the_library(build_dir):
+    if "#define HAVE_DEBUGINFOD" not in (build_dir / "config.h").read_text():
+        pytest.skip("needs a build with libdebuginfod")
+
+
+def use_server(box, port):
+    box.env["DEBUGINFOD_URLS"] = f"http://{LOOPBACK}:{port}"
+    box.env["DEBUGINFOD_CACHE_PATH"] = str(box.home / "cache")
+
+
+def reasons(box):
+    return box.run("opreport", "--stats").stdout
+
+
+@pytest.fixture
+def mock(box):
+    """mock(answer) serves answer(request), and returns the list of paths asked for."""
+    with contextlib.ExitStack() as stack:
+
+        def serve(answer):
+            asked = []
+
+            class Handler(http.server.BaseHTTPRequestHandler):
+                def do_GET(self):
+                    asked.append(self.path)
+                    with contextlib.suppress(ConnectionError):
+                        answer(self)
+
+            server = http.server.ThreadingHTTPServer((LOOPBACK, 0), Handler)
+            stack.enter_context(server)
+            threading.Thread(target=server.serve_forever, args=[0.01]).start()
+            stack.callback(server.shutdown)
+            use_server(box, server.server_port)
+            return asked
+
+        yield serve
+
+
+def sending(content, pieces=1, pause=0, stated=None):
+    def answer(request):
+        request.send_response(200)
+        request.send_header("Content-Length", stated or len(content))
+        request.end_headers()
+        step = len(content) // pieces + 1
+        for at in range(0, len(content), step):
+            request.wfile.write(content[at : at + step])
+            time.sleep(pause)
+
+    return answer
+
+
+def silence(request):
+    request.rfile.read(1)  # until the client hangs up
+
+
+@pytest.fixture
+def program(box, workload):
+    """A program whose stripped copy has been recorded."""
+    record(box, stripped_copy(box, workload("shares")), 100)
+    return workload("shares")
+
+
+# The server cannot be told to listen on loopback alone, so it and its client get
+# a network that has nothing else.
+WITH_SERVER = """
+ip link set lo up
+debuginfod --port=8002 --database=:memory: --concurrency=1 -F "$0" >log 2>&1 &
+until grep -q 'scan' log && debuginfod-find debuginfo "$1" >&2; do
+	rm -rf "$DEBUGINFOD_CACHE_PATH"; sleep 0.1
+done
+rm -rf "$DEBUGINFOD_CACHE_PATH"
+shift; "$@"
+"""
+
+
+@pytest.mark.skipif(not shutil.which("debuginfod"), reason="needs debuginfod")
+def test_debians_server_gives_names_and_the_cache_keeps_them(root, workload):
+    program = workload("shares")
+    record(root, stripped_copy(root, program), 200)
+    (root.dir / "stripped").unlink()
+    use_server(root, 8002)
+    alone = ["unshare", "--net", "--pid", "--fork", "--kill-child"]
+    served = [*alone, "sh", "-ec", WITH_SERVER, program.parent, build_id(root, program)]
+    assert_shares(report(root, prefix=served).symbols, SHARES)
+    assert_shares(report(root, prefix=alone).symbols, SHARES)
+
+
+def test_only_reports_of_names_ask_and_only_for_what_matters(box, workload, mock):
+    program = workload("shares")
+    asked = mock(sending(program.read_bytes()))
+    stripped = stripped_copy(box, program)
+    box.run("objcopy", "--strip-all", workload("shares", *OTHER_BUILD), "minor")
+    record(box, "sh", "-c", f"{stripped} 600; ./minor 2")
+    box.run("opreport")
+    assert not asked
+    found = report(box)
+    assert_shares(found.symbols, SHARES)
+    assert found.images["minor"]
+    assert asked == [f"/buildid/{build_id(box, program)}/debuginfo"]
+
+
+def test_the_library_is_not_loaded_while_nothing_is_missing(box, workload, mock):
+    mock(silence)
+    record(box, workload("shares", "-static"), 200)
+    loaded = box.run("opreport", "-l", env={"LD_DEBUG": "files"}).stderr
+    assert "libelf" in loaded and "libcurl" not in loaded
+
+
+def test_a_server_that_is_down_gives_its_reason(box, program):
+    with socket.socket() as unheard:
+        unheard.bind((LOOPBACK, 0))
+        use_server(box, unheard.getsockname()[1])
+        assert "debuginfod failed: Connection refused" in reasons(box)
+        assert_unnamed(report(box))
+
+
+def test_a_server_without_the_file_gives_its_reason(box, program, mock):
+    mock(lambda request: request.send_error(404))
+    assert "debuginfod has no debug file" in reasons(box)
+
+
+def test_a_silent_server_is_waited_for_once(box, workload, mock):
+    box.run("objcopy", "--strip-all", workload("shares", *OTHER_BUILD), "second")
+    stripped_copy(box, workload("shares"))
+    record(box, "sh", "-c", "./stripped 50; ./second 50")
+    asked = mock(silence)
+    box.env["DEBUGINFOD_TIMEOUT"] = "1"
+    said = reasons(box)
+    assert "debuginfod was too slow" in said and "debuginfod was not asked" in said
+    assert len(asked) == 1
+
+
+def test_a_trickle_is_cut_off(box, program, mock):
+    mock(sending(program.read_bytes(), pieces=1000, pause=0.1))
+    box.env["DEBUGINFOD_MAXTIME"] = "1"
+    assert "debuginfod was too slow" in reasons(box)
+
+
+def test_another_builds_file_is_refused_and_not_kept(box, program, workload, mock):
+    other = workload("shares", *OTHER_BUILD)
+    mock(sending(other.read_bytes()))
+    assert_unnamed(report(box))
+    assert f"{build_id(box, other)}, not {build_id(box, program)}" in reasons(box)
+    mock(sending(program.read_bytes()))
+    assert_shares(report(box).symbols, SHARES)
+
+
+@pytest.mark.parametrize("damage", ["page", "cut short", "hung up"])
+def test_a_damaged_answer_gives_no_name(box, program, mock, damage):
+    whole = program.read_bytes()
+    answer, reason = {
+        "page": (sending(b"<html>Please log in</html>"), "not an ELF file"),
+        "cut short": (sending(whole[:5000]), "cut short"),
+        "hung up": (sending(whole[:5000], stated=len(whole)), "debuginfod"),
+    }[damage]
+    mock(answer)
+    assert reason in reasons(box)
+    assert_unnamed(report(box))
+
+
+def test_progress_shows_on_a_terminal_only(box, program, mock):
+    mock(sending(program.read_bytes(), pieces=6, pause=0.1))
+    assert "debuginfod" not in report(box).stderr
+    shutil.rmtree(box.home / "cache")
+    screen, terminal = pty.openpty()
+    box.run("opreport", "-l", stderr=terminal)
+    shown = os.read(screen, 65536)
+    os.close(terminal)
+    os.close(screen)
+    assert b"\rdebuginfod: stripped: " in shown and b"\r\033[K" in shown
