@@ -84,9 +84,12 @@ def program(box, workload):
 # a network that has nothing else.
 WITH_SERVER = """
 ip link set lo up
-debuginfod --port=8002 --database=:memory: --concurrency=1 -F "$0" >log 2>&1 &
-until grep -q 'scan' log && debuginfod-find debuginfo "$1" >&2; do
-	rm -rf "$DEBUGINFOD_CACHE_PATH"; sleep 0.1
+DEBUGINFOD_URLS= debuginfod --port=8002 --database=:memory: -F "$0" >log 2>&1 &
+for try in $(seq 200); do
+	rm -rf "$DEBUGINFOD_CACHE_PATH"
+	if debuginfod-find debuginfo "$1" >&2; then break; fi
+	[ "$try" -lt 200 ] || { cat log >&2; exit 1; }
+	sleep 0.05
 done
 rm -rf "$DEBUGINFOD_CACHE_PATH"
 shift; "$@"
