@@ -196,5 +196,9 @@ struct op_error *op_hunt_download(struct op_hunt *hunt)
 			op_error_new(
 				OP_ERROR_MISSING,
 				"debuginfod is not asked for so few samples"));
-	return op_symbols_note(hunt->symbols, download(hunt));
+	bool had_binary = hunt->symbols->binary;
+
+	OP_TRY(op_symbols_note(hunt->symbols, download(hunt)));
+	return had_binary ? NULL :
+			    op_symbols_add_own_tables(hunt->symbols, false);
 }

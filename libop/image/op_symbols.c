@@ -112,8 +112,8 @@ static struct op_error *add_exported(struct op_symbols *symbols)
 	return op_symbols_note(symbols, err);
 }
 
-static struct op_error *add_own_tables(struct op_symbols *symbols,
-				       bool preserve)
+struct op_error *op_symbols_add_own_tables(struct op_symbols *symbols,
+					   bool preserve)
 {
 	if (!symbols->binary || symbols->build.code != OP_CODE_USER)
 		return NULL;
@@ -144,7 +144,7 @@ struct op_error *op_symbols_open(const struct op_build *build,
 	}
 	if (!op_symbols_complete(symbols))
 		OP_TRY(op_symbols_search(symbols, search ?: &usual_places));
-	OP_TRY(add_own_tables(symbols, binary != NULL));
+	OP_TRY(op_symbols_add_own_tables(symbols, binary != NULL));
 	*ret = op_take(&symbols);
 	return NULL;
 }

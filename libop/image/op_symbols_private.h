@@ -47,6 +47,9 @@ struct op_error *op_symbols_note(struct op_symbols *symbols,
 /** Take from @elf, which is of the right build, what is richer than we have. */
 struct op_error *op_symbols_take(struct op_symbols *symbols,
 				 struct op_elf *elf);
+/** Read what the binary says of itself; once, when it has been found. */
+struct op_error *op_symbols_add_own_tables(struct op_symbols *symbols,
+					   bool preserve);
 /** Take the files of this build from wherever they may be. */
 struct op_error *op_symbols_search(struct op_symbols *symbols,
 				   const struct op_search *search);
