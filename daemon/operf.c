@@ -126,6 +126,17 @@ static void announce(void *context)
 	fputs("operf: Profiler started\n", stderr);
 }
 
+/* As in OProfile: a slip of the finger should not scatter sessions. */
+static struct op_error *check_session_dir(const char *path)
+{
+	struct stat status;
+
+	if (!path || !stat(path, &status))
+		return NULL;
+	return op_error_hint(op_error_os(errno, "--session-dir=%s", path),
+			     "create the directory first");
+}
+
 static struct op_error *configure(struct op_recording_options *options)
 {
 	options->append = given.append;
@@ -135,6 +146,7 @@ static struct op_error *configure(struct op_recording_options *options)
 		(given.by_cpu ? OP_SEPARATE_CPU : 0);
 	OP_TRY(choose_target(options));
 	OP_TRY(choose_times(options));
+	OP_TRY(check_session_dir(recording_arguments.session_dir));
 	return apply_recording_arguments(DEFAULT_FREQUENCY, options);
 }
 

@@ -2,6 +2,7 @@
 
 #include <elf.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <linux/capability.h>
 #include <string.h>
@@ -35,9 +36,14 @@ static char *path_of(const struct message *asked, const char *root)
 		return op_format("%s/proc/%u/root/%s", root, asked->tid,
 				 asked->path);
 	case OP_BROKER_PATH:
+	case OP_BROKER_JIT:
 		return op_format("%s", asked->path);
 	case OP_BROKER_MAPS:
 		return op_format("%s/proc/%u/maps", root, asked->tid);
+	case OP_BROKER_MEMORY:
+		return op_format("%s/proc/%u/mem", root, asked->tid);
+	case OP_BROKER_TMP:
+		return op_format("%s/proc/%u/root/tmp", root, asked->tid);
 	case OP_BROKER_KALLSYMS:
 		return op_format("%s/proc/kallsyms", root);
 	case OP_BROKER_MODULES:
@@ -59,11 +65,32 @@ static bool starts_like_elf(int fd)
 	       !memcmp(magic, ELFMAG, sizeof(magic));
 }
 
+static int open_jit_file(const char *path)
+{
+	const char *name = basename(path);
+
+	errno = EPERM;
+	if (fnmatch(OP_JIT_MAP_NAME, name, 0) &&
+	    fnmatch(OP_JIT_DUMP_NAME, name, 0))
+		return -1;
+	op_auto(fd) int handle = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+
+	return handle < 0 ? -1 : op_reopen_regular(handle);
+}
+
+static int open_path(enum op_broker_file file, const char *path)
+{
+	if (file == OP_BROKER_TMP)
+		return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return file == OP_BROKER_JIT ? open_jit_file(path) :
+				       op_open_regular(AT_FDCWD, path);
+}
+
 /* A descriptor, or a negative errno. */
 static int open_asked(const struct message *asked, const char *root)
 {
 	op_auto(free) char *path = path_of(asked, root);
-	op_auto(fd) int fd = path ? op_open_regular(AT_FDCWD, path) : -1;
+	op_auto(fd) int fd = path ? open_path(asked->file, path) : -1;
 
 	if (fd < 0)
 		return -errno;
@@ -127,8 +154,12 @@ int op_broker_open(const struct op_broker *broker,
 
 	snprintf(asked.path, sizeof(asked.path), "%s",
 		 request->path ? request->path : "");
-	int answer = broker->socket < 0 ? open_asked(&asked, broker->root) :
-					  ask(broker->socket, &asked);
+	/* Yama shows a command's memory to its parent, but not to a sibling. */
+	bool needs_broker =
+		broker->has_privilege ||
+		(request->file == OP_BROKER_MEMORY && broker->socket >= 0);
+	int answer = needs_broker ? ask(broker->socket, &asked) :
+				    open_asked(&asked, broker->root);
 
 	if (answer >= 0)
 		return answer;

@@ -17,9 +17,15 @@ enum op_broker_file {
 	OP_BROKER_PATH,
 
 	OP_BROKER_MAPS, /* of tid */
+	OP_BROKER_MEMORY, /* of tid */
+	OP_BROKER_TMP, /* of tid, as an O_PATH descriptor */
+	OP_BROKER_JIT, /* path, if named like a JIT's file and not a link */
 	OP_BROKER_KALLSYMS,
 	OP_BROKER_MODULES,
 };
+
+#define OP_JIT_MAP_NAME "perf-*.map"
+#define OP_JIT_DUMP_NAME "jit-*.dump"
 
 struct op_broker_request {
 	enum op_broker_file file;
@@ -29,9 +35,9 @@ struct op_broker_request {
 };
 
 struct op_broker {
-	/* -1 without privilege: the same code then runs in the asker's process.
-	 */
-	int socket;
+	int socket; /* -1 in tests */
+	/* Without privilege, the same code runs in the asker's process. */
+	bool has_privilege;
 	/* Tests put made-up files here. "" for the real ones. */
 	const char *root;
 };

@@ -249,7 +249,7 @@ static struct op_error *do_chores(struct collection *collection)
 	if (collector->needs_scan && now >= collection->next_scan)
 		OP_TRY(scan_processes(collection));
 	if (now >= collection->next_tidy) {
-		op_collector_tidy(collector, now);
+		OP_TRY(op_collector_tidy(collector, now));
 		collection->next_tidy = now + tidy_interval;
 	}
 	if (now < collection->next_flush &&

@@ -39,8 +39,16 @@ struct op_error *op_collector_init(struct op_collector *collector,
 				    .search = &settings->search,
 				    .vmlinux = settings->vmlinux,
 				    .query = setup->kallsyms },
+			.jit = { .profile = &collector->profile,
+				 .broker = &setup->broker,
+				 .tasks = &collector->tasks },
 		},
 	};
+	/* Far from those of any other collector that writes to the session. */
+	collector->frames.jit.tickets =
+		op_hash_key(setup->run_id, sizeof(setup->run_id)) *
+			(UINT64_C(1) << 31) +
+		op_now(CLOCK_MONOTONIC);
 	follow_wall_clock(collector);
 	op_frames_restart(&collector->frames);
 	OP_TRY(op_kernel_code_refresh(&collector->frames.kernel, 0));
@@ -58,6 +66,7 @@ void op_collector_clear(struct op_collector *collector)
 struct op_error *op_collector_take(struct op_collector *collector,
 				   bool finished, struct op_profile *ret)
 {
+	OP_TRY(op_jit_frames_settle(&collector->frames.jit));
 	*ret = collector->profile;
 	ret->runs.items[0].end = op_now(CLOCK_REALTIME);
 	ret->runs.items[0].finished = finished;
@@ -66,11 +75,12 @@ struct op_error *op_collector_take(struct op_collector *collector,
 	return op_run_continue(&collector->profile, ret);
 }
 
-void op_collector_tidy(struct op_collector *collector, int64_t now)
+struct op_error *op_collector_tidy(struct op_collector *collector, int64_t now)
 {
 	follow_wall_clock(collector);
 	op_tasks_forget(&collector->tasks, now - afterlife);
 	op_image_cache_tidy(&collector->frames.images, now);
+	return op_jit_frames_tidy(&collector->frames.jit);
 }
 
 static struct op_error *add_task(struct op_collector *collector,
@@ -266,7 +276,7 @@ static struct op_error *hold_file(struct op_collector *collector,
 				  uint32_t tid,
 				  const struct op_mapping *mapping)
 {
-	if (collector->setup->broker.socket >= 0 || !mapping ||
+	if (collector->setup->broker.has_privilege || !mapping ||
 	    !op_backing_is_file(mapping->backing))
 		return NULL;
 	return op_image_cache_resolve(

@@ -57,7 +57,7 @@ struct op_error *op_collector_hold_files(struct op_collector *collector,
 					 const struct op_process *process);
 /** Follow the wall clock, and let go of what has ended. Call it now and then.
  */
-void op_collector_tidy(struct op_collector *collector, int64_t now);
+struct op_error *op_collector_tidy(struct op_collector *collector, int64_t now);
 
 static inline uint64_t *op_collector_counters(struct op_collector *collector,
 					      uint32_t event)

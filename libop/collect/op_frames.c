@@ -2,17 +2,21 @@
 
 #include <inttypes.h>
 
+#include "libop/collect/op_moved_text.h"
 #include "libop/image/op_vdso.h"
 
 void op_frames_restart(struct op_frames *frames)
 {
 	frames->flush++;
+	op_table_clear(&frames->compared);
 	op_table_clear(&frames->sites);
 }
 
 void op_frames_clear(struct op_frames *frames)
 {
 	op_table_clear(&frames->sites);
+	op_table_clear(&frames->compared);
+	op_jit_frames_clear(&frames->jit);
 	op_image_cache_clear(&frames->images);
 	op_kernel_code_clear(&frames->kernel);
 }
@@ -60,10 +64,11 @@ struct op_error *op_frames_unknown(struct op_frames *frames, const char *path,
 	return op_location_add(frames->profile, &location, ret);
 }
 
-static bool has_image(const struct op_backing *backing)
+/* Some JIT compilers keep their code in a memfd, which is no ELF file. */
+static bool is_anonymous(const struct op_backing *backing)
 {
-	return op_backing_is_file(backing) ||
-	       !strcmp(backing->path, OP_VDSO_PATH);
+	return !backing->image || (!backing->image->loads.count &&
+				   op_starts_with(backing->path, "/memfd:"));
 }
 
 static struct op_error *add_file_image(struct op_frames *frames,
@@ -110,20 +115,20 @@ static struct op_error *note_image(struct op_frames *frames,
 				   const struct op_sighting *sighting)
 {
 	struct op_backing *backing = sighting->backing;
+	bool is_own = is_anonymous(backing); /* its name tells the process */
 
 	if (backing->row.flush == frames->flush &&
-	    (backing->image || backing->row.pid == sighting->process->key))
+	    (!is_own || backing->row.pid == sighting->process->key))
 		return NULL;
-	if (has_image(backing)) {
+	if (op_backing_is_file(backing) || !strcmp(backing->path, OP_VDSO_PATH))
 		OP_TRY(op_image_cache_resolve(&frames->images, sighting));
-		if (backing->image->loads.count)
-			OP_TRY(op_image_cache_index(&frames->images, sighting));
-		OP_TRY(add_file_image(frames, backing->image,
+	if (backing->image && backing->image->loads.count)
+		OP_TRY(op_image_cache_index(&frames->images, sighting));
+	OP_TRY(is_anonymous(backing) ?
+		       add_anonymous_image(frames, sighting,
+					   &backing->row.image) :
+		       add_file_image(frames, backing->image,
 				      &backing->row.image));
-	} else {
-		OP_TRY(add_anonymous_image(frames, sighting,
-					   &backing->row.image));
-	}
 	backing->row.flush = frames->flush;
 	backing->row.pid = sighting->process->key;
 	return NULL;
@@ -137,7 +142,7 @@ static struct op_error *add_site(struct op_frames *frames,
 	struct op_symbol symbol;
 	bool found = false;
 
-	if (image && image->loads.count) {
+	if (image->loads.count) {
 		OP_TRY(op_image_cache_index(&frames->images, sighting));
 		found = image->symbols &&
 			op_symbols_find(image->symbols, site->key.address,
@@ -149,17 +154,61 @@ static struct op_error *add_site(struct op_frames *frames,
 	return op_vector_push(&frames->sites, *site);
 }
 
-/* False if the file has no code at that place. */
-static bool address_in_image(const struct op_mapping *mapping, uint64_t address,
-			     uint64_t *ret)
+static struct op_error *is_moved_text(struct op_frames *frames,
+				      const struct op_sighting *sighting,
+				      uint64_t address, bool *ret)
 {
-	const struct op_image *image = mapping->backing->image;
-	uint64_t offset = address - mapping->start + mapping->offset;
+	const struct op_backing *backing = sighting->backing;
+	const struct op_sighting file = { sighting->process, sighting->tid,
+					  backing->covered };
+	struct op_compared_block block = {
+		.key = { sighting->process->serial, backing->seen,
+			 address - address % OP_COMPARED_BLOCK }
+	};
+	const struct op_compared_block *known =
+		op_table_find(&frames->compared, &block.key);
+	int memory;
 
-	*ret = image ? offset : address;
-	return !image || !image->loads.count ||
-	       op_elf_address(image->loads.items, image->loads.count, offset,
-			      ret);
+	if (known) {
+		*ret = known->is_same;
+		return NULL;
+	}
+	OP_TRY(note_image(frames, &file));
+	OP_TRY(op_jit_frames_memory(&frames->jit, sighting, &memory));
+	*ret = block.is_same =
+		op_is_moved_text(memory, address, file.backing->image,
+				 address + backing->covered_shift);
+	return op_vector_push(&frames->compared, block);
+}
+
+struct op_error *op_frames_locate(struct op_frames *frames,
+				  struct op_sighting *sighting,
+				  uint64_t address, uint64_t *ret)
+{
+	const struct op_mapping *mapping =
+		op_maps_find(&sighting->process->maps, address);
+	bool is_moved = false;
+
+	sighting->backing = mapping ? mapping->backing : NULL;
+	if (!mapping)
+		return NULL;
+	*ret = address - mapping->start + mapping->offset;
+	if (mapping->backing->covered)
+		OP_TRY(is_moved_text(frames, sighting, address, &is_moved));
+	if (is_moved) {
+		*ret = address + mapping->backing->covered_shift;
+		sighting->backing = mapping->backing->covered;
+	}
+	OP_TRY(note_image(frames, sighting));
+	const struct op_image *image = sighting->backing->image;
+
+	if (is_anonymous(sighting->backing))
+		*ret = address;
+	else if (image->loads.count &&
+		 !op_elf_address(image->loads.items, image->loads.count, *ret,
+				 ret))
+		sighting->backing = NULL;
+	return NULL;
 }
 
 struct op_error *op_frames_in_process(struct op_frames *frames,
@@ -167,8 +216,8 @@ struct op_error *op_frames_in_process(struct op_frames *frames,
 				      uint32_t tid, uint64_t address,
 				      int64_t time, uint32_t *ret)
 {
-	const struct op_mapping *mapping =
-		op_maps_find(&process->maps, address);
+	struct op_sighting sighting = { process, tid, NULL };
+	struct op_site site = {};
 
 	if (time < process->known_since)
 		return op_frames_unknown(
@@ -177,14 +226,8 @@ struct op_error *op_frames_in_process(struct op_frames *frames,
 			"had mapped, as they came too fast; record fewer "
 			"processes, or leave the recorder more CPU",
 			ret);
-	const struct op_sighting sighting = { process, tid,
-					      mapping ? mapping->backing :
-							NULL };
-	struct op_site site = {};
-
-	if (mapping)
-		OP_TRY(note_image(frames, &sighting));
-	if (!mapping || !address_in_image(mapping, address, &site.key.address))
+	OP_TRY(op_frames_locate(frames, &sighting, address, &site.key.address));
+	if (!sighting.backing)
 		return op_frames_unknown(
 			frames, "[unknown]",
 			"no code was known to be mapped there: it was moved "
@@ -192,9 +235,11 @@ struct op_error *op_frames_in_process(struct op_frames *frames,
 			"namespace or is hidden from you; record as root on the "
 			"host",
 			ret);
-	if (mapping->backing->image)
-		mapping->backing->image->last_used = time;
-	site.key.image = mapping->backing->row.image;
+	site.key.image = sighting.backing->row.image;
+	if (is_anonymous(sighting.backing))
+		return op_jit_frames_find(&frames->jit, &sighting,
+					  site.key.image, address, time, ret);
+	sighting.backing->image->last_used = time;
 	const struct op_site *known = op_table_find(&frames->sites, &site.key);
 
 	if (!known)

@@ -5,6 +5,7 @@
 #ifndef OP_FRAMES_H
 #define OP_FRAMES_H
 #include "libop/collect/op_image_cache.h"
+#include "libop/collect/op_jit_frames.h"
 #include "libop/collect/op_kernel_code.h"
 
 struct op_site {
@@ -16,12 +17,25 @@ struct op_site {
 	uint32_t frame;
 };
 
+/** Whether a block of anonymous code has the bytes of the file that it covers.
+ */
+struct op_compared_block {
+	struct {
+		uint32_t process; /* its serial */
+		uint32_t seen; /* part of the time of its mapping */
+		uint64_t address;
+	} key;
+	bool is_same;
+};
+
 struct op_frames {
 	struct op_profile *profile;
 	struct op_image_cache images;
 	struct op_kernel_code kernel;
+	struct op_jit_frames jit;
 	uint32_t flush; /* tells the rows of this profile from earlier ones' */
 	OP_TABLE(struct op_site) sites;
+	OP_TABLE(struct op_compared_block) compared;
 };
 
 /** Call this whenever the profile has been emptied, and before first use. */
@@ -30,6 +44,14 @@ void op_frames_clear(struct op_frames *frames);
 
 struct op_error *op_frames_in_kernel(struct op_frames *frames, uint64_t address,
 				     int64_t time, uint32_t *ret);
+/**
+ * What is mapped at @address for the thread in @sighting, whose backing is set:
+ * text that was moved counts as its file's. That backing is NULL if there is
+ * none; otherwise @ret is the address in its image, as a frame would have it.
+ */
+struct op_error *op_frames_locate(struct op_frames *frames,
+				  struct op_sighting *sighting,
+				  uint64_t address, uint64_t *ret);
 struct op_error *op_frames_in_process(struct op_frames *frames,
 				      const struct op_process *process,
 				      uint32_t tid, uint64_t address,

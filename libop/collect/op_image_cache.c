@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "libop/image/op_vdso.h"
+#include "libop/process/op_procfs.h"
 #include "libutil/op_time.h"
 
 enum {
@@ -89,15 +90,25 @@ static struct op_error *identify(struct op_image_cache *images,
 	return op_vector_push(&images->content_ids, content);
 }
 
-static struct op_error *open_file(const struct op_image_cache *images,
+/* A vdso that is read from a process is only as good as that one's user. */
+static struct op_error *open_vdso(const struct op_image_cache *images,
 				  const struct op_sighting *sighting,
-				  struct op_elf **ret)
+				  struct op_elf **ret, uint32_t *owner)
 {
 	const struct op_backing *backing = sighting->backing;
+	const struct op_broker_request request = { .file = OP_BROKER_MEMORY,
+						   .tid = sighting->tid };
+	struct op_credentials credentials;
 
-	if (op_backing_is_file(backing))
-		return op_mapped_file_open(images->broker, sighting, ret);
-	return op_vdso_open(backing->start, ret);
+	if (op_vdso_is_like_ours(backing->start))
+		return op_vdso_open_ours(ret);
+	if (!op_procfs_credentials(sighting->process->key, &credentials))
+		return op_error_new(OP_ERROR_MISSING, "its process had ended");
+	*owner = credentials.uid;
+	op_auto(fd) int memory = op_broker_open(images->broker, &request);
+
+	return op_vdso_open(memory, backing->start,
+			    backing->end - backing->start, ret);
 }
 
 static struct op_error *read_image(struct op_image_cache *images,
@@ -106,12 +117,16 @@ static struct op_error *read_image(struct op_image_cache *images,
 {
 	op_auto(elf) struct op_elf *elf = NULL;
 	struct stat status = {};
+	bool is_file = op_backing_is_file(sighting->backing);
 	const char *id;
+	uint32_t owner = 0;
 
-	OP_TRY(open_file(images, sighting, &elf));
+	OP_TRY(is_file ? op_mapped_file_open(images->broker, sighting, &elf) :
+			 open_vdso(images, sighting, &elf, &owner));
 	fstat(op_elf_fd(elf), &status);
 	OP_TRY(identify(images, elf, &status, &id));
-	OP_TRY(intern(images, sighting->backing->path, id, status.st_uid, ret));
+	OP_TRY(intern(images, sighting->backing->path, id,
+		      is_file ? status.st_uid : owner, ret));
 	if ((*ret)->elf && !op_elf_changed((*ret)->elf))
 		return NULL;
 	return op_image_attach(*ret, elf);
@@ -194,7 +209,7 @@ struct op_error *op_image_cache_index(struct op_image_cache *images,
 void op_image_cache_tidy(struct op_image_cache *images, int64_t now)
 {
 	/* Without privilege, a file that loses its name is never seen again. */
-	bool can_reopen = images->broker->socket >= 0;
+	bool can_reopen = images->broker->has_privilege;
 	size_t open = 0;
 
 	op_for_each (entry, &images->entries)

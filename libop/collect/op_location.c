@@ -31,7 +31,7 @@ struct op_error *op_location_add_frame(struct op_profile *profile,
 
 	if (function) {
 		struct op_function row = { { image, 0, function->start,
-					     function->size } };
+					     function->size, 0 } };
 
 		OP_TRY(op_strings_intern(&profile->strings, function->name,
 					 &row.key.name));

@@ -112,7 +112,7 @@ struct op_error *op_mapped_file_open(const struct op_broker *broker,
 		uint32_t tid;
 		bool applies;
 	} routes[] = {
-		{ OP_BROKER_MAPPED, sighting->tid, broker->socket >= 0 },
+		{ OP_BROKER_MAPPED, sighting->tid, broker->has_privilege },
 		{ OP_BROKER_EXECUTABLE, sighting->tid,
 		  sighting->backing == process->executable },
 		{ OP_BROKER_PATH_IN_ROOT, sighting->tid, true },

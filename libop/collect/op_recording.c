@@ -133,7 +133,7 @@ static struct op_error *start_collector(struct recording *recording)
 				   DEFAULT_RING_SIZE;
 	setup->collector = (struct op_collector_setup){
 		.settings = &options->settings,
-		.broker.root = "",
+		.broker = { -1, op_has_privilege(), "" },
 		.kallsyms = op_kallsyms_query_open(),
 		.quarantine = &setup->shared->quarantine,
 		.follow_all = !setup->roots.count,

@@ -35,8 +35,7 @@ static struct op_error *fork_collector(struct op_supervisor *supervisor)
 	op_auto(fd) int their_files = -1;
 
 	OP_TRY(connect_pair(&orders, &their_orders));
-	if (op_has_privilege())
-		OP_TRY(connect_pair(&files, &their_files));
+	OP_TRY(connect_pair(&files, &their_files));
 	pid_t pid = fork();
 
 	if (pid < 0)

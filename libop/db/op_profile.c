@@ -70,6 +70,10 @@ static void find_needed_rows(struct merge *merge)
 		need(merge, OP_TASKS, count->key.task);
 		need(merge, OP_STACKS, count->key.stack);
 	}
+	op_for_each (function, &merge->from->functions)
+		if (op_function_redeems(function))
+			need(merge, OP_FUNCTIONS,
+			     function - merge->from->functions.items);
 	for (int table = OP_TASKS; table > OP_IMAGES; table--)
 		for (size_t i = op_rows_of(merge->from, table)->count; i--;)
 			if (merge->rows[table][i])
@@ -156,6 +160,8 @@ static struct op_error *carry_image(struct merge *merge, size_t i,
 		kept->names = image.names;
 		kept->problem = image.problem;
 	}
+	if (!kept->problem && image.names == kept->names)
+		kept->problem = image.problem;
 	if (!kept->debuglink) {
 		kept->debuglink = image.debuglink;
 		kept->debuglink_crc = image.debuglink_crc;

@@ -148,8 +148,18 @@ struct op_function {
 		uint32_t image;
 		op_string name; /* mangled; "" if only the bounds are known */
 		uint64_t start, size; /* in the image's addresses */
+		/*
+		 * Usually 0. Without a name, this row only stands for one that
+		 * a later flush may bring, in a row with the same ticket.
+		 */
+		uint64_t ticket;
 	} key;
 };
+
+static inline bool op_function_redeems(const struct op_function *function)
+{
+	return function->key.ticket && function->key.name;
+}
 
 struct op_frame {
 	struct {
@@ -250,6 +260,12 @@ static inline struct op_error *op_profile_count(struct op_profile *profile,
 struct op_error *op_profile_merge(struct op_profile *into,
 				  const struct op_profile *from,
 				  uint32_t merge_away);
+
+/**
+ * Give each frame that holds a ticket the function that redeems it, or none. Do
+ * this once all segments are merged. Frames may be equal afterwards.
+ */
+struct op_error *op_profile_redeem(struct op_profile *profile);
 
 /** The memory that the rows and texts take, without indexes or spare room. */
 uint64_t op_profile_bytes(const struct op_profile *profile);

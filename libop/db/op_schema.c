@@ -62,6 +62,7 @@ static const struct op_field functions[] = {
 	TEXT(op_function, key.name),
 	FIELD(op_function, key.size, PLAIN),
 	FIELD(op_function, key.start, START, .sort_key = 2),
+	FIELD(op_function, key.ticket, DELTA),
 };
 
 static const struct op_field frames[] = {

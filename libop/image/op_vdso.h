@@ -5,9 +5,11 @@
 
 #define OP_VDSO_PATH "[vdso]"
 
-/**
- * The vdso that a process has at @address, as a copy of our own: a process can
- * rewrite its own, but not ours. Fails if it has one of another word size.
- */
-struct op_error *op_vdso_open(uint64_t address, struct op_elf **ret);
+/** Whether a process with its vdso at @address has the one that we have. */
+bool op_vdso_is_like_ours(uint64_t address);
+/** A copy of our own: a process can rewrite its vdso, but not ours. */
+struct op_error *op_vdso_open_ours(struct op_elf **ret);
+/** A copy of the @size bytes at @address in a process's @memory. */
+struct op_error *op_vdso_open(int memory, uint64_t address, uint64_t size,
+			      struct op_elf **ret);
 #endif

@@ -104,13 +104,12 @@ static struct op_error *connect_events(struct op_inbox *inbox)
 
 	op_for_each (opened, &sampler->opened) {
 		enum op_role role = sampler->sources.items[opened->source].role;
-		const struct op_cpu_ring *ring =
-			&inbox->rings.items[2 * opened->cpu +
-					    (role != OP_ROLE_PROCESSES)];
+		size_t ring = 2 * opened->cpu + (role != OP_ROLE_PROCESSES);
 
 		/* An event whose task has ended has nothing to write. */
-		if (ioctl(opened->fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) <
-			    0 &&
+		if (ring < inbox->rings.count &&
+		    ioctl(opened->fd, PERF_EVENT_IOC_SET_OUTPUT,
+			  inbox->rings.items[ring].fd) < 0 &&
 		    errno != ENODEV)
 			return op_error_os(errno,
 					   "cannot give an event its buffer");

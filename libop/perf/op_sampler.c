@@ -1,7 +1,9 @@
 #include "libop/perf/op_sampler.h"
 
 #include <errno.h>
+#include <linux/magic.h>
 #include <sys/ioctl.h>
+#include <sys/statfs.h>
 #include <time.h>
 
 #include "libop/perf/op_perf_open.h"
@@ -248,20 +250,30 @@ static struct op_error *open_for_tasks(const struct opening *opening)
 	return NULL;
 }
 
+static struct op_error *open_cgroup(const char *path, int *fd)
+{
+	struct statfs kind;
+
+	*fd = open(path, O_DIRECTORY | O_CLOEXEC);
+	if (*fd >= 0 && !fstatfs(*fd, &kind) &&
+	    (kind.f_type == CGROUP2_SUPER_MAGIC ||
+	     kind.f_type == CGROUP_SUPER_MAGIC))
+		return NULL;
+	return op_error_hint(
+		*fd < 0 ? op_error_os(errno, "cannot open cgroup %s", path) :
+			  op_error_new(OP_ERROR_USAGE, "%s is not a cgroup",
+				       path),
+		"give a directory of the cgroup file system, such as "
+		"/sys/fs/cgroup/system.slice/NAME.service");
+}
+
 struct op_error *op_sampler_open(const struct op_sampler_options *options,
 				 struct op_sampler *ret)
 {
 	op_auto(fd) int cgroup = -1;
 
-	if (options->cgroup) {
-		cgroup = open(options->cgroup, O_DIRECTORY | O_CLOEXEC);
-		if (cgroup < 0)
-			return op_error_hint(
-				op_error_os(errno, "cannot open cgroup %s",
-					    options->cgroup),
-				"give its directory, such as "
-				"/sys/fs/cgroup/system.slice/NAME.service");
-	}
+	if (options->cgroup)
+		OP_TRY(open_cgroup(options->cgroup, &cgroup));
 	struct opening opening = { .options = options,
 				   .sampler = ret,
 				   .cgroup = cgroup };

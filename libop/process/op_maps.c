@@ -70,6 +70,23 @@ static size_t path_length(const char *path)
 		       length;
 }
 
+static void note_covered_file(const struct op_maps *maps,
+			      struct op_backing *added)
+{
+	for (size_t at = first_after(maps, added->start);
+	     at < maps->count && maps->items[at].start < added->end &&
+	     !added->covered;
+	     at++) {
+		const struct op_mapping *old = &maps->items[at];
+		bool is_file = op_backing_is_file(old->backing);
+
+		added->covered = op_backing_hold(
+			is_file ? old->backing : old->backing->covered);
+		added->covered_shift = is_file ? old->offset - old->start :
+						 old->backing->covered_shift;
+	}
+}
+
 struct op_error *op_maps_add(struct op_maps *maps,
 			     const struct op_mmap_record *record, int64_t time)
 {
@@ -88,6 +105,8 @@ struct op_error *op_maps_add(struct op_maps *maps,
 					.end = end,
 					.seen = time };
 	*(char *)mempcpy(backing->path, record->path, length) = '\0';
+	if (!op_backing_is_file(backing))
+		note_covered_file(maps, backing);
 	insert(maps, (struct op_mapping){ record->start, end, record->offset,
 					  backing });
 	return NULL;
@@ -109,15 +128,15 @@ void op_maps_clear(struct op_maps *maps)
 	op_vector_clear(maps);
 }
 
-bool op_backing_is_file(const struct op_backing *backing)
+bool op_path_is_file(const char *path)
 {
 	static const char *const anonymous[] = { "//anon", "/dev/zero",
 						 "/anon_hugepage", "/SYSV" };
 
 	for (size_t i = 0; i < OP_COUNT_OF(anonymous); i++)
-		if (op_starts_with(backing->path, anonymous[i]))
+		if (op_starts_with(path, anonymous[i]))
 			return false;
-	return backing->path[0] == '/';
+	return path[0] == '/';
 }
 
 void op_backing_release(struct op_backing *backing)
@@ -126,5 +145,6 @@ void op_backing_release(struct op_backing *backing)
 		return;
 	if (backing->image)
 		backing->image->mappings--;
+	op_backing_release(backing->covered);
 	free(backing);
 }

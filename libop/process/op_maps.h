@@ -11,6 +11,10 @@ struct op_backing {
 	uint64_t start, end; /* of the whole mapping */
 	int64_t seen; /* CLOCK_MONOTONIC when the kernel told of it */
 	struct op_image *image; /* held; NULL until someone needs it */
+	/* Of anonymous memory: the file that was there before, held, or NULL.
+	 */
+	struct op_backing *covered;
+	uint64_t covered_shift; /* from an address to that file's offset */
 	/* The collector's note of the image's row in a profile. */
 	struct {
 		uint32_t flush, pid, image;
@@ -39,8 +43,13 @@ void op_maps_clear(struct op_maps *maps);
 const struct op_mapping *op_maps_find(const struct op_maps *maps,
 				      uint64_t address);
 
-/** Whether a file backs it, if only one that was deleted or lies in memory. */
-bool op_backing_is_file(const struct op_backing *backing);
+/** Whether a mapping's path is a file's, if only one deleted or in memory. */
+bool op_path_is_file(const char *path);
+
+static inline bool op_backing_is_file(const struct op_backing *backing)
+{
+	return op_path_is_file(backing->path);
+}
 
 static inline struct op_backing *op_backing_hold(struct op_backing *backing)
 {

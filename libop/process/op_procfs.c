@@ -8,18 +8,20 @@
 #include "libutil/op_time.h"
 
 enum {
-	PROC_PATH_SIZE = 64
+	PROC_PATH_SIZE = 64,
+	START_TIME_FIELD = 22
 };
 
 struct status {
 	uint32_t parent;
 	bool is_zombie;
+	int64_t started; /* on CLOCK_BOOTTIME */
 	char comm[OP_COMM_SIZE];
 };
 
 static bool read_status(uint32_t pid, struct status *ret)
 {
-	char path[PROC_PATH_SIZE], text[256] = "";
+	char path[PROC_PATH_SIZE], text[512] = "";
 
 	snprintf(path, sizeof(path), "/proc/%u/stat", pid);
 	op_auto(fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -34,6 +36,36 @@ static bool read_status(uint32_t pid, struct status *ret)
 		 comm + 1);
 	ret->is_zombie = after[2] == 'Z';
 	ret->parent = strtoul(after + 4, NULL, 10);
+	for (int field = 3; after && field <= START_TIME_FIELD; field++)
+		after = strchr(after + 1, ' ');
+	ret->started = after ? strtoll(after, NULL, 10) *
+				       (OP_SECOND / sysconf(_SC_CLK_TCK)) :
+			       0;
+	return true;
+}
+
+bool op_procfs_credentials(uint32_t pid, struct op_credentials *ret)
+{
+	op_auto(free) char *path = op_format("/proc/%u/status", pid);
+	op_auto(file) FILE *file = path ? fopen(path, "re") : NULL;
+	struct op_credentials found = { .uid = UINT32_MAX, .inner_pid = pid };
+	op_auto(free) char *line = NULL;
+	struct status status;
+	size_t size = 0;
+
+	/* Of each line, the last number is the one. */
+	while (file && getline(&line, &size, file) > 0) {
+		if (op_starts_with(line, "Uid:\t"))
+			found.uid = strtoul(strrchr(line, '\t'), NULL, 10);
+		if (op_starts_with(line, "NSpid:\t"))
+			found.inner_pid =
+				strtoul(strrchr(line, '\t'), NULL, 10);
+	}
+	if (found.uid == UINT32_MAX || !read_status(pid, &status))
+		return false;
+	found.started = status.started + op_now(CLOCK_REALTIME) -
+			op_now(CLOCK_BOOTTIME);
+	*ret = found;
 	return true;
 }
 
@@ -152,32 +184,72 @@ static void read_executable_path(uint32_t tid,
 	path[OP_MAX(length, 0)] = '\0';
 }
 
+struct maps_reading {
+	struct op_process *process;
+	int64_t now;
+	char executable[PATH_MAX];
+	struct op_mmap_record before; /* the line before, if it was a file's */
+	char before_path[PATH_MAX];
+};
+
+static struct op_error *add_mapping(struct maps_reading *reading,
+				    const struct op_mmap_record *record)
+{
+	struct op_process *process = reading->process;
+
+	OP_TRY(op_maps_add(&process->maps, record, reading->now));
+	const struct op_mapping *added =
+		op_maps_find(&process->maps, record->start);
+
+	if (added && !process->executable &&
+	    !strcmp(record->path, reading->executable))
+		process->executable = op_backing_hold(added->backing);
+	return NULL;
+}
+
+/* Anonymous code right after part of a file may have been that file's text. */
+static struct op_error *add_code(struct maps_reading *reading,
+				 const struct op_mmap_record *record)
+{
+	struct op_mmap_record hole = reading->before;
+
+	if (hole.size && hole.start + hole.size == record->start &&
+	    !op_path_is_file(record->path) && record->path[0] != '[') {
+		hole.offset += hole.size;
+		hole.start = record->start;
+		hole.size = record->size;
+		OP_TRY(add_mapping(reading, &hole));
+	}
+	return add_mapping(reading, record);
+}
+
 static struct op_error *read_maps(struct op_process *process, uint32_t tid,
 				  const struct op_proc_opener *opener)
 {
 	op_auto(fd) int fd = opener->open(opener->context, tid, OP_PROC_MAPS);
 	op_auto(file) FILE *maps = fd < 0 ? NULL : fdopen(fd, "r");
 	op_auto(free) char *line = NULL;
-	int64_t now = op_now(CLOCK_MONOTONIC);
-	char executable[PATH_MAX];
+	struct maps_reading reading = { .process = process,
+					.now = op_now(CLOCK_MONOTONIC) };
 	struct op_mmap_record record;
 	size_t size = 0;
 
 	if (!maps)
 		return NULL;
 	op_take_fd(&fd);
-	while (getline(&line, &size, maps) > 0) {
-		if (!parse_mapping(line, &record))
-			continue;
-		if (!process->maps.count)
-			read_executable_path(tid, opener, executable);
-		OP_TRY(op_maps_add(&process->maps, &record, now));
-		const struct op_mapping *added =
-			op_maps_find(&process->maps, record.start);
-
-		if (added && !process->executable &&
-		    !strcmp(record.path, executable))
-			process->executable = op_backing_hold(added->backing);
+	for (bool is_first = true; getline(&line, &size, maps) > 0;
+	     is_first = false) {
+		if (is_first)
+			read_executable_path(tid, opener, reading.executable);
+		if (parse_mapping(line, &record))
+			OP_TRY(add_code(&reading, &record));
+		reading.before = record;
+		reading.before.path = reading.before_path;
+		if (record.path && op_path_is_file(record.path))
+			snprintf(reading.before_path, PATH_MAX, "%s",
+				 record.path);
+		else
+			reading.before.size = 0;
 	}
 	return NULL;
 }

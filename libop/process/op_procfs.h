@@ -29,6 +29,15 @@ struct op_error *op_procfs_scan(struct op_tasks *tasks,
 struct op_error *op_procfs_add_descendants(struct op_numbers *pids);
 /** Add the tids of @pid to @tids; none if it has gone. */
 struct op_error *op_procfs_add_threads(uint32_t pid, struct op_numbers *tids);
+struct op_credentials {
+	uint32_t uid; /* that its files get */
+	uint32_t inner_pid; /* in its own pid namespace */
+	int64_t started; /* since the epoch */
+};
+
+/** False, leaving @ret as it is, if @pid has gone. */
+bool op_procfs_credentials(uint32_t pid, struct op_credentials *ret);
+
 /** Leaves @comm as it is if the thread has gone. */
 void op_procfs_comm(uint32_t pid, uint32_t tid, char comm[OP_COMM_SIZE]);
 

@@ -54,7 +54,7 @@ static struct op_error *set_function(const struct job *job,
 				     struct op_frame *frame, op_string name,
 				     uint64_t start, uint64_t size)
 {
-	struct op_function function = { { job->image, name, start, size } };
+	struct op_function function = { { job->image, name, start, size, 0 } };
 
 	return op_table_intern(&job->profile->functions, &function,
 			       &frame->key.function);

@@ -142,7 +142,7 @@ struct op_error *op_query_run(struct op_query *query,
 		OP_TRY(read_session(query, *path, selection));
 	for (int tag = 0; tag < OP_IMAGE_TAGS; tag++)
 		OP_TRY(op_patterns_check(&query->spec.images[tag]));
-	return NULL;
+	return op_profile_redeem(&selection->profile);
 }
 
 static struct op_error *explain_empty(const struct op_selection *selection)

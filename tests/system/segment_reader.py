@@ -37,6 +37,7 @@ TABLES = {
         ("name", *TEXT),
         ("size", 64, "plain"),
         ("start", 64, "start"),
+        ("ticket", 64, "delta"),
     ],
     "frames": [("image function", 32, "delta"), ("address", 64, "address")],
     "stacks": [("caller", 32, "climb"), ("frame", 32, "callee")],

@@ -122,7 +122,7 @@ static uint32_t store_place(struct op_profile *profile,
 	must(op_table_intern(&profile->images, &image, &frame.key.image));
 	struct op_function function = { { frame.key.image,
 					  text(profile, place->function),
-					  place->start, place->size } };
+					  place->start, place->size, 0 } };
 
 	if (place->size)
 		must(op_table_intern(&profile->functions, &function,

@@ -54,7 +54,7 @@ static uint32_t add_stack(struct op_profile *profile, uint32_t image,
 			  const struct made_samples *made)
 {
 	struct op_function function = { { image, text(profile, made->function),
-					  made->start, 0x100 } };
+					  made->start, 0x100, 0 } };
 	struct op_frame frame = { { image, OP_NONE,
 				    made->start + made->offset } };
 

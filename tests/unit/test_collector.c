@@ -141,11 +141,12 @@ TEST(files_are_closed_once_their_processes_have_ended)
 	collector_start();
 	start_process(PID, "old.so");
 	assert_place(PID, address, "old.so:old");
-	op_collector_tidy(&collector,
-			  op_now(CLOCK_MONOTONIC) + 100 * OP_SECOND);
+	assert_ok(op_collector_tidy(&collector,
+				    op_now(CLOCK_MONOTONIC) + 100 * OP_SECOND));
 	unit_shell("ls -l /proc/%d/fd | grep -q old.so", getpid());
 	collector_feed(made_exit(PID));
-	op_collector_tidy(&collector, op_now(CLOCK_MONOTONIC) + 2 * OP_SECOND);
+	assert_ok(op_collector_tidy(&collector,
+				    op_now(CLOCK_MONOTONIC) + 2 * OP_SECOND));
 	unit_shell("! ls -l /proc/%d/fd | grep -q old.so", getpid());
 }
 

@@ -1,0 +1,160 @@
+#include "libop/collect/op_jit.h"
+
+#include <fnmatch.h>
+#include <xxhash.h>
+
+#include "libutil/op_file.h"
+#include "libutil/op_time.h"
+
+static const int64_t search_interval = 200 * OP_MILLISECOND;
+
+void op_jit_init(struct op_jit *jit, const struct op_broker *broker,
+		 uint32_t pid, uint32_t tid)
+{
+	struct op_broker_request tmp = { .file = OP_BROKER_TMP, .tid = tid };
+	struct op_broker_request memory = { .file = OP_BROKER_MEMORY,
+					    .tid = tid };
+
+	*jit = (struct op_jit){ .broker = broker,
+				.pid = pid,
+				.tmp = -1,
+				.memory = -1,
+				.file.fd = -1 };
+	if (!op_procfs_credentials(pid, &jit->credentials))
+		return;
+	jit->tmp = op_broker_open(broker, &tmp);
+	jit->memory = op_broker_open(broker, &memory);
+}
+
+void op_jit_close_files(struct op_jit *jit)
+{
+	op_drop_fd(&jit->tmp);
+	op_drop_fd(&jit->memory);
+	op_drop_fd(&jit->file.fd);
+}
+
+void op_jit_clear(struct op_jit *jit)
+{
+	op_jit_close_files(jit);
+	op_jit_code_clear(&jit->code);
+	free(op_take(&jit->refusal));
+}
+
+static const char *fault_of(const struct op_jit *jit, const struct stat *status,
+			    const struct op_backing *dump)
+{
+	if ((status->st_uid && status->st_uid != jit->credentials.uid) ||
+	    status->st_nlink > 1)
+		return "belongs to neither the process's user nor root";
+	if (dump && status->st_ino != dump->identity.inode)
+		return "is not the file that the process mapped";
+	/* Start times count in ticks, and file times lag by one. */
+	if (!dump && op_nanoseconds(status->st_mtim) + 20 * OP_MILLISECOND <
+			     jit->credentials.started)
+		return "was left by an earlier process";
+	return NULL;
+}
+
+/* @dump is the mapping that announced a jitdump file, or NULL for a map. */
+static void try_file(struct op_jit *jit, const char *path,
+		     const struct op_backing *dump)
+{
+	const struct op_broker_request request = { .file = OP_BROKER_JIT,
+						   .path = path };
+	op_auto(fd) int fd = path ? op_broker_open(jit->broker, &request) : -1;
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return;
+	const char *fault = fault_of(jit, &status, dump);
+
+	free(jit->refusal);
+	jit->refusal = fault ? op_format("%s %s", basename(path), fault) : NULL;
+	if (fault)
+		return;
+	int64_t last_read = jit->file.last_read;
+
+	/* A dump has times, so it takes over from a map. */
+	if (dump) {
+		op_jit_code_clear(&jit->code);
+		last_read = 0;
+	}
+	op_drop_fd(&jit->file.fd);
+	jit->file = op_jit_file_of(op_take_fd(&fd), dump != NULL);
+	jit->file.last_read = last_read;
+}
+
+/* A process announces its dump by mapping it as code. */
+static void find_dump(struct op_jit *jit, const struct op_process *process)
+{
+	op_for_each (mapping, &process->maps) {
+		const struct op_backing *backing = mapping->backing;
+
+		if (jit->file.is_dump ||
+		    fnmatch(OP_JIT_DUMP_NAME, basename(backing->path), 0))
+			continue;
+		op_auto(free) char *inner =
+			op_format("/proc/%u/root%s", jit->pid, backing->path);
+
+		try_file(jit, inner, backing);
+		if (!jit->file.is_dump)
+			try_file(jit, backing->path, backing);
+	}
+}
+
+static void find_map(struct op_jit *jit)
+{
+	struct stat status;
+
+	if (jit->tmp < 0 || jit->file.is_dump ||
+	    (!fstat(jit->file.fd, &status) && status.st_nlink))
+		return;
+	op_auto(free) char *path =
+		op_format("/proc/%d/fd/%d/perf-%u.map", getpid(), jit->tmp,
+			  jit->credentials.inner_pid);
+
+	try_file(jit, path, NULL);
+}
+
+struct op_error *op_jit_update(struct op_jit *jit,
+			       const struct op_process *process, bool thorough)
+{
+	jit->last_update = op_now(CLOCK_MONOTONIC);
+	if (jit->credentials.inner_pid &&
+	    (thorough || jit->last_update >= jit->next_search)) {
+		jit->next_search = jit->last_update + search_interval;
+		if (process)
+			find_dump(jit, process);
+		find_map(jit);
+	}
+	return jit->file.fd < 0 ?
+		       NULL :
+		       op_jit_file_read(&jit->file, thorough, &jit->code);
+}
+
+uint32_t op_jit_fingerprint(const struct op_jit *jit, uint64_t address)
+{
+	unsigned char code[16];
+
+	if (!op_read_at(jit->memory, code, sizeof(code),
+			address & -sizeof(code)))
+		return 0;
+	return XXH3_64bits(code, sizeof(code)) | 1;
+}
+
+char *op_jit_problem(const struct op_jit *jit)
+{
+	const struct op_jit_file *file = &jit->file;
+	const char *kind = file->is_dump ? "jitdump file" : "perf map";
+
+	if (!file->modified)
+		return jit->refusal ? strdup(jit->refusal) : NULL;
+	if (file->problem)
+		return op_format("its %s %s", kind, file->problem);
+	if (file->offset != file->size || !file->size)
+		return op_format("its %s was cut short, or still in a buffer",
+				 kind);
+	return op_format("its %s lists no function there, or several with "
+			 "nothing to tell which came when",
+			 kind);
+}

@@ -1,0 +1,135 @@
+"""Code that JIT compilers make: perf maps and jitdump files."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from expect import CLOCK, PERIOD, assert_samples, assert_shares, truth
+from report import report
+from sandbox import read_until, wait_until
+
+SCRIPT = """
+function seventy(n) { let x = 1; while (n--) x = (x * 33 + 7) | 0; return x; }
+function thirty(n) { let x = 1; while (n--) x = (x * 33 + 3) | 0; return x; }
+let spent = { seventy: 0n, thirty: 0n };
+for (let round = 0; round < 60; round++)
+    for (const [run, share] of [[seventy, 7], [thirty, 3]]) {
+        const start = process.cpuUsage();
+        run(share * (1e6 + round * 7919 % 1e5));
+        const used = process.cpuUsage(start);
+        spent[run.name] += BigInt(used.user + used.system) * 1000n;
+    }
+console.log(`pid ${process.pid}\\nseventy ${spent.seventy}\\nthirty ${spent.thirty}`);
+"""
+
+JAVA = """
+public class Spin {
+    static volatile int sink;
+    static int spin(int n) { int x = 1; while (n-- > 0) x = x * 33 + (x >> 7); return x; }
+    public static void main(String[] args) throws Exception {
+        for (int round = 0; round < 1000; round++) sink += spin(1000000);
+        System.out.println("pid " + ProcessHandle.current().pid());
+        System.in.read();
+    }
+}
+"""
+
+
+@pytest.fixture
+def maps():
+    """maps(pid) is the path of a perf map, which is removed after the test."""
+    paths = []
+    yield lambda pid: paths.append(Path(f"/tmp/perf-{pid}.map")) or paths[-1]
+    for path in paths:
+        path.unlink(missing_ok=True)
+
+
+def assert_first_and_second(box, spent):
+    """Samples at the moment of reuse may be unnamed, but none is misnamed."""
+    found = report(box).symbols
+    unnamed = sum(count for name, count in found.items() if "anon (" in name)
+    assert unnamed <= 60e6 / PERIOD
+    assert_samples(found["first"] + found["second"] + unnamed, spent["first"] + spent["second"])
+    for name in ["first", "second"]:
+        expected = spent[name] / PERIOD
+        allowed = 4 * expected**0.5
+        assert expected - unnamed - allowed <= found[name] <= expected + allowed
+
+
+@pytest.mark.parametrize("mode", ["map", "dump", "buffered"])
+def test_a_reused_address_has_each_name_in_its_time(anyone, workload, maps, mode):
+    spent = truth(anyone.run("operf", "-e", CLOCK, workload("jit"), 800, mode))
+    maps(spent["pid"]).unlink(missing_ok=True)
+    for dump in anyone.dir.glob("jit-*.dump"):
+        dump.unlink()
+    assert_first_and_second(anyone, spent)
+
+
+def test_a_map_is_found_inside_a_container(root, workload):
+    shutil.copy(workload("jit"), root.dir)
+    inside = "mount -t tmpfs none /tmp && exec ./jit 800 map"
+    container = ["unshare", "--mount", "--pid", "--fork", "sh", "-c", inside]
+    spent = truth(root.run("operf", "-e", CLOCK, *container))
+    assert spent["pid"] == 1
+    assert_first_and_second(root, spent)
+
+
+def test_a_map_written_at_exit_names_samples_flushed_before(box, workload, maps):
+    spent = truth(box.run("operf", "-e", CLOCK, workload("jit"), 5500, "late"))
+    maps(spent["pid"]).unlink()
+    assert_samples(report(box).symbols["first"], spent["first"])
+
+
+def test_a_late_map_does_not_name_the_code_that_was_there_before(root, workload, maps):
+    operf = root.start("operf", "-e", CLOCK, "--duration=1.5", workload("jit"), 300, "replaced")
+    maps(int(read_until(operf.stdout, "pid").split()[-1]))
+    read_until(operf.stdout, "ready")
+    log = root.dir / "oprofile_data/samples/operf.log"
+    wait_until(lambda: "samples stored" in log.read_text(), "the recording's end")
+    operf.finish()
+    found = report(root)
+    assert "second" not in found.symbols
+    assert "anon (" in found.symbols.most_common(1)[0][0]
+
+
+def test_another_users_map_is_not_believed(root, workload, maps):
+    operf = root.start("operf", "-e", CLOCK, workload("jit"), 1000, "late")
+    path = maps(int(read_until(operf.stdout, "pid").split()[-1]))
+    os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o644))
+    os.chown(path, 65534, -1)
+    regular = Path("/proc/sys/fs/protected_regular").read_text().strip() != "0"
+    operf.finish(None if regular else 0)
+    found = report(root)
+    assert "first" not in found.symbols
+    assert "belongs to neither" in root.run("opreport", "--stats").stdout
+
+
+@pytest.mark.parametrize("option", ["--perf-basic-prof", "--perf-prof"])
+def test_node(box, maps, option):
+    if not shutil.which("node", path=box.env["PATH"]):
+        pytest.skip("needs node")
+    node = ["node", option, "--no-turbo-inlining", "--eval", SCRIPT]
+    spent = truth(box.run("operf", "-e", CLOCK, *node))
+    maps(spent.pop("pid")).unlink(missing_ok=True)
+    found = report(box).symbols
+    samples = {name: sum(n for row, n in found.items() if name in row) for name in spent}
+    assert_shares(samples, spent)
+    assert sum(samples.values()) > 0.8 * sum(spent.values()) / PERIOD
+
+
+def test_java_with_a_map_asked_for_while_recording(box, maps):
+    if not shutil.which("jcmd", path=box.env["PATH"]):
+        pytest.skip("needs a JDK")
+    (box.dir / "Spin.java").write_text(JAVA)
+    box.run("javac", "Spin.java")
+    java = ["java", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Spin::spin"]
+    operf = box.start("operf", "-e", CLOCK, *java, "Spin")
+    pid = int(read_until(operf.stdout, "pid").split()[-1])
+    path = maps(pid)
+    box.run("jcmd", pid, "Compiler.perfmap")
+    operf.finish()
+    path.unlink()
+    found = report(box)
+    spin = sum(n for row, n in found.symbols.items() if "Spin.spin(int)" in row)
+    assert spin > 0.8 * found.total

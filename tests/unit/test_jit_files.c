@@ -1,0 +1,133 @@
+#include "libop/image/op_jit_file.h"
+#include "libutil/op_bytes.h"
+#include "libutil/op_file.h"
+#include "libutil/op_time.h"
+#include "tests/unit/unit.h"
+
+static struct op_jit_code code;
+static struct op_jit_file file;
+
+static void read_file(const void *bytes, size_t size, bool is_dump)
+{
+	unit_write_file("jit", bytes, size);
+	if (!file.fd)
+		file = op_jit_file_of(op_open_regular(AT_FDCWD, "jit"),
+				      is_dump);
+	file.modified = 0; /* writes this close may share a time */
+	assert_ok(op_jit_file_read(&file, true, &code));
+}
+
+static void read_map(const char *text)
+{
+	read_file(text, strlen(text), false);
+}
+
+static const char *name_in(uint64_t address, int64_t first, int64_t last)
+{
+	const struct op_jit_function *function;
+
+	switch (op_jit_code_find(&code, address,
+				 (struct op_span){ first, last }, &function)) {
+	case OP_JIT_UNLISTED:
+		return "unlisted";
+	case OP_JIT_AMBIGUOUS:
+		return "ambiguous";
+	default:
+		return op_jit_name(&code, function);
+	}
+}
+
+static const char *name_now(uint64_t address)
+{
+	return name_in(address, op_now(CLOCK_MONOTONIC),
+		       op_now(CLOCK_MONOTONIC));
+}
+
+TEST(a_map_reads_alike_however_it_was_saved)
+{
+	read_map("1000 10 plain\n\n0x00002000  0x1A\tint Main.run(int, int)\r\n"
+		 "no entry\n3000 0 empty\n4000 10 unended");
+	ck_assert_str_eq(name_now(0x100f), "plain");
+	ck_assert_str_eq(name_now(0x1010), "unlisted");
+	ck_assert_str_eq(name_now(0x2019), "int Main.run(int, int)");
+	ck_assert_str_eq(name_now(0x3000), "unlisted");
+	ck_assert_str_eq(name_now(0x4000), "unended");
+}
+
+TEST(reuse_in_a_map_is_told_by_when_its_lines_came)
+{
+	read_map("1000 10 old\n");
+	int64_t before = op_now(CLOCK_MONOTONIC);
+
+	read_map("1000 10 old\n");
+	int64_t between = op_now(CLOCK_MONOTONIC);
+
+	read_map("1000 10 old\n1008 10 new\n");
+	ck_assert_str_eq(name_in(0x100a, before, before), "old");
+	ck_assert_str_eq(name_in(0x100a, between, between), "ambiguous");
+	ck_assert_str_eq(name_now(0x100a), "new");
+}
+
+TEST(a_map_that_is_written_anew_is_read_anew)
+{
+	read_map("1000 10 one\n");
+	read_map("1000 10 two\n2000 10 more\n");
+	ck_assert_str_eq(name_now(0x1000), "two");
+}
+
+static void write_record(struct op_writer *dump, uint32_t kind, int64_t time,
+			 const uint64_t fields[3], const char *name)
+{
+	op_write_uint(dump, kind, 4);
+	op_write_uint(dump, 56 + strlen(name) + 1, 4);
+	op_write_uint(dump, time, 8);
+	op_write_bytes(dump, (char[16]){}, 16);
+	op_write_bytes(dump, fields, 24);
+	op_write_bytes(dump, name, strlen(name) + 1);
+}
+
+static struct op_buffer make_dump(void)
+{
+	struct op_writer dump = {};
+
+	op_write_bytes(&dump, (uint32_t[10]){ 0x4a695444, 1, 40 }, 40);
+	write_record(&dump, 0, 100, (uint64_t[]){ 0x1000, 0x20, 0 }, "old");
+	write_record(&dump, 2, 150, (uint64_t[]){ 0x1000, 0x20, 0 }, "lines");
+	write_record(&dump, 1, 200, (uint64_t[]){ 0x1000, 0x5000, 0x20 }, "");
+	write_record(&dump, 0, 300, (uint64_t[]){ 0x1000, 0x20, 1 }, "new");
+	return dump.buffer;
+}
+
+TEST(a_dump_follows_loads_and_moves_by_their_times)
+{
+	op_auto(vector) struct op_buffer dump = make_dump();
+
+	read_file(dump.items, dump.count - 1, true);
+	ck_assert_int_eq(file.complete_until, 200);
+	read_file(dump.items, dump.count, true);
+	ck_assert_str_eq(name_in(0x1010, 100, 299), "old");
+	ck_assert_str_eq(name_in(0x1010, 299, 300), "ambiguous");
+	ck_assert_str_eq(name_in(0x1010, 300, 900), "new");
+	ck_assert_str_eq(name_in(0x501f, 200, 900), "old");
+}
+
+TEST(a_damaged_dump_is_read_to_an_end)
+{
+	uint64_t seed = 9;
+	int refused = 0;
+
+	for (int round = 0; round < 1000; round++) {
+		op_auto(vector) struct op_buffer dump = make_dump();
+
+		for (int i = 0; i < 4; i++)
+			dump.items[unit_random(&seed) % dump.count] =
+				unit_random(&seed) % 3 ? unit_random(&seed) : 0;
+		read_file(dump.items, dump.count, true);
+		refused += file.problem != NULL;
+		ck_assert_uint_le(code.functions.count, 4);
+		close(file.fd);
+		file.fd = 0;
+		op_jit_code_clear(&code);
+	}
+	ck_assert_int_gt(refused, 0);
+}
