@@ -64,7 +64,7 @@ def repeated(template: str, count: int) -> str:
 
 def need(program: str) -> str:
     if not shutil.which(program):
-        raise Unavailable(f"needs {program}: run scripts/install-deps --bench")
+        raise Unavailable(f"needs {program}: run scripts/install-deps --tests")
     return program
 
 
