@@ -32,8 +32,8 @@ static bool show_to_libdw(struct op_dwarf_unit *unit)
 	struct op_dwarf_file *file = unit->format.file;
 	struct op_reader names =
 		op_reader_of(section_names, sizeof(section_names));
-	struct op_reader abbreviations =
-		op_dwarf_view(file, OP_DEBUG_ABBREV, 0, UINT64_MAX);
+	struct op_reader abbreviations = op_dwarf_view(
+		file, OP_DEBUG_ABBREV, unit->part.abbrev, UINT64_MAX);
 	GElf_Ehdr header = { .e_shstrndx = 1 };
 
 	memcpy(header.e_ident, op_elf_header(file->elf)->e_ident, EI_NIDENT);
@@ -214,11 +214,13 @@ void op_dwarf_unit_join(struct op_dwarf_unit *unit,
 	format->base_address = skeleton->format.base_address;
 	format->addr_base = skeleton->format.addr_base;
 	format->ranges_base = skeleton->root.ranges_base.number;
+	format->str_offsets_base = unit->part.str_offsets;
 	if (format->version < 5)
 		return;
-	/* It has these sections to itself: its part follows their headers. */
-	format->str_offsets_base = length_size + 4;
-	format->rnglists_base = length_size + 8;
+	/* No attribute says so: its parts follow the headers of the sections.
+	 */
+	format->str_offsets_base += length_size + 4;
+	format->rnglists_base = unit->part.rnglists + length_size + 8;
 }
 
 void op_dwarf_list_units(struct op_dwarf_file *file)

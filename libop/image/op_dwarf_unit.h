@@ -21,8 +21,14 @@ struct op_dwarf_entry {
 	struct op_dwarf_value rnglists_base, ranges_base;
 };
 
+/** Where a package keeps what was at the start of these sections of a .dwo. */
+struct op_dwarf_part {
+	uint64_t abbrev, str_offsets, rnglists;
+};
+
 /** Zero it before its first use. */
 struct op_dwarf_unit {
+	struct op_dwarf_part part; /* set by the caller, before reading */
 	struct op_dwarf_format format;
 	uint64_t offset; /* in .debug_info */
 	struct op_reader bytes; /* its header included */

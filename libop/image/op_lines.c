@@ -44,6 +44,7 @@ void op_lines_close(struct op_lines *lines)
 	op_unit_cache_clear(&lines->cache);
 	op_dwarf_close(lines->file);
 	op_dwarf_close(lines->alt);
+	op_dwarf_close(lines->package);
 	op_error_destroy(lines->trouble);
 	op_vector_clear(&lines->listed);
 	op_vector_clear(&lines->unlisted);

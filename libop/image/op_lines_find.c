@@ -97,14 +97,13 @@ static void withdraw_asked(struct job *job)
 
 static bool answer_from_split_unit(struct job *job)
 {
-	op_auto(dwarf) struct op_dwarf_file *file =
-		op_lines_open_split(job->lines, &job->unit, &job->split);
+	op_auto(dwarf) struct op_dwarf_file *dwo = NULL;
 
-	if (file)
-		answer_asked(job, &job->split);
-	op_dwarf_unit_clear(&job->split);
-	if (!op_lines_file_changed(file))
-		return file;
+	if (!op_lines_read_split(job->lines, &job->unit, &job->split, &dwo))
+		return false;
+	answer_asked(job, &job->split);
+	if (!op_lines_file_changed(job->split.format.file))
+		return true;
 	withdraw_asked(job);
 	return false;
 }

@@ -1,62 +1,12 @@
-/* The further files that DWARF refers to: that of dwz, and those of split
- * units. */
+/* Finding the further files that DWARF names, and among them that of dwz. */
 #include <errno.h>
-#include <inttypes.h>
 #include <limits.h>
 
 #include "libop/image/op_lines_private.h"
 #include "libop/image/op_note.h"
 #include "libop/image/op_symbols_private.h"
 
-#define MAX_LINK_SIZE (2 * PATH_MAX)
-
-static struct op_error *find_alt(struct op_lines *lines,
-				 const struct op_search *search,
-				 struct op_reader link, struct op_elf **ret)
-{
-	const struct op_elf *elf = lines->file->elf;
-	const char *name = op_read_string(&link);
-
-	if (!op_reader_left(&link))
-		return op_error_new(
-			OP_ERROR_DATA,
-			"%s is damaged: cannot read its .gnu_debugaltlink",
-			op_elf_path(elf));
-	op_auto(free) char *id =
-		op_build_id_text(link.at, op_reader_left(&link));
-
-	if (!id)
-		return op_error_nomem();
-	OP_TRY(op_symbols_alt_file(lines->symbols, search, elf, name, id, ret));
-	if (*ret)
-		return NULL;
-	op_auto(free) char *shortfall = op_format(
-		"lacks some names of source files and inlined functions, which are in %s",
-		name);
-
-	return shortfall ?
-		       op_symbols_explain_missing(lines->symbols, shortfall) :
-		       op_error_nomem();
-}
-
-void op_lines_open_alt(struct op_lines *lines, const struct op_search *search)
-{
-	op_auto(elf) struct op_elf *alt = NULL;
-	GElf_Shdr header;
-
-	if (!op_elf_find_section(lines->file->elf, ".gnu_debugaltlink",
-				 &header))
-		return;
-	Elf_Data *data =
-		op_elf_chunk(lines->file->elf, header.sh_offset,
-			     OP_MIN(header.sh_size, MAX_LINK_SIZE), ELF_T_BYTE);
-	struct op_reader link = data ? op_reader_of(data->d_buf, data->d_size) :
-				       op_reader_of("", 1);
-
-	if (op_dwarf_ok(lines->file, find_alt(lines, search, link, &alt)))
-		lines->alt = op_dwarf_open(alt, &lines->trouble);
-	lines->file->alt = lines->alt;
-}
+#define MAX_LINK_SIZE ((size_t)2 * PATH_MAX)
 
 static struct op_error *add_beside(struct op_texts *paths,
 				   const struct op_elf *elf, const char *name)
@@ -89,22 +39,9 @@ static struct op_error *list_places(const struct op_lines *lines,
 	return add_beside(paths, op_symbols_binary(lines->symbols), name);
 }
 
-static bool read_split_unit(struct op_dwarf_file *file, uint64_t id,
-			    struct op_dwarf_unit *unit)
-{
-	op_dwarf_list_units(file);
-	op_for_each (place, &file->units)
-		if (op_dwarf_unit_read(unit, file, place->key,
-				       OP_DWARF_ROOT_ONLY) &&
-		    unit->dwo_id == id)
-			return op_dwarf_unit_read(unit, file, place->key,
-						  OP_DWARF_WHOLE_UNIT);
-	return false;
-}
-
-static struct op_error *try_split_file(struct op_lines *lines, const char *path,
-				       uint64_t id, struct op_dwarf_unit *unit,
-				       struct op_dwarf_file **ret)
+static struct op_error *try_path(struct op_lines *lines, const char *path,
+				 const struct op_linked_file *wanted,
+				 struct op_dwarf_file **ret)
 {
 	const struct op_build build = { .owner = lines->owner };
 	op_auto(elf) struct op_elf *elf = NULL;
@@ -116,32 +53,22 @@ static struct op_error *try_split_file(struct op_lines *lines, const char *path,
 
 	if (!file)
 		return op_error_nomem();
-	if (!read_split_unit(file, id, unit))
-		return op_error_new(
-			OP_ERROR_DATA,
-			"%s is of another build: it has no unit with the id %016" PRIx64,
-			path, id);
+	OP_TRY(wanted->check(file, wanted->context));
 	*ret = op_take(&file);
 	return NULL;
 }
 
 /* Of several failures, a file that was refused says more than an absent one. */
-static struct op_error *find_split_file(struct op_lines *lines,
-					const struct op_dwarf_unit *skeleton,
-					struct op_dwarf_unit *unit,
-					struct op_dwarf_file **ret)
+struct op_error *op_lines_open_linked(struct op_lines *lines,
+				      const struct op_linked_file *wanted,
+				      struct op_dwarf_file **ret)
 {
-	const struct op_dwarf_format *format = &skeleton->format;
-	const char *name = op_dwarf_text(format, &skeleton->root.dwo_name);
 	op_auto(texts) struct op_texts paths = {};
 	op_auto(error) struct op_error *reason = NULL;
 
-	OP_TRY(list_places(lines,
-			   op_dwarf_text(format, &skeleton->root.directory),
-			   name ?: "", &paths));
+	OP_TRY(list_places(lines, wanted->directory, wanted->name, &paths));
 	op_for_each (path, &paths) {
-		struct op_error *err = try_split_file(
-			lines, *path, skeleton->dwo_id, unit, ret);
+		struct op_error *err = try_path(lines, *path, wanted, ret);
 
 		if (!err)
 			return NULL;
@@ -150,21 +77,110 @@ static struct op_error *find_split_file(struct op_lines *lines,
 			op_error_destroy(op_take(&reason));
 		op_dwarf_note(&reason, err);
 	}
-	return op_error_hint(
-		op_error_wrap(op_take(&reason),
-			      "%s keeps its inlined calls in .dwo files",
-			      op_elf_path(lines->file->elf)),
-		"put that build's .dwo files beside it, or build without -gsplit-dwarf");
+	return op_take(&reason);
 }
 
-struct op_dwarf_file *op_lines_open_split(struct op_lines *lines,
-					  const struct op_dwarf_unit *skeleton,
-					  struct op_dwarf_unit *unit)
+/* False if there is no such section. */
+static bool read_link(const struct op_elf *elf, const char *section,
+		      struct op_reader *ret)
 {
-	struct op_dwarf_file *file = NULL;
+	GElf_Shdr header;
 
-	if (op_dwarf_ok(lines->file,
-			find_split_file(lines, skeleton, unit, &file)))
-		op_dwarf_unit_join(unit, skeleton);
-	return file;
+	*ret = (struct op_reader){ .failed = true };
+	if (!op_elf_find_section(elf, section, &header))
+		return false;
+	Elf_Data *data =
+		op_elf_chunk(elf, header.sh_offset,
+			     OP_MIN(header.sh_size, MAX_LINK_SIZE), ELF_T_BYTE);
+
+	if (data)
+		*ret = op_reader_of(data->d_buf, data->d_size);
+	return true;
+}
+
+static struct op_error *damaged_link(const struct op_lines *lines)
+{
+	return op_error_new(
+		OP_ERROR_DATA,
+		"%s is damaged: cannot read its link to the file of dwz",
+		op_elf_path(lines->file->elf));
+}
+
+#define SHORTFALL "lacks some names of source files and inlined functions"
+
+/* A .gnu_debugaltlink holds a name and a build-id. */
+static struct op_error *open_by_build_id(struct op_lines *lines,
+					 const struct op_search *search,
+					 struct op_reader link)
+{
+	op_auto(elf) struct op_elf *alt = NULL;
+	const char *name = link.failed ? NULL : op_read_string(&link);
+
+	if (!name || !op_reader_left(&link))
+		return damaged_link(lines);
+	op_auto(free) char *id =
+		op_build_id_text(link.at, op_reader_left(&link));
+	op_auto(free) char *shortfall =
+		op_format(SHORTFALL ", which are in %s", name);
+
+	if (!id || !shortfall)
+		return op_error_nomem();
+	OP_TRY(op_symbols_alt_file(lines->symbols, search, lines->file->elf,
+				   name, id, &alt));
+	if (!alt)
+		return op_symbols_explain_missing(lines->symbols, shortfall);
+	lines->alt = op_dwarf_open(alt, &lines->trouble);
+	return NULL;
+}
+
+/* A .debug_sup holds a version, a flag, a name and a checksum, which is left.
+ */
+static const char *read_supplement_name(struct op_reader *link)
+{
+	return op_read_bytes(link, 3) ? op_read_string(link) : NULL;
+}
+
+static struct op_error *check_supplement(struct op_dwarf_file *file,
+					 void *context)
+{
+	const struct op_reader *wanted = context;
+	size_t size = op_reader_left(wanted);
+	struct op_reader link;
+
+	if (read_link(file->elf, ".debug_sup", &link) &&
+	    read_supplement_name(&link) && op_reader_left(&link) == size &&
+	    !memcmp(link.at, wanted->at, size))
+		return NULL;
+	return op_error_new(OP_ERROR_DATA,
+			    "%s is of another build: its checksum differs",
+			    op_elf_path(file->elf));
+}
+
+static struct op_error *open_by_checksum(struct op_lines *lines,
+					 struct op_reader link)
+{
+	struct op_linked_file wanted = { .name = read_supplement_name(&link),
+					 .check = check_supplement,
+					 .context = &link };
+
+	if (!wanted.name || op_reader_left(&link) < 2)
+		return damaged_link(lines);
+	struct op_error *err =
+		op_lines_open_linked(lines, &wanted, &lines->alt);
+
+	return err ? op_error_wrap(err, "%s " SHORTFALL,
+				   op_elf_path(lines->file->elf)) :
+		     NULL;
+}
+
+void op_lines_open_alt(struct op_lines *lines, const struct op_search *search)
+{
+	struct op_dwarf_file *file = lines->file;
+	struct op_reader link;
+
+	if (read_link(file->elf, ".gnu_debugaltlink", &link))
+		op_dwarf_ok(file, open_by_build_id(lines, search, link));
+	else if (read_link(file->elf, ".debug_sup", &link))
+		op_dwarf_ok(file, open_by_checksum(lines, link));
+	file->alt = lines->alt;
 }

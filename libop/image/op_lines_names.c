@@ -79,6 +79,8 @@ static bool follow(struct op_lines *lines, struct place *place,
 		place->offset = reference->number;
 		return true;
 	case DW_FORM_ref_addr:
+		if (file == lines->package) /* it counts from the unit's .dwo */
+			return false;
 		break;
 	case DW_FORM_GNU_ref_alt:
 	case DW_FORM_ref_sup4:

@@ -27,7 +27,7 @@ struct op_lines {
 	uint32_t owner;
 	char *root; /* or NULL */
 	struct op_dwarf_file *file; /* NULL if there is no DWARF */
-	struct op_dwarf_file *alt;
+	struct op_dwarf_file *alt, *package; /* of dwz and of dwp, or NULL */
 	struct op_error *trouble;
 
 	/* Those of one unit are adjacent in each. */
@@ -69,13 +69,27 @@ void op_unit_cache_clear(struct op_unit_cache *cache);
 /** Set the alt of @lines and of its file, if dwz made one and it is found. */
 void op_lines_open_alt(struct op_lines *lines, const struct op_search *search);
 /**
- * Read the split unit of @skeleton into @unit. Returns its file, which the
- * caller closes after clearing @unit, or NULL.
+ * Read the split unit of @skeleton into @unit. If it has a file of its own,
+ * that becomes *@dwo, which the caller closes.
  */
-struct op_dwarf_file *op_lines_open_split(struct op_lines *lines,
-					  const struct op_dwarf_unit *skeleton,
-					  struct op_dwarf_unit *unit);
+bool op_lines_read_split(struct op_lines *lines,
+			 const struct op_dwarf_unit *skeleton,
+			 struct op_dwarf_unit *unit,
+			 struct op_dwarf_file **dwo);
 
-/** Replace all results from @file with nothing if this is true. */
+/** A file that DWARF names. */
+struct op_linked_file {
+	const char *directory; /* to which name is relative, or NULL */
+	const char *name;
+	/* Fails unless @file is proved to be the right one. */
+	struct op_error *(*check)(struct op_dwarf_file *file, void *context);
+	void *context;
+};
+
+struct op_error *op_lines_open_linked(struct op_lines *lines,
+				      const struct op_linked_file *wanted,
+				      struct op_dwarf_file **ret);
+
+/** If so, what was read from @file, which may be NULL, is worthless. */
 bool op_lines_file_changed(struct op_dwarf_file *file);
 #endif

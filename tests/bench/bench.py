@@ -32,6 +32,7 @@ class Bench:
     """A temporary working directory and HOME, with our programs first on PATH."""
 
     def __init__(self, build: Path, directory: Path, repeats: int) -> None:
+        self.build = build
         self.dir = directory
         self.repeats = repeats
         folders = [str(build / folder) for folder in ["daemon", "pp"]]

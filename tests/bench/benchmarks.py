@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import jobs
+import lines
 from bench import Bench, Command, Unavailable
 from profilers import PERIOD, Opscope, Perf, Trial, run_trial, side_by_side
 from table import Row, count, kilobytes, megabytes, seconds
@@ -113,4 +114,13 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "steady": steady,
     "scaling": scaling,
     "daemon": daemon,
+    "vmlinux": partial(
+        lines.against_llvm,
+        lines.vmlinux,
+        time=lines.VMLINUX_TIME,
+        memory=lines.VMLINUX_MEMORY,
+    ),
+    "libc": partial(lines.against_llvm, lines.libc),
+    "c++": partial(lines.against_llvm, lines.cxx),
+    "rust": partial(lines.against_llvm, lines.rust),
 }
