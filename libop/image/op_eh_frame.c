@@ -7,6 +7,7 @@
 enum {
 	HEAD_SIZE = 64, /* holds all that comes before a record's rules */
 	FORMAT_MASK = 0x0f,
+	CFA_OPCODE_MASK = 0xc0,
 };
 
 /* The beginning of one record. */
@@ -120,7 +121,18 @@ static bool read_cie(struct op_eh_frame *frames, uint64_t address)
 		return false;
 	frames->cie = address;
 	frames->encoding = encoding;
+	frames->augmented = *letters;
 	return true;
+}
+
+static bool starts_without_rules(struct record *fde, bool augmented)
+{
+	if (augmented)
+		op_read_bytes(&fde->reader, op_read_uleb(&fde->reader));
+	uint64_t first = read_number(fde, 1);
+
+	return first <= DW_CFA_advance_loc4 ||
+	       (first & CFA_OPCODE_MASK) == DW_CFA_advance_loc;
 }
 
 bool op_eh_frame_read(struct op_eh_frame *frames, uint64_t address,
@@ -140,6 +152,7 @@ bool op_eh_frame_read(struct op_eh_frame *frames, uint64_t address,
 	if (record.reader.failed ||
 	    !op_elf_is_code(record.elf, fde.start, fde.size))
 		return false;
+	fde.is_entry = starts_without_rules(&record, frames->augmented);
 	*ret = fde;
 	return true;
 }

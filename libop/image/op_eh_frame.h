@@ -8,6 +8,8 @@ struct op_fde {
 	uint64_t start, size; /* of the code that it describes */
 	uint64_t address; /* of its own length field */
 	uint64_t cie; /* likewise, of the CIE that it builds on */
+	/* It has no rule before its first instruction, as a called function. */
+	bool is_entry;
 };
 
 /** Set bytes.file and zero the rest. */
@@ -16,6 +18,7 @@ struct op_eh_frame {
 	/* The CIE read last, since neighbours share theirs. */
 	uint64_t cie;
 	uint8_t encoding;
+	bool augmented;
 };
 
 /** False if no sound FDE, for code in that file, is at @address. */

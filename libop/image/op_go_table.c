@@ -7,6 +7,7 @@
 
 enum {
 	MAX_FUNCTIONS = 1 << 23,
+	FIRST_SECTION_SIZE = 0x1c00000,
 	HEADER_SIZE = 8, /* magic, two zeros, instruction size, word size */
 	TEXT_WORD = 2, /* of the words that follow it, from Go 1.18 on */
 	MODULE_TEXT_WORD = 22, /* of the runtime's moduledata */
@@ -219,7 +220,13 @@ static bool search_table(struct op_go_table *table)
 		(char)op_elf_word_size(table->bytes.file);
 	op_snapshot_search(&table->bytes, pattern, sizeof(pattern), count_table,
 			   &hunt);
-	return hunt.count == 1 && read_table(table, hunt.found);
+	if (hunt.count != 1)
+		return false;
+	uint64_t size = op_elf_load_from(table->bytes.file, hunt.found).size;
+
+	if (size <= OP_SNAPSHOT_SMALL)
+		op_snapshot_take(&table->bytes, hunt.found, size);
+	return read_table(table, hunt.found);
 }
 
 static bool has_go_note(const struct op_elf *elf)
@@ -285,6 +292,19 @@ void op_go_table_close(struct op_go_table *table)
 	free(table);
 }
 
+/*
+ * On these machines Go cuts long text into sections, between which an external
+ * linker puts its stubs. The offsets do not count those.
+ */
+static bool may_have_moved(const struct op_go_table *table, uint64_t end)
+{
+	uint16_t machine = op_elf_header(table->bytes.file)->e_machine;
+
+	return table->format->relative &&
+	       (machine == EM_ARM || machine == EM_PPC64) &&
+	       end - table->text > FIRST_SECTION_SIZE;
+}
+
 bool op_go_table_find(struct op_go_table *table, uint64_t address,
 		      struct op_symbol *ret)
 {
@@ -298,7 +318,8 @@ bool op_go_table_find(struct op_go_table *table, uint64_t address,
 		else
 			high = middle;
 	}
-	if (!next || next > table->count)
+	if (!next || next > table->count ||
+	    may_have_moved(table, start_of(table, next)))
 		return false;
 	uint64_t start = start_of(table, next - 1);
 	const char *name = name_of(table, next - 1);

@@ -4,6 +4,10 @@
 #include "libop/image/op_vdso.h"
 #include "libop/image/op_vdso_body.h"
 
+enum {
+	MAX_PARTS = 16
+};
+
 static bool is_open(const struct op_symbols *symbols)
 {
 	return symbols->plt.file;
@@ -84,40 +88,54 @@ static const char *name_frame(struct op_symbols *symbols,
 		       "";
 }
 
-bool op_stripped_find(struct op_symbols *symbols, uint64_t address,
-		      struct op_symbol *ret)
+bool op_stripped_find_listed(struct op_symbols *symbols, uint64_t address,
+			     struct op_symbol *ret)
+{
+	if (symbols->go && op_go_table_find(symbols->go, address, ret))
+		return true;
+	const struct op_stub *stub =
+		is_open(symbols) ? op_plt_find(&symbols->plt, address) : NULL;
+
+	if (stub)
+		*ret = (struct op_symbol){ stub->start, stub->size,
+					   name_stub(symbols, stub) };
+	return stub;
+}
+
+bool op_stripped_find_frame(struct op_symbols *symbols, uint64_t address,
+			    struct op_symbol *ret)
 {
 	struct op_fde fde;
 
 	if (!is_open(symbols))
 		return false;
-	if (symbols->go && op_go_table_find(symbols->go, address, ret))
-		return true;
-	const struct op_stub *stub = op_plt_find(&symbols->plt, address);
-
-	if (stub)
-		*ret = (struct op_symbol){ stub->start, stub->size,
-					   name_stub(symbols, stub) };
-	else if (op_fdes_find(&symbols->fdes, address, &fde))
-		*ret = (struct op_symbol){ fde.start, fde.size,
-					   name_frame(symbols, &fde) };
-	else
+	if (!op_fdes_find(&symbols->fdes, address, &fde))
 		return op_exidx_find(&symbols->exidx, address, ret);
+	*ret = (struct op_symbol){ fde.start, fde.size,
+				   name_frame(symbols, &fde) };
 	return true;
 }
 
 /*
  * A misplaced .size takes in the functions that follow. In a full table their
- * own symbols win; here only their frames show them. The rare function with two
- * frames loses the name of its second part, which is the lesser harm.
+ * own symbols win; here only their frames show them. A second frame of the same
+ * function, as clone has, begins with rules of its own.
  */
 void op_stripped_trim(struct op_symbols *symbols, struct op_symbol *symbol)
 {
-	uint64_t room = op_fdes_start_after(&symbols->fdes, symbol->start) -
-			symbol->start;
+	struct op_fdes *fdes = &symbols->fdes;
+	uint64_t next = op_fdes_start_after(fdes, symbol->start - 1);
+	struct op_fde fde;
 
-	if (room < symbol->size &&
-	    op_fdes_start_after(&symbols->fdes, symbol->start - 1) ==
-		    symbol->start)
-		symbol->size = room;
+	if (next != symbol->start)
+		return;
+	for (int parts = 1;; parts++) {
+		next = op_fdes_start_after(fdes, next);
+		if (next - symbol->start >= symbol->size)
+			return;
+		if (parts == MAX_PARTS || !op_fdes_find(fdes, next, &fde) ||
+		    fde.is_entry)
+			break;
+	}
+	symbol->size = next - symbol->start;
 }

@@ -163,8 +163,8 @@ void op_symbols_close(struct op_symbols *symbols)
 	free(symbols);
 }
 
-bool op_symbols_find(struct op_symbols *symbols, uint64_t address,
-		     struct op_symbol *ret)
+static bool find_in_layers(struct op_symbols *symbols, uint64_t address,
+			   struct op_symbol *ret)
 {
 	uint64_t base = op_symbols_link_base(symbols);
 
@@ -182,7 +182,28 @@ bool op_symbols_find(struct op_symbols *symbols, uint64_t address,
 			return true;
 		}
 	}
-	return op_stripped_find(symbols, address, ret);
+	return false;
+}
+
+bool op_symbols_find(struct op_symbols *symbols, uint64_t address,
+		     struct op_symbol *ret)
+{
+	return find_in_layers(symbols, address, ret) ||
+	       op_stripped_find_listed(symbols, address, ret) ||
+	       op_stripped_find_frame(symbols, address, ret);
+}
+
+bool op_symbols_find_name(struct op_symbols *symbols, uint64_t address,
+			  struct op_symbol *ret)
+{
+	struct op_symbol symbol;
+
+	if (!(find_in_layers(symbols, address, &symbol) ||
+	      op_stripped_find_listed(symbols, address, &symbol)) ||
+	    !*symbol.name)
+		return false;
+	*ret = symbol;
+	return true;
 }
 
 enum op_symbol_source op_symbols_source(const struct op_symbols *symbols)

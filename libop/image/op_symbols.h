@@ -91,6 +91,9 @@ OP_DEFINE_DROP(symbols, struct op_symbols *, op_symbols_close)
 /** False if no function is known to hold @address. */
 bool op_symbols_find(struct op_symbols *symbols, uint64_t address,
 		     struct op_symbol *ret);
+/** The same for a caller who has the bounds: false unless there is a name. */
+bool op_symbols_find_name(struct op_symbols *symbols, uint64_t address,
+			  struct op_symbol *ret);
 enum op_symbol_source op_symbols_source(const struct op_symbols *symbols);
 /** The file that gave the names, or NULL. */
 const char *op_symbols_path(const struct op_symbols *symbols);

@@ -60,9 +60,12 @@ struct op_error *op_symbols_search(struct op_symbols *symbols,
  */
 void op_stripped_open(struct op_symbols *symbols, bool preserve);
 void op_stripped_clear(struct op_symbols *symbols);
-/** As op_symbols_find(), for an address that no layer holds. */
-bool op_stripped_find(struct op_symbols *symbols, uint64_t address,
-		      struct op_symbol *ret);
+/** As op_symbols_find(), by Go's table and the PLT. */
+bool op_stripped_find_listed(struct op_symbols *symbols, uint64_t address,
+			     struct op_symbol *ret);
+/** Likewise by the unwind tables, which name nothing outside the vdso. */
+bool op_stripped_find_frame(struct op_symbols *symbols, uint64_t address,
+			    struct op_symbol *ret);
 /** Cut @symbol short if its size takes in a function that was stripped. */
 void op_stripped_trim(struct op_symbols *symbols, struct op_symbol *symbol);
 

@@ -9,6 +9,7 @@
 
 enum {
 	CHUNK_SYMBOLS = 2048,
+	MAX_SEARCHED = 256, /* sections; linked files have some 40 */
 	MAX_PADDING = 63, /* between two functions */
 };
 
@@ -55,6 +56,21 @@ static enum op_rank rank_of(const Elf64_Sym *symbol)
 	return rank_by_binding(symbol);
 }
 
+/* "objcopy -R" renumbers the sections and leaves .dynsym as it was. */
+static const struct op_code_section *section_around(const struct reader *reader,
+						    uint64_t address)
+{
+	for (size_t i = 0; i < OP_MIN(reader->sections.count, MAX_SEARCHED);
+	     i++) {
+		const struct op_code_section *section =
+			&reader->sections.items[i];
+
+		if (address - section->start < section->size)
+			return section;
+	}
+	return NULL;
+}
+
 static const struct op_code_section *section_of(const struct reader *reader,
 						const Elf64_Sym *symbol)
 {
@@ -64,6 +80,8 @@ static const struct op_code_section *section_of(const struct reader *reader,
 
 	if (index == SHN_UNDEF || index >= SHN_LORESERVE)
 		return &nowhere;
+	if (reader->kind == OP_SYMTAB_DYNAMIC && reader->sections.count > 1)
+		return section_around(reader, symbol->st_value) ?: &nowhere;
 	if (index < reader->sections.count)
 		return &reader->sections.items[index];
 	/* Without section headers, only its type shows a symbol to be code. */

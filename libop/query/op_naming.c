@@ -146,6 +146,14 @@ static void turn_offsets_into_addresses(struct job *job,
 	job->image = twin;
 }
 
+static bool find_better(struct op_symbols *symbols,
+			const struct op_frame *frame, struct op_symbol *ret)
+{
+	if (frame->key.function == OP_NONE)
+		return op_symbols_find(symbols, frame->key.address, ret);
+	return op_symbols_find_name(symbols, frame->key.address, ret);
+}
+
 /* A richer source names every frame, so that no function gets two aliases. */
 static struct op_error *apply_symbols(const struct job *job,
 				      struct op_symbols *symbols, bool richer)
@@ -156,9 +164,7 @@ static struct op_error *apply_symbols(const struct job *job,
 		struct op_symbol symbol;
 		op_string name;
 
-		if ((named && !richer) ||
-		    !op_symbols_find(symbols, frame->key.address, &symbol) ||
-		    (named && !*symbol.name))
+		if ((named && !richer) || !find_better(symbols, frame, &symbol))
 			continue;
 		OP_TRY(op_strings_intern(&job->profile->strings, symbol.name,
 					 &name));

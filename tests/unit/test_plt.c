@@ -103,17 +103,17 @@ static void check_library(struct toolchain tools)
 #define ARM "armv7-linux-gnueabihf"
 #define CET " -fcf-protection"
 
-LIBRARY_TEST(x86_64_ld, X86_64, "ld")
-LIBRARY_TEST(x86_64_ld_now, X86_64, "ld -z now")
-LIBRARY_TEST(x86_64_ld_ibt, X86_64 CET, "ld -z ibtplt")
-LIBRARY_TEST(x86_64_gold, X86_64, "ld.gold")
+LIBRARY_TEST(x86_64_ld, X86_64, X86_64 "-ld")
+LIBRARY_TEST(x86_64_ld_now, X86_64, X86_64 "-ld -z now")
+LIBRARY_TEST(x86_64_ld_ibt, X86_64 CET, X86_64 "-ld -z ibtplt")
+LIBRARY_TEST(x86_64_gold, X86_64, X86_64 "-ld.gold")
 LIBRARY_TEST(x86_64_lld, X86_64, "ld.lld")
 LIBRARY_TEST(x86_64_lld_ibt, X86_64 CET, "ld.lld -z force-ibt")
 LIBRARY_TEST(x86_64_mold, X86_64, "mold -m elf_x86_64")
-LIBRARY_TEST(i386_ld, I386, "ld -m elf_i386")
-LIBRARY_TEST(i386_ld_now, I386, "ld -m elf_i386 -z now -z relro")
-LIBRARY_TEST(i386_ld_ibt, I386 CET, "ld -m elf_i386 -z ibtplt")
-LIBRARY_TEST(i386_gold, I386, "ld.gold -m elf_i386")
+LIBRARY_TEST(i386_ld, I386, X86_64 "-ld -m elf_i386")
+LIBRARY_TEST(i386_ld_now, I386, X86_64 "-ld -m elf_i386 -z now -z relro")
+LIBRARY_TEST(i386_ld_ibt, I386 CET, X86_64 "-ld -m elf_i386 -z ibtplt")
+LIBRARY_TEST(i386_gold, I386, X86_64 "-ld.gold -m elf_i386")
 LIBRARY_TEST(i386_lld, I386, "ld.lld")
 LIBRARY_TEST(i386_mold, I386, "mold -m elf_i386")
 LIBRARY_TEST(arm64_ld, ARM64, ARM64 "-ld")
@@ -132,11 +132,14 @@ LIBRARY_TEST(arm_mold, ARM, "mold -m armelf_linux_eabi")
 
 TEST(stubs_of_an_i386_program_that_is_not_pic_are_named)
 {
-	const struct toolchain tools = { I386, "ld -m elf_i386" };
+	const struct toolchain tools = { I386, X86_64 "-ld -m elf_i386" };
 
+	if (!have(tools))
+		return;
 	unit_write_text("lib.c", "void first(void) {} void second(void) {}\n"
 				 "void pointed_to(void) {}\n");
-	unit_shell("gcc -m32 -nostdlib -shared lib.c -o lib.so");
+	unit_shell("clang --target=" I386
+		   " -fuse-ld=lld -nostdlib -shared lib.c -o lib.so");
 	link_with(tools, "-fno-pic", "-e0 lib.so");
 	assert_dynamic_stubs(tools, "out");
 }
@@ -144,12 +147,14 @@ TEST(stubs_of_an_i386_program_that_is_not_pic_are_named)
 TEST(stubs_of_a_static_program_are_named_after_their_ifunc)
 {
 	static const struct toolchain all[] = {
-		{ X86_64, "ld" },     { X86_64, "ld.gold" },
-		{ X86_64, "ld.lld" }, { I386, "ld -m elf_i386" },
-		{ ARM64, "ld.lld" },  { ARM, "ld.lld" },
+		{ X86_64, X86_64 "-ld" }, { X86_64, X86_64 "-ld.gold" },
+		{ X86_64, "ld.lld" },	  { I386, X86_64 "-ld -m elf_i386" },
+		{ ARM64, "ld.lld" },	  { ARM, "ld.lld" },
 	};
 
 	for (size_t i = 0; i < OP_COUNT_OF(all); i++) {
+		if (!have(all[i]))
+			return;
 		link_with(all[i], "-DSTATIC -fno-pic", "-static -e0");
 		op_auto(symbols) struct op_symbols *symbols =
 			image_open("out", NULL);

@@ -48,7 +48,7 @@ static void check_bounds(const char *compile, const char *strip)
 TEST(frames_bound_stripped_functions)
 {
 	check_bounds("gcc", STRIP);
-	check_bounds("gcc -m32 -no-pie", STRIP);
+	check_bounds("gcc -no-pie", STRIP);
 	check_bounds(
 		"gcc -fuse-ld=lld",
 		"strip full -o bare && llvm-objcopy --strip-sections bare");
@@ -67,6 +67,7 @@ TEST(frames_need_no_index_and_no_section_headers)
 
 TEST(frames_of_other_machines_are_read)
 {
+	check_bounds(CROSS "--target=i386-linux-gnu", STRIP);
 	check_bounds(CROSS "--target=aarch64-linux-gnu", STRIP);
 	check_bounds(CROSS "--target=aarch64_be-linux-gnu", STRIP);
 	check_bounds(CROSS
@@ -106,6 +107,42 @@ TEST(oversized_symbol_does_not_name_the_stripped_function_after_it)
 	assert_name(symbols, image_address("full", "big") + 7, "big");
 	assert_function(symbols, "two", "");
 }
+
+TEST(function_with_two_frames_keeps_its_name)
+{
+	make_library_of(".globl both\n" ASM_FRAMED(
+		both, ".fill 8\n.cfi_endproc\n"
+		      ".cfi_startproc\n.cfi_undefined 1\n.fill 8"));
+	op_auto(symbols) struct op_symbols *symbols = image_open("bare", NULL);
+
+	assert_function(symbols, "both", "both");
+}
+
+TEST(exported_names_survive_the_removal_of_a_section)
+{
+	image_make_library("full", "-Wl,--build-id");
+	unit_shell("strip -R .note.gnu.build-id full -o bare");
+	op_auto(symbols) struct op_symbols *symbols = image_open("bare", NULL);
+
+	assert_function(symbols, "shown", "shown");
+}
+
+#ifdef __x86_64__
+TEST(cold_part_of_a_function_has_its_own_row)
+{
+	unit_write_text(
+		"code.c",
+		"__attribute__((cold)) int rare(int);\n"
+		"int shown(int x) { return x == 9 ? rare(x) * 3 : x; }\n");
+	unit_shell(
+		"gcc -O2 -shared -fPIC code.c -o full && strip full -o bare");
+	op_auto(symbols) struct op_symbols *full = image_open("full", NULL);
+	op_auto(symbols) struct op_symbols *bare = image_open("bare", NULL);
+
+	assert_function(full, "shown.cold", "shown.cold");
+	assert_function(bare, "shown.cold", "");
+}
+#endif
 
 static void overwrite_in_place(const char *path)
 {
@@ -170,7 +207,9 @@ TEST(debug_file_follows_a_binary_that_was_moved)
 TEST(debug_file_of_rewritten_code_gives_no_names)
 {
 	image_make_library("old.so", "-Wl,--build-id=0x11223344");
-	image_make_library("full", "-Wl,--build-id=0x11223344 -fcf-protection");
+	image_make_library(
+		"full",
+		"-Wl,--build-id=0x11223344 -falign-functions=64 -fstack-protector-all");
 	unit_shell("objcopy --only-keep-debug old.so names && "
 		   "objcopy -S --add-gnu-debuglink=names full bare");
 	op_auto(symbols) struct op_symbols *symbols =
@@ -180,6 +219,7 @@ TEST(debug_file_of_rewritten_code_gives_no_names)
 	assert_function(symbols, "shown", "shown");
 }
 
+#ifdef __x86_64__
 TEST(vdso_body_is_named_only_if_one_entry_alone_leads_to_it)
 {
 	make_library_of(
@@ -202,6 +242,7 @@ TEST(vdso_body_is_named_only_if_one_entry_alone_leads_to_it)
 	assert_function(vdso, "tail", "");
 	assert_function(library, "own", "");
 }
+#endif
 
 /* As Fedora's build does it. @damage is a filter for the packed bytes. */
 static void add_minidebug(const char *from, const char *damage)
@@ -270,9 +311,8 @@ static void make_old_go_program(const char *header, const char *list_base,
 		list_base, names_base, names_base);
 
 	unit_write_text("code.s", assembly);
-	unit_shell(
-		"gcc -nostdlib -static -Wl,-e0,-N code.s -o full 2>/dev/null "
-		"&& strip full -o bare");
+	unit_shell("llvm-mc -triple=x86_64 -filetype=obj code.s -o code.o && "
+		   "ld.lld -e0 -N code.o -o full && llvm-strip full -o bare");
 }
 
 static void assert_go_names(void)
