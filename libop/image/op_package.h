@@ -1,4 +1,6 @@
-/* op_package.h: the package that holds the debug file of an installed binary.
+/*
+ * op_package.h: the package that holds the debug file of an installed binary.
+ * For report tools, on one thread.
  */
 #ifndef OP_PACKAGE_H
 #define OP_PACKAGE_H

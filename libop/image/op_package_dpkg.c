@@ -21,14 +21,14 @@ struct list {
 	int promise;
 };
 
-OP_DEFINE_VECTOR(lists, struct list);
-
-static void op_drop_lists(struct lists *lists)
-{
-	op_for_each (list, lists)
-		free(list->name);
-	op_vector_clear(lists);
-}
+/* Read once for all the messages of a report. */
+static struct {
+	char *root;
+	DIR *info;
+	OP_VECTOR(struct list) lists;
+	struct op_buffer status_buffer;
+	const char *status;
+} database;
 
 /* How likely the package of @list is to hold a binary called @file. */
 static int promise(const char *list, const char *file)
@@ -58,23 +58,20 @@ static int by_falling_promise(const void *left, const void *right)
 	return OP_COMPARE(b->promise, a->promise) ?: strcmp(a->name, b->name);
 }
 
-static struct op_error *find_lists(DIR *info, const char *file,
-				   struct lists *lists)
+static struct op_error *find_lists(void)
 {
-	for (struct dirent *entry; (entry = readdir(info));) {
+	for (struct dirent *entry; (entry = readdir(database.info));) {
 		const char *ending = strrchr(entry->d_name, '.');
 
 		if (!ending || strcmp(ending, ".list") != 0)
 			continue;
-		OP_TRY(op_vector_reserve(lists, 1));
+		OP_TRY(op_vector_reserve(&database.lists, 1));
 		char *name = strdup(entry->d_name);
 
 		if (!name)
 			return op_error_nomem();
-		lists->items[lists->count++] =
-			(struct list){ name, promise(name, file) };
+		database.lists.items[database.lists.count++].name = name;
 	}
-	op_vector_sort(lists, by_falling_promise);
 	return NULL;
 }
 
@@ -96,16 +93,16 @@ static bool lists_path(const char *text, const char *path)
 }
 
 /* PACKAGE[:ARCHITECTURE], or NULL. A file newer than its list was replaced. */
-static char *find_owner(DIR *info, const char *path, int64_t modified)
+static char *find_owner(const char *path, int64_t modified)
 {
-	op_auto(lists) struct lists lists = {};
 	op_auto(vector) struct op_buffer text = {};
 
-	if (op_failed(find_lists(info, basename(path), &lists)))
-		return NULL;
-	op_for_each (list, &lists) {
+	op_for_each (list, &database.lists)
+		list->promise = promise(list->name, basename(path));
+	op_vector_sort(&database.lists, by_falling_promise);
+	op_for_each (list, &database.lists) {
 		op_auto(fd) int fd =
-			openat(dirfd(info), list->name,
+			openat(dirfd(database.info), list->name,
 			       O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
 		struct stat status;
 
@@ -150,10 +147,9 @@ struct package {
 	char source[MAX_FIELD], version[MAX_FIELD];
 };
 
-static bool read_status(const char *root, struct package *package)
+static bool read_status(struct package *package)
 {
-	op_auto(vector) struct op_buffer buffer = {};
-	const char *text = read_text(root, "/var/lib/dpkg/status", &buffer);
+	const char *text = database.status;
 	op_auto(free) char *title = op_format("Package: %s\n", package->name);
 	char architecture[MAX_FIELD];
 
@@ -206,13 +202,35 @@ static char *advice(const char *root, const struct package *package)
 			 package->version);
 }
 
+static void forget_database(void)
+{
+	free(op_take(&database.root));
+	if (database.info)
+		closedir(op_take(&database.info));
+	op_for_each (list, &database.lists)
+		free(list->name);
+	op_vector_clear(&database.lists);
+}
+
+static bool load_database(const char *root)
+{
+	if (database.root && !strcmp(database.root, root))
+		return true;
+	op_auto(free) char *home = op_format("%s/var/lib/dpkg/info", root);
+
+	forget_database();
+	database.info = home ? opendir(home) : NULL;
+	if (!database.info || op_failed(find_lists()))
+		return false;
+	database.status = read_text(root, "/var/lib/dpkg/status", &database.status_buffer);
+	database.root = strdup(root);
+	return true;
+}
+
 char *op_dpkg_debug_package(const char *root, const char *path,
 			    int64_t modified)
 {
-	op_auto(free) char *home = op_format("%s/var/lib/dpkg/info", root);
-	op_auto(dir) DIR *info = home ? opendir(home) : NULL;
-	op_auto(free) char *owner =
-		info ? find_owner(info, path, modified) : NULL;
+	op_auto(free) char *owner = load_database(root) ? find_owner(path, modified) : NULL;
 
 	if (!owner)
 		return NULL;
@@ -220,6 +238,6 @@ char *op_dpkg_debug_package(const char *root, const char *path,
 	struct package package = { .name = name,
 				   .architecture = strchrnul(owner, ':') };
 
-	return name && read_status(root, &package) ? advice(root, &package) :
+	return name && read_status(&package) ? advice(root, &package) :
 						     NULL;
 }

@@ -5,6 +5,7 @@ import http.server
 import os
 import pty
 import shutil
+import signal
 import socket
 import threading
 import time
@@ -13,6 +14,7 @@ import pytest
 from expect import SHARES, assert_shares
 from report import report
 from test_names import OTHER_BUILD, assert_unnamed, build_id, record, stripped_copy
+from trial import OurTrial
 
 LOOPBACK = "127.0.0.1"
 
@@ -127,6 +129,23 @@ def test_the_library_is_not_loaded_while_nothing_is_missing(box, workload, mock)
     record(box, workload("shares", "-static"), 200)
     loaded = box.run("opreport", "-l", env={"LD_DEBUG": "files"}).stderr
     assert "libelf" in loaded and "libcurl" not in loaded
+
+
+def test_the_binary_is_fetched_to_place_file_offsets(user, workload, mock, box):
+    program = workload("shares", "-no-pie")
+    shutil.copy(program, user.dir / "gone")
+    shell = user.start("sh", "-c", "read go; ./gone 100; rm gone")
+    trial = OurTrial(user, workload)
+    operf = trial.attach(shell.pid)
+    trial.signal(operf, signal.SIGSTOP)  # so that it never sees the file
+    shell.finish()
+    trial.signal(operf, signal.SIGCONT)
+    operf.finish()
+    assert not report(user).symbols["seventy"]
+    asked = mock(sending(program.read_bytes()))
+    user.env.update({"DEBUGINFOD_URLS": box.env["DEBUGINFOD_URLS"]})
+    assert_shares(report(user).symbols, SHARES)
+    assert f"/buildid/{build_id(user, program)}/executable" in asked
 
 
 def test_a_server_that_is_down_gives_its_reason(box, program):

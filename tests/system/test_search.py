@@ -114,7 +114,9 @@ def test_a_package_is_named_only_for_the_build_that_ran(root, workload):
 def test_the_message_names_the_package_that_rpm_names(root, workload):
     installed = record_as_installed(root, workload("shares"))
     spec = "Name: mill\nVersion: 2.0\nRelease: 1\nSummary: x\nLicense: x\n"
-    spec += "BuildArch: noarch\n%define _binaries_in_noarch_packages_terminate_build 0\n"
+    spec += (
+        "BuildArch: noarch\n%define _binaries_in_noarch_packages_terminate_build 0\n"
+    )
     spec += f"%description\n%install\ninstall -D {installed} %{{buildroot}}/opt/grind\n"
     root.run("rpmbuild", "-bb", put(root.dir / "spec", spec + "%files\n/opt/grind\n"))
     (package,) = root.home.rglob("*.rpm")
