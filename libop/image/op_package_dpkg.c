@@ -222,7 +222,8 @@ static bool load_database(const char *root)
 	database.info = home ? opendir(home) : NULL;
 	if (!database.info || op_failed(find_lists()))
 		return false;
-	database.status = read_text(root, "/var/lib/dpkg/status", &database.status_buffer);
+	database.status = read_text(root, "/var/lib/dpkg/status",
+				    &database.status_buffer);
 	database.root = strdup(root);
 	return true;
 }
@@ -230,7 +231,8 @@ static bool load_database(const char *root)
 char *op_dpkg_debug_package(const char *root, const char *path,
 			    int64_t modified)
 {
-	op_auto(free) char *owner = load_database(root) ? find_owner(path, modified) : NULL;
+	op_auto(free) char *owner =
+		load_database(root) ? find_owner(path, modified) : NULL;
 
 	if (!owner)
 		return NULL;
@@ -238,6 +240,5 @@ char *op_dpkg_debug_package(const char *root, const char *path,
 	struct package package = { .name = name,
 				   .architecture = strchrnul(owner, ':') };
 
-	return name && read_status(&package) ? advice(root, &package) :
-						     NULL;
+	return name && read_status(&package) ? advice(root, &package) : NULL;
 }
