@@ -3,6 +3,8 @@
 static struct {
 	int symbols, details, show_address, accumulated, reverse;
 	int exclude_dependent, global_percent, long_filenames, no_header, stats;
+	int debug_info, inlines, xml, callgraph, tree, inverted;
+	char **focus, **ignore;
 	char *include, *exclude, *sort, *threshold, *merge, *separate;
 	char *demangle, *output_file, *format;
 } given;
@@ -12,6 +14,21 @@ static const struct poptOption table[] = {
 	  "show a row per function, not per binary", NULL },
 	{ "details", 'd', POPT_ARG_NONE, &given.details, 0,
 	  "also show each sampled address; implies -l -w", NULL },
+	{ "debug-info", 'g', POPT_ARG_NONE, &given.debug_info, 0,
+	  "show source files and lines", NULL },
+	{ "inline", 0, POPT_ARG_NONE, &given.inlines, 0,
+	  "credit inlined functions, not those that hold them; implies -l",
+	  NULL },
+	{ "callgraph", 'c', POPT_ARG_NONE, &given.callgraph, 0,
+	  "show each function's callers and callees", NULL },
+	{ "tree", 0, POPT_ARG_NONE, &given.tree, 0,
+	  "show the tree of calls, from the outermost function down", NULL },
+	{ "inverted", 0, POPT_ARG_NONE, &given.inverted, 0,
+	  "start the tree at the sampled functions; implies --tree", NULL },
+	{ "focus", 0, POPT_ARG_ARGV, &given.focus, 0,
+	  "count only stacks with such a function; may repeat", "GLOB" },
+	{ "ignore", 0, POPT_ARG_ARGV, &given.ignore, 0,
+	  "leave out stacks with such a function; may repeat", "GLOB" },
 	{ "stats", 0, POPT_ARG_NONE, &given.stats, 0,
 	  "account for every sample, and explain every missing name", NULL },
 	{ "show-address", 'w', POPT_ARG_NONE, &given.show_address, 0,
@@ -44,7 +61,9 @@ static const struct poptOption table[] = {
 	{ "no-header", 'n', POPT_ARG_NONE, &given.no_header, 0,
 	  "leave out the header and the column titles", NULL },
 	{ "format", 0, POPT_ARG_STRING, &given.format, 0,
-	  "text (default), json or csv", "FORMAT" },
+	  "text (default), xml, json, csv or folded", "FORMAT" },
+	{ "xml", 'X', POPT_ARG_NONE, &given.xml, 0,
+	  "the same as --format=xml; implies -l -f", NULL },
 	{ "output-file", 'o', POPT_ARG_STRING, &given.output_file, 0,
 	  "write the report to this file", "FILE" },
 	{ NULL, 0, POPT_ARG_INCLUDE_TABLE, pp_common_options, 0,
@@ -93,10 +112,9 @@ static const struct pp_word demanglings[] = {
 };
 
 static const struct pp_word formats[] = {
-	{ "text", OPREPORT_TEXT },
-	{ "json", OPREPORT_JSON },
-	{ "csv", OPREPORT_CSV },
-	{},
+	{ "text", OPREPORT_TEXT },     { "xml", OPREPORT_XML },
+	{ "json", OPREPORT_JSON },     { "csv", OPREPORT_CSV },
+	{ "folded", OPREPORT_FOLDED }, {},
 };
 
 static struct op_error *parse_threshold(const char *text, double *ret)
@@ -129,23 +147,151 @@ static struct op_error *parse_query(struct op_query *query)
 			      &query->separation);
 }
 
-static struct op_error *parse_report(struct op_report_options *report)
+static struct op_error *parse_format(struct opreport_options *options)
 {
+	uint32_t format;
+
+	OP_TRY(pp_parse_word("--format",
+			     given.format      ?:
+				     given.xml ? "xml" :
+						 "text",
+			     formats, &format));
+	options->format = format;
+	given.tree |= given.inverted;
+	options->inverted = given.inverted;
+	options->shape = given.stats		   ? OPREPORT_STATS :
+			 format == OPREPORT_FOLDED ? OPREPORT_STACKS :
+			 given.tree		   ? OPREPORT_TREE :
+			 given.callgraph	   ? OPREPORT_GRAPH :
+						     OPREPORT_FLAT;
+	return NULL;
+}
+
+/* The first two options that were given and exclude each other. */
+static struct op_error *check_conflicts(enum opreport_format format)
+{
+	const struct given_option {
+		const char *name;
+		bool given;
+	} xml = { "--xml", given.xml || format == OPREPORT_XML },
+	  other_format = { "another --format", format != OPREPORT_XML },
+	  folded = { "--format=folded", format == OPREPORT_FOLDED },
+	  tree = { "--tree", given.tree },
+	  graph = { "--callgraph", given.callgraph },
+	  stats = { "--stats", given.stats },
+	  details = { "--details", given.details },
+	  lines = { "--debug-info", given.debug_info },
+	  address = { "--show-address", given.show_address },
+	  sums = { "--accumulated", given.accumulated },
+	  global = { "--global-percent", given.global_percent };
+	const struct given_option conflicts[][2] = {
+		{ xml, other_format }, { xml, tree },	  { xml, stats },
+		{ xml, sums },	       { xml, global },	  { graph, details },
+		{ tree, graph },       { tree, details }, { tree, address },
+		{ tree, sums },	       { folded, tree },  { folded, stats },
+		{ folded, details },   { folded, lines }, { folded, address },
+		{ folded, sums },
+	};
+
+	for (size_t i = 0; i < OP_COUNT_OF(conflicts); i++)
+		if (conflicts[i][0].given && conflicts[i][1].given)
+			return op_error_new(
+				OP_ERROR_USAGE, "%s cannot be used with %s",
+				conflicts[i][0].name, conflicts[i][1].name);
+	return NULL;
+}
+
+static struct op_error *parse_report(struct opreport_options *options)
+{
+	struct op_report_options *report = &options->report;
+	bool xml = options->format == OPREPORT_XML;
+	bool symbols = given.symbols || given.inlines || given.callgraph ||
+		       given.tree || xml || options->shape == OPREPORT_STACKS;
 	uint32_t demangling;
 
 	report->level = given.details ? OP_REPORT_DETAILS :
-			given.symbols ? OP_REPORT_SYMBOLS :
+			symbols	      ? OP_REPORT_SYMBOLS :
 					OP_REPORT_IMAGES;
 	report->global_percent = given.global_percent;
 	report->reverse = given.reverse;
+	report->debug_info = given.debug_info;
+	report->inlines = given.inlines;
 	OP_TRY(pp_parse_word("--demangle", given.demangle ?: "normal",
 			     demanglings, &demangling));
-	report->style =
-		(struct op_label_style){ demangling, given.long_filenames };
-	OP_TRY(op_texts_split(&report->include_symbols, given.include ?: ""));
-	OP_TRY(op_texts_split(&report->exclude_symbols, given.exclude ?: ""));
+	report->style = (struct op_label_style){ demangling,
+						 given.long_filenames || xml };
 	OP_TRY(pp_parse_words("--sort", given.sort, sort_keys, &report->sort));
 	return parse_threshold(given.threshold ?: "0", &report->threshold);
+}
+
+static struct op_error *add_globs(char **globs, struct op_texts *texts)
+{
+	for (; globs && *globs; globs++)
+		OP_TRY(op_texts_add(texts, "%s", *globs));
+	return NULL;
+}
+
+static struct op_error *parse_filters(struct opreport_options *options)
+{
+	struct op_stack_filter *filter = &options->filter;
+	struct op_query *query = &options->source.query;
+	/* Without a row for each function, these can only choose samples. */
+	bool by_stack = options->shape == OPREPORT_TREE ||
+			options->shape == OPREPORT_STACKS;
+
+	OP_TRY(op_texts_split(by_stack ? &filter->include :
+					 &options->report.include_symbols,
+			      given.include ?: ""));
+	OP_TRY(op_texts_split(by_stack ? &filter->exclude :
+					 &options->report.exclude_symbols,
+			      given.exclude ?: ""));
+	OP_TRY(add_globs(given.focus, &filter->focus));
+	OP_TRY(add_globs(given.ignore, &filter->ignore));
+	if (by_stack || options->shape == OPREPORT_GRAPH || given.focus ||
+	    given.ignore)
+		query->keep |= OP_DIMENSION_CALLERS;
+	if (options->shape == OPREPORT_STACKS)
+		query->keep |= OP_DIMENSION_COMM;
+	return NULL;
+}
+
+/* Set *@ret to the @count @words with @between them, or to NULL if none. */
+static struct op_error *join(char *const *words, size_t count,
+			     const char *between, char **ret)
+{
+	op_auto(vector) struct op_buffer text = {};
+
+	for (size_t i = 0; i < count; i++) {
+		const char *after = i + 1 < count ? between : "";
+
+		OP_TRY(op_buffer_append(&text, words[i], strlen(words[i])));
+		OP_TRY(op_buffer_append(&text, after, 1));
+	}
+	*ret = (char *)op_take(&text.items);
+	return NULL;
+}
+
+static struct op_error *describe_for_xml(int argc, const char **argv,
+					 struct opreport_options *options)
+{
+	const struct op_texts *sessions =
+		&options->source.query.spec.texts[OP_TAG_SESSION];
+	const struct op_texts *paths = &options->source.search.image_paths;
+	struct op_xml_header *xml = &options->xml;
+	op_auto(free) char *arguments = NULL;
+
+	if (given.sort)
+		op_notify(&op_cli_stderr, "--sort is ignored with --xml");
+	options->report.sort.count = 0;
+	xml->include_symbols = given.include;
+	xml->exclude_symbols = given.exclude;
+	xml->merge = given.merge;
+	xml->exclude_dependent = given.exclude_dependent;
+	OP_TRY(join(sessions->items, sessions->count, ",", &xml->session));
+	OP_TRY(join(paths->items, paths->count, ",", &xml->image_path));
+	OP_TRY(join((char *const *)argv + 1, argc - 1, " ", &arguments));
+	xml->title = op_format("opreport %s", arguments ?: "");
+	return xml->title ? NULL : op_error_nomem();
 }
 
 static const char *option_that_needs_symbols(const struct op_numbers *sort)
@@ -154,6 +300,7 @@ static const char *option_that_needs_symbols(const struct op_numbers *sort)
 		if (*key == OP_SORT_VMA)
 			return "--sort=vma";
 	return given.show_address ? "--show-address" :
+	       given.debug_info	  ? "--debug-info" :
 	       given.accumulated  ? "--accumulated" :
 	       given.include	  ? "--include-symbols" :
 	       given.exclude	  ? "--exclude-symbols" :
@@ -167,10 +314,11 @@ static struct op_error *check_level(const struct op_report_options *report)
 	if (report->level == OP_REPORT_IMAGES && option)
 		return op_error_new(OP_ERROR_USAGE, "%s needs --symbols",
 				    option);
-	if (report->level == OP_REPORT_SYMBOLS && report->global_percent)
+	if (report->level == OP_REPORT_SYMBOLS && report->global_percent &&
+	    !given.callgraph && !given.tree)
 		return op_error_new(
 			OP_ERROR_USAGE,
-			"--global-percent with --symbols needs --details");
+			"--global-percent with --symbols needs --details or --callgraph");
 	return NULL;
 }
 
@@ -179,18 +327,18 @@ struct op_error *opreport_parse(int argc, const char **argv,
 {
 	op_auto(popt) poptContext context =
 		poptGetContext(NULL, argc, argv, table, 0);
-	uint32_t format;
 
 	poptSetOtherOptionHelp(context, "[OPTION...] [SPECIFICATION...]");
 	OP_TRY(pp_source_parse(&options->source, context));
 	if (options->source.done)
 		return NULL;
+	OP_TRY(parse_format(options));
+	OP_TRY(check_conflicts(options->format));
 	OP_TRY(parse_query(&options->source.query));
-	OP_TRY(parse_report(&options->report));
-	OP_TRY(pp_parse_word("--format", given.format ?: "text", formats,
-			     &format));
-	options->format = format;
-	options->stats = given.stats;
+	OP_TRY(parse_report(options));
+	OP_TRY(parse_filters(options));
+	if (options->format == OPREPORT_XML)
+		OP_TRY(describe_for_xml(argc, argv, options));
 	options->output_file = given.output_file;
 	options->layout = (struct op_text_layout){
 		.no_header = given.no_header,
@@ -206,4 +354,9 @@ void opreport_options_clear(struct opreport_options *options)
 	op_texts_clear(&options->report.include_symbols);
 	op_texts_clear(&options->report.exclude_symbols);
 	op_vector_clear(&options->report.sort);
+	op_stack_filter_clear(&options->filter);
+	free(options->xml.title);
+	free(options->xml.session);
+	free(options->xml.image_path);
+	op_texts_clear(&options->xml.remarks);
 }

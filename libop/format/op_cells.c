@@ -53,6 +53,13 @@ void op_line_cell(struct op_line *line, const char *text, size_t width)
 	line->padding = length < width ? width - length : 1;
 }
 
+void op_line_extend(struct op_line *line, const char *text)
+{
+	size_t length = op_write_printable(line->out, text);
+
+	line->padding = length < line->padding ? line->padding - length : 1;
+}
+
 void op_line_end(struct op_line *line)
 {
 	putc_unlocked('\n', line->out);

@@ -19,6 +19,8 @@ struct op_line {
 };
 
 void op_line_cell(struct op_line *line, const char *text, size_t width);
+/** Add @text to the last cell. */
+void op_line_extend(struct op_line *line, const char *text);
 void op_line_end(struct op_line *line);
 
 /** The events between two samples; the mean if a frequency was asked for. */

@@ -1,6 +1,7 @@
 #include "libop/format/op_records.h"
 
 #include "libop/format/op_cells.h"
+#include "libop/format/op_fields.h"
 #include "libop/query/op_health.h"
 
 static const char *const counter_names[OP_COUNTERS] = {
@@ -43,49 +44,6 @@ void op_write_plain_field(FILE *out, const struct op_field *field)
 	}
 }
 
-static void add(struct op_fields *record, const char *name,
-		enum op_field_type type, uint64_t number)
-{
-	record->fields[record->count++] =
-		(struct op_field){ name, type, .number = number };
-}
-
-static void add_number(struct op_fields *record, const char *name,
-		       uint64_t number)
-{
-	add(record, name, OP_FIELD_NUMBER, number);
-}
-
-/* Null if @number is OP_NONE. */
-static void add_id(struct op_fields *record, const char *name, uint32_t number)
-{
-	add(record, name, number == OP_NONE ? OP_FIELD_NULL : OP_FIELD_NUMBER,
-	    number);
-}
-
-/* Null if @text is empty. */
-static void add_text(struct op_fields *record, const char *name,
-		     const char *text)
-{
-	record->fields[record->count++] = (struct op_field){
-		name, text && *text ? OP_FIELD_TEXT : OP_FIELD_NULL,
-		.text = text
-	};
-}
-
-static void add_string(struct op_fields *record, const char *name,
-		       const struct op_profile *profile, op_string string)
-{
-	add_text(record, name, op_profile_text(profile, string));
-}
-
-static void add_percent(struct op_fields *record, double percent)
-{
-	record->fields[record->count++] =
-		(struct op_field){ "percent", OP_FIELD_PERCENT,
-				   .percent = percent };
-}
-
 void op_run_records(const struct op_selection *selection,
 		    struct op_record_sink *sink)
 {
@@ -95,21 +53,21 @@ void op_run_records(const struct op_selection *selection,
 		char begin[OP_TIME_TEXT_SIZE], end[OP_TIME_TEXT_SIZE];
 		struct op_fields record = {};
 
-		add_string(&record, "target", profile, run->target);
-		add_text(&record, "state",
-			 op_run_state_name(op_run_state(selection, run)));
-		add_text(&record, "begin", op_time_text(run->begin, begin));
-		add_text(&record, "end", op_time_text(run->end, end));
-		add_number(&record, "duration",
-			   run->end > run->begin ?
-				   (uint64_t)run->end - run->begin :
-				   0);
-		add_string(&record, "host", profile, run->host);
-		add_string(&record, "kernel_release", profile,
-			   run->kernel_release);
-		add_string(&record, "machine", profile, run->machine);
-		add_string(&record, "cpu_model", profile, run->cpu_model);
-		add_id(&record, "cpu_mhz", run->cpu_mhz ?: OP_NONE);
+		op_add_string(&record, "target", profile, run->target);
+		op_add_text(&record, "state",
+			    op_run_state_name(op_run_state(selection, run)));
+		op_add_text(&record, "begin", op_time_text(run->begin, begin));
+		op_add_text(&record, "end", op_time_text(run->end, end));
+		op_add_number(&record, "duration",
+			      run->end > run->begin ?
+				      (uint64_t)run->end - run->begin :
+				      0);
+		op_add_string(&record, "host", profile, run->host);
+		op_add_string(&record, "kernel_release", profile,
+			      run->kernel_release);
+		op_add_string(&record, "machine", profile, run->machine);
+		op_add_string(&record, "cpu_model", profile, run->cpu_model);
+		op_add_id(&record, "cpu_mhz", run->cpu_mhz ?: OP_NONE);
 		sink->write(sink, &record);
 	}
 }
@@ -122,19 +80,31 @@ void op_event_records(const struct op_profile *profile,
 		uint32_t flags = event->key.flags;
 		struct op_fields record = {};
 
-		add_string(&record, "name", profile, event->key.name);
-		add_string(&record, "description", profile, event->description);
-		add(&record, "period",
-		    event->key.period ? OP_FIELD_NUMBER : OP_FIELD_NULL,
-		    event->key.period);
-		add_id(&record, "frequency", event->key.frequency ?: OP_NONE);
-		add_number(&record, "unit_mask", event->key.unit_mask);
-		add(&record, "kernel", OP_FIELD_FLAG, flags & OP_EVENT_KERNEL);
-		add(&record, "user", OP_FIELD_FLAG, flags & OP_EVENT_USER);
-		add(&record, "clock", OP_FIELD_FLAG, flags & OP_EVENT_CLOCK);
+		op_add_string(&record, "name", profile, event->key.name);
+		op_add_string(&record, "description", profile,
+			      event->description);
+		op_add_field(&record, "period",
+			     event->key.period ? OP_FIELD_NUMBER :
+						 OP_FIELD_NULL,
+			     event->key.period);
+		op_add_id(&record, "frequency",
+			  event->key.frequency ?: OP_NONE);
+		op_add_number(&record, "unit_mask", event->key.unit_mask);
+		op_add_field(&record, "kernel", OP_FIELD_FLAG,
+			     flags & OP_EVENT_KERNEL);
+		op_add_field(&record, "user", OP_FIELD_FLAG,
+			     flags & OP_EVENT_USER);
+		op_add_field(&record, "clock", OP_FIELD_FLAG,
+			     flags & OP_EVENT_CLOCK);
 		for (int i = 0; i < OP_COUNTERS; i++)
-			add_number(&record, counter_names[i],
-				   account.counters[i]);
+			op_add_number(&record, counter_names[i],
+				      account.counters[i]);
+		op_add_percent(
+			&record, "stacks_whole_percent",
+			(struct op_tally){
+				.samples = account.counters[OP_STACKS_WHOLE] },
+			(struct op_tally){ .samples = op_stacks_recorded(
+						   account.counters) });
 		sink->write(sink, &record);
 	}
 }
@@ -156,9 +126,9 @@ static void add_image(struct op_fields *record,
 		[OP_IMAGE_MARKER] = "marker",
 	};
 
-	add_string(record, "image", profile, image->key.path);
-	add_string(record, "build_id", profile, image->key.id);
-	add_text(record, "kind", kinds[image->key.kind]);
+	op_add_string(record, "image", profile, image->key.path);
+	op_add_string(record, "build_id", profile, image->key.id);
+	op_add_text(record, "kind", kinds[image->key.kind]);
 }
 
 void op_unnamed_records(const struct op_profile *profile,
@@ -170,10 +140,12 @@ void op_unnamed_records(const struct op_profile *profile,
 
 		add_image(&record, profile,
 			  &profile->images.items[image->image]);
-		add_number(&record, "samples", image->samples);
-		add_percent(&record, image->percent);
-		add_text(&record, "reason", image->why->message);
-		add_text(&record, "cure", image->why->hint);
+		op_add_number(&record, "samples", image->samples);
+		record.fields[record.count++] =
+			(struct op_field){ "percent", OP_FIELD_PERCENT,
+					   .percent = image->percent };
+		op_add_text(&record, "reason", image->why->message);
+		op_add_text(&record, "cure", image->why->hint);
 		sink->write(sink, &record);
 	}
 }
@@ -184,14 +156,14 @@ static void add_column(struct op_fields *record, const struct op_report *report,
 	const struct op_profile *profile = report->profile;
 	const struct op_column *column = &report->columns.list.items[position];
 
-	add_number(record, "column", position);
-	add_string(record, "event", profile,
-		   profile->events.items[column->key.event].key.name);
-	add_id(record, "tgid", column->key.tgid);
-	add_id(record, "tid", column->key.tid);
-	add_id(record, "cpu", column->key.cpu);
-	add_number(record, "samples", tally.samples);
-	add_number(record, "weight", tally.weight);
+	op_add_number(record, "column", position);
+	op_add_string(record, "event", profile,
+		      profile->events.items[column->key.event].key.name);
+	op_add_id(record, "tgid", column->key.tgid);
+	op_add_id(record, "tid", column->key.tid);
+	op_add_id(record, "cpu", column->key.cpu);
+	op_add_number(record, "samples", tally.samples);
+	op_add_number(record, "weight", tally.weight);
 }
 
 void op_column_records(const struct op_report *report,
@@ -202,8 +174,8 @@ void op_column_records(const struct op_report *report,
 
 		add_column(&record, report, i,
 			   report->columns.list.items[i].total);
-		add_number(&record, "event_index",
-			   report->columns.list.items[i].key.event);
+		op_add_number(&record, "event_index",
+			      report->columns.list.items[i].key.event);
 		sink->write(sink, &record);
 	}
 }
@@ -213,55 +185,79 @@ static void add_symbol(struct op_fields *record, const struct op_report *report,
 {
 	const struct op_profile *profile = report->profile;
 	bool bounded = row->key.place.bounded;
+	bool sized = bounded && !row->key.place.inlined;
 
-	add_text(record, "symbol", row->symbol);
-	add_string(record, "linkage_name", profile, row->key.place.name);
-	add(record, "vma", bounded ? OP_FIELD_ADDRESS : OP_FIELD_NULL,
-	    op_row_vma(report, row));
-	add(record, "size", bounded ? OP_FIELD_NUMBER : OP_FIELD_NULL,
-	    bounded ? profile->functions.items[row->function].key.size : 0);
+	op_add_text(record, "symbol", row->symbol);
+	op_add_string(record, "linkage_name", profile, row->key.place.name);
+	op_add_field(record, "vma", bounded ? OP_FIELD_ADDRESS : OP_FIELD_NULL,
+		     op_row_vma(report, row));
+	op_add_field(record, "size", sized ? OP_FIELD_NUMBER : OP_FIELD_NULL,
+		     sized ? profile->functions.items[row->function].key.size :
+			     0);
 }
 
-/* @child stands for the row itself in a report without children. */
-static void fill_row(struct op_fields *record, const struct op_report *report,
-		     const struct op_row *row, const struct op_child *child,
-		     size_t column, struct op_tally tally)
+void op_add_source(struct op_fields *record, const char *file, const char *line,
+		   const struct op_report *report, uint32_t tallies)
+{
+	if (!report->options->debug_info)
+		return;
+	const struct op_source_place *place = &report->places[tallies];
+
+	op_add_text(record, file, place->file ? place->file->path : NULL);
+	op_add_id(record, line, place->line ?: OP_NONE);
+}
+
+void op_fill_share(struct op_fields *record, const struct op_report *report,
+		   size_t column, struct op_tally tally)
+{
+	record->count = 0;
+	add_column(record, report, column, tally);
+	op_add_percent(record, "percent", tally,
+		       report->columns.list.items[column].total);
+}
+
+void op_fill_row(struct op_fields *record, const struct op_report *report,
+		 const struct op_row *row, const struct op_child *child,
+		 size_t column, struct op_tally tally)
 {
 	const struct op_profile *profile = report->profile;
 	const struct op_image_info *images = profile->images.items;
+	uint32_t image = child ? child->key.image : row->key.place.image;
 
-	record->count = 0;
-	add_column(record, report, column, tally);
-	add_percent(
-		record,
-		op_percent(tally, report->columns.list.items[column].total));
-	add_string(record, "application", profile,
-		   images[row->key.application].key.path);
-	add_image(record, profile, &images[child->key.image]);
-	if (report->options->level != OP_REPORT_IMAGES)
-		add_symbol(record, report, row);
-	if (report->options->level == OP_REPORT_DETAILS)
-		add(record, "address", OP_FIELD_ADDRESS,
-		    op_report_vma(report, child->key.image,
-				  child->key.address));
+	op_fill_share(record, report, column, tally);
+	op_add_string(record, "application", profile,
+		      images[row->key.application].key.path);
+	add_image(record, profile, &images[image]);
+	if (report->options->level == OP_REPORT_IMAGES)
+		return;
+	add_symbol(record, report, row);
+	if (child && report->options->level == OP_REPORT_DETAILS)
+		op_add_field(record, "address", OP_FIELD_ADDRESS,
+			     op_report_vma(report, image, child->key.address));
+	op_add_source(record, "file", "line", report,
+		      child ? child->tallies : row->tallies);
+	if (report->options->inlines)
+		op_add_field(record, "inlined", OP_FIELD_FLAG,
+			     row->key.place.inlined);
 }
 
 void op_row_fields(const struct op_report *report, struct op_fields *record)
 {
-	fill_row(record, report, &(struct op_row){}, &(struct op_child){}, 0,
-		 (struct op_tally){});
+	op_fill_row(record, report, &(struct op_row){}, &(struct op_child){}, 0,
+		    (struct op_tally){});
 }
 
 static void write_row(const struct op_report *report, const struct op_row *row,
 		      const struct op_child *child, struct op_record_sink *sink)
 {
-	const struct op_tally *tallies = op_row_tallies(report, child);
+	const struct op_tally *tallies = child ? op_row_tallies(report, child) :
+						 op_row_tallies(report, row);
 	struct op_fields record;
 
 	for (size_t i = 0; i < report->columns.list.count; i++) {
 		if (!tallies[i].samples)
 			continue;
-		fill_row(&record, report, row, child, i, tallies[i]);
+		op_fill_row(&record, report, row, child, i, tallies[i]);
 		sink->write(sink, &record);
 	}
 }
@@ -269,11 +265,8 @@ static void write_row(const struct op_report *report, const struct op_row *row,
 void op_row_records(const struct op_report *report, struct op_record_sink *sink)
 {
 	op_for_each (row, &report->rows) {
-		struct op_child itself = { .key.image = row->key.place.image,
-					   .tallies = row->tallies };
-
 		if (!row->child_count)
-			write_row(report, row, &itself, sink);
+			write_row(report, row, NULL, sink);
 		for (uint32_t i = 0; i < row->child_count; i++) {
 			const struct op_child *child =
 				&report->children.items[row->first_child + i];

@@ -4,8 +4,9 @@
  */
 #ifndef OP_RECORDS_H
 #define OP_RECORDS_H
+#include "libop/query/op_call_graph.h"
+#include "libop/query/op_call_tree.h"
 #include "libop/query/op_naming.h"
-#include "libop/query/op_report.h"
 
 enum op_field_type {
 	OP_FIELD_NULL,
@@ -56,4 +57,15 @@ void op_row_records(const struct op_report *report,
 		    struct op_record_sink *sink);
 /** A record with the fields of @report's rows and no values. */
 void op_row_fields(const struct op_report *report, struct op_fields *record);
+
+/** As op_row_records(), for the listed functions and with their totals. */
+void op_block_records(const struct op_call_graph *graph,
+		      struct op_record_sink *sink);
+void op_arc_records(const struct op_call_graph *graph,
+		    struct op_record_sink *sink);
+void op_arc_fields(const struct op_call_graph *graph, struct op_fields *record);
+void op_branch_records(const struct op_call_tree *tree,
+		       struct op_record_sink *sink);
+void op_branch_fields(const struct op_call_tree *tree,
+		      struct op_fields *record);
 #endif

@@ -58,16 +58,26 @@ static void write_line(struct op_record_sink *sink,
 	}
 }
 
-void op_write_csv(FILE *out, const struct op_report *report, bool no_header)
+void op_write_csv(FILE *out, const struct op_view *view, bool no_header)
 {
 	struct op_record_sink sink = { write_line, out, true };
 	struct op_fields titles;
 
 	/* Written here, as the threshold may have left no row. */
-	op_row_fields(report, &titles);
+	if (view->graph)
+		op_arc_fields(view->graph, &titles);
+	else if (view->tree)
+		op_branch_fields(view->tree, &titles);
+	else
+		op_row_fields(view->report, &titles);
 	if (!no_header)
 		write_titles(out, &titles);
-	op_row_records(report, &sink);
+	if (view->graph)
+		op_arc_records(view->graph, &sink);
+	else if (view->tree)
+		op_branch_records(view->tree, &sink);
+	else
+		op_row_records(view->report, &sink);
 }
 
 void op_write_csv_stats(FILE *out, const struct op_selection *selection,

@@ -84,9 +84,21 @@ static struct op_record_sink *next_array(struct op_record_sink *sink,
 	return sink;
 }
 
+static void write_view(struct op_record_sink *sink, const struct op_view *view)
+{
+	op_column_records(view->report, next_array(sink, "columns"));
+	if (view->graph) {
+		op_block_records(view->graph, next_array(sink, "rows"));
+		op_arc_records(view->graph, next_array(sink, "arcs"));
+	} else if (view->tree) {
+		op_branch_records(view->tree, next_array(sink, "tree"));
+	} else {
+		op_row_records(view->report, next_array(sink, "rows"));
+	}
+}
+
 void op_write_json(FILE *out, const struct op_selection *selection,
-		   const struct op_unnamed *unnamed,
-		   const struct op_report *report)
+		   const struct op_unnamed *unnamed, const struct op_view *view)
 {
 	const struct op_session_summary *summary = &selection->summary;
 	struct op_record_sink sink = { .write = write_object, .out = out };
@@ -105,9 +117,7 @@ void op_write_json(FILE *out, const struct op_selection *selection,
 	op_event_records(&selection->profile, next_array(&sink, "events"));
 	op_unnamed_records(&selection->profile, unnamed,
 			   next_array(&sink, "unnamed"));
-	if (report) {
-		op_column_records(report, next_array(&sink, "columns"));
-		op_row_records(report, next_array(&sink, "rows"));
-	}
+	if (view->report)
+		write_view(&sink, view);
 	fputs("]}\n", out);
 }

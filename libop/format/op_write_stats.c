@@ -80,6 +80,27 @@ static void write_event_title(FILE *out, const struct op_profile *profile,
 				 "user only");
 }
 
+static void write_stacks(FILE *out, const uint64_t *counters)
+{
+	static const char *const titles[] = {
+		[OP_STACKS_WHOLE] = "  whole",
+		[OP_STACKS_CUT_COPY] = "  cut: deeper than the copy",
+		[OP_STACKS_CUT_RULES] = "  cut: no unwind rules",
+		[OP_STACKS_CUT_INVALID] = "  cut: invalid frame",
+		[OP_STACKS_CUT_DEPTH] = "  cut: too many frames",
+		[OP_STACKS_CUT_PROCESS] = "  cut: exec, exit or no maps",
+	};
+	uint64_t stacks = op_stacks_recorded(counters);
+
+	if (!stacks)
+		return;
+	write_number(out, "stacks", stacks);
+	for (size_t i = OP_STACKS_WHOLE; i < OP_COUNT_OF(titles); i++)
+		fprintf(out, "  %-30s %14" PRIu64 " %6.2f%%\n", titles[i],
+			counters[i],
+			100 * (double)counters[i] / (double)stacks);
+}
+
 static void write_event(FILE *out, const struct op_profile *profile,
 			const struct op_event_info *event)
 {
@@ -97,6 +118,7 @@ static void write_event(FILE *out, const struct op_profile *profile,
 	if (counters[OP_TARGET_CPU_TIME])
 		write_number(out, "command's CPU time, ns",
 			     counters[OP_TARGET_CPU_TIME]);
+	write_stacks(out, counters);
 }
 
 static void write_unnamed(FILE *out, const struct op_profile *profile,

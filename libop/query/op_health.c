@@ -43,6 +43,15 @@ struct op_account op_event_account(const struct op_profile *profile,
 	return sum;
 }
 
+uint64_t op_stacks_recorded(const uint64_t *counters)
+{
+	uint64_t sum = 0;
+
+	for (int i = OP_STACKS_WHOLE; i <= OP_STACKS_CUT_PROCESS; i++)
+		sum += counters[i];
+	return sum;
+}
+
 const char *op_time_text(int64_t time, char text[OP_TIME_TEXT_SIZE])
 {
 	time_t seconds = time / OP_SECOND;

@@ -15,6 +15,8 @@ const char *op_run_state_name(enum op_run_state state);
 /** The counters of @event, summed over all runs. Its key means nothing. */
 struct op_account op_event_account(const struct op_profile *profile,
 				   const struct op_event_info *event);
+/** How many samples of an account's @counters have a stack, whole or cut. */
+uint64_t op_stacks_recorded(const uint64_t *counters);
 /** Tell of early ends, lost samples, throttling and multiplexing, if any. */
 void op_health_notify(const struct op_query *query,
 		      const struct op_selection *selection);

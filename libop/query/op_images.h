@@ -26,6 +26,30 @@ op_count_frame(const struct op_profile *profile, const struct op_count *count)
 	return &profile->frames.items[frame];
 }
 
+/** The size of a function that op_expand_inlines() made, which has no bounds.
+ */
+#define OP_INLINED_SIZE UINT64_MAX
+
+/** If so, its start is the one of its addresses that has most samples. */
+static inline bool op_function_is_inlined(const struct op_function *function)
+{
+	return function->key.size == OP_INLINED_SIZE;
+}
+
+/** A number below op_place_count() for the function, or else the image. */
+static inline uint32_t op_place_number(const struct op_profile *profile,
+				       const struct op_frame *frame)
+{
+	return frame->key.function == OP_NONE ?
+		       frame->key.image :
+		       profile->images.count + frame->key.function;
+}
+
+static inline size_t op_place_count(const struct op_profile *profile)
+{
+	return profile->images.count + profile->functions.count;
+}
+
 /** Whether @frame lies in a function whose name is known. */
 static inline bool op_frame_is_named(const struct op_profile *profile,
 				     const struct op_frame *frame)

@@ -1,8 +1,8 @@
 /* op_labels.h: names for images and functions that a reader can tell apart. */
 #ifndef OP_LABELS_H
 #define OP_LABELS_H
-#include "libop/db/op_profile.h"
 #include "libop/image/op_demangle.h"
+#include "libop/query/op_images.h"
 #include "libutil/op_text.h"
 
 struct op_label_style {
@@ -15,7 +15,8 @@ struct op_place {
 	uint64_t start;
 	uint32_t image; /* a principal: see op_image_principal() */
 	op_string name; /* mangled, in the profile; 0 if unknown */
-	uint32_t bounded; /* whether it is a function */
+	uint16_t bounded; /* whether it is a function */
+	uint16_t inlined; /* see op_function_is_inlined() */
 } __attribute__((packed, aligned(4)));
 
 struct op_image_label {
@@ -38,6 +39,7 @@ struct op_error *op_labels_init(struct op_labels *labels,
 				const struct op_profile *profile,
 				struct op_label_style style);
 void op_labels_clear(struct op_labels *labels);
+#define op_drop_labels op_labels_clear
 
 /** Name the shown images. Builds of one name get "#" and a short build-id. */
 struct op_error *op_label_images(struct op_labels *labels);
@@ -62,6 +64,7 @@ static inline struct op_place op_place_of(const struct op_labels *labels,
 		place.start = function->key.start;
 		place.name = function->key.name;
 		place.bounded = true;
+		place.inlined = op_function_is_inlined(function);
 	}
 	return place;
 }
@@ -76,6 +79,7 @@ OP_DEFINE_VECTOR(op_symbol_labels, struct op_symbol_label);
 /**
  * Set the label of each of @symbols, whose images have theirs. Functions of one
  * image that would read alike get their Rust hash, or else "@" and an address.
+ * Inlined ones end in " (inlined)".
  */
 struct op_error *op_label_symbols(struct op_labels *labels,
 				  struct op_symbol_labels *symbols);
@@ -83,4 +87,15 @@ struct op_error *op_label_symbols(struct op_labels *labels,
 struct op_error *op_place_is_listed(const struct op_labels *labels,
 				    struct op_place place,
 				    const struct op_texts *names, bool *ret);
+/** The same for @globs. */
+struct op_error *op_place_matches(const struct op_labels *labels,
+				  struct op_place place,
+				  const struct op_texts *globs, bool *ret);
+/** Whether @place is in @include, unless that is empty, and not in @exclude. */
+struct op_error *op_place_is_chosen(const struct op_labels *labels,
+				    struct op_place place,
+				    const struct op_texts *include,
+				    const struct op_texts *exclude, bool *ret);
+/** The error for lists that choose nothing. */
+OP_FAILS struct op_error *op_no_symbol_matches(void);
 #endif

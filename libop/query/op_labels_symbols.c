@@ -1,4 +1,5 @@
 /* The labels of functions. Demangling them is most of a large report's work. */
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <sched.h>
@@ -14,6 +15,8 @@ enum {
 	BATCH = 32,
 	WORKER_STACK = 8 << 20, /* the demangler recurses deeply */
 };
+
+static const char inlined_mark[] = " (inlined)";
 
 /* Each is tried only on the functions that the one before left alike. */
 enum precision {
@@ -118,6 +121,8 @@ static struct op_error *append_label(const struct op_labels *labels,
 	if (place.name && precision == WITH_ADDRESS)
 		OP_TRY(append_vma(text, &profile->images.items[place.image],
 				  '@', place.start));
+	if (place.inlined)
+		OP_TRY(append(text, inlined_mark));
 	return op_buffer_append(text, "", 1);
 }
 
@@ -270,21 +275,73 @@ static bool asks_for(const struct op_texts *names, enum precision precision)
 	return false;
 }
 
+static bool any_glob_matches(const struct op_texts *globs, const char *text)
+{
+	op_for_each (glob, globs)
+		if (!strcmp(*glob, text) || !fnmatch(*glob, text, 0))
+			return true;
+	return false;
+}
+
+/* Try each name of @place. That of a function also stands for inlined copies.
+ */
+static struct op_error *try_names(const struct op_labels *labels,
+				  struct op_place place,
+				  const struct op_texts *list,
+				  typeof(op_texts_contain) *holds, bool *ret)
+{
+	op_auto(vector) struct op_buffer scratch = {}, text = {};
+
+	*ret = place.name &&
+	       holds(list, op_profile_text(labels->profile, place.name));
+	for (enum precision precision = 0; !*ret && precision < PRECISIONS;
+	     precision++) {
+		if (!asks_for(list, precision))
+			continue;
+		text.count = 0;
+		OP_TRY(append_label(labels, place, precision, &scratch, &text));
+		*ret = holds(list, (const char *)text.items);
+		if (*ret || !place.inlined)
+			continue;
+		text.items[text.count - sizeof(inlined_mark)] = 0;
+		*ret = holds(list, (const char *)text.items);
+	}
+	return NULL;
+}
+
 struct op_error *op_place_is_listed(const struct op_labels *labels,
 				    struct op_place place,
 				    const struct op_texts *names, bool *ret)
 {
-	op_auto(vector) struct op_buffer scratch = {}, text = {};
+	return try_names(labels, place, names, op_texts_contain, ret);
+}
 
-	*ret = op_texts_contain(names,
-				op_profile_text(labels->profile, place.name));
-	for (enum precision precision = 0; !*ret && precision < PRECISIONS;
-	     precision++) {
-		if (!asks_for(names, precision))
-			continue;
-		text.count = 0;
-		OP_TRY(append_label(labels, place, precision, &scratch, &text));
-		*ret = op_texts_contain(names, (const char *)text.items);
-	}
+struct op_error *op_place_matches(const struct op_labels *labels,
+				  struct op_place place,
+				  const struct op_texts *globs, bool *ret)
+{
+	return try_names(labels, place, globs, any_glob_matches, ret);
+}
+
+struct op_error *op_place_is_chosen(const struct op_labels *labels,
+				    struct op_place place,
+				    const struct op_texts *include,
+				    const struct op_texts *exclude, bool *ret)
+{
+	bool included = true, excluded = false;
+
+	if (include->count)
+		OP_TRY(op_place_is_listed(labels, place, include, &included));
+	if (exclude->count)
+		OP_TRY(op_place_is_listed(labels, place, exclude, &excluded));
+	*ret = included && !excluded;
 	return NULL;
+}
+
+struct op_error *op_no_symbol_matches(void)
+{
+	return op_error_hint(
+		op_error_new(OP_ERROR_MISSING,
+			     "no samples match the symbol filters"),
+		"give whole names as opreport -l shows them, with \\, for a comma");
 }

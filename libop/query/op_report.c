@@ -1,25 +1,27 @@
 #include "libop/query/op_report.h"
 
-#include "libop/query/op_images.h"
+#include "libop/query/op_report_steps.h"
 #include "libop/query/op_row_order.h"
+#include "libop/query/op_row_source.h"
 
-/* Make sure that the row or child number @tallies has its zeroed tallies. */
-static struct op_error *add_tallies(struct op_report *report, uint32_t tallies)
+struct op_error *op_tallies_extend(const struct op_report *report,
+				   struct op_tallies *tallies, size_t sets)
 {
-	size_t width = report->columns.list.count;
+	size_t count = sets * report->columns.list.count;
 
-	if (tallies * width < report->tallies.count)
+	if (count <= tallies->count)
 		return NULL;
-	OP_TRY(op_vector_reserve(&report->tallies, width));
-	memset(report->tallies.items + report->tallies.count, 0,
-	       width * sizeof(struct op_tally));
-	report->tallies.count += width;
+	OP_TRY(op_vector_reserve(tallies, count - tallies->count));
+	while (tallies->count < count)
+		tallies->items[tallies->count++] = (struct op_tally){};
 	return NULL;
 }
 
-static uint32_t next_tallies(const struct op_report *report)
+/* Make sure that each row and child has its tallies. */
+static struct op_error *add_tallies(struct op_report *report)
 {
-	return report->rows.count + report->children.count;
+	report->tally_sets = report->rows.count + report->children.count;
+	return op_tallies_extend(report, &report->tallies, report->tally_sets);
 }
 
 static uint32_t application_of(const struct op_report *report,
@@ -43,7 +45,7 @@ static struct op_error *find_row(struct op_report *report, uint32_t application,
 		.key = { application, { .image = application } },
 		.symbol = "",
 		.function = OP_NONE,
-		.tallies = next_tallies(report),
+		.tallies = report->tally_sets,
 	};
 
 	if (report->options->level != OP_REPORT_IMAGES) {
@@ -51,7 +53,7 @@ static struct op_error *find_row(struct op_report *report, uint32_t application,
 		row.function = frame->key.function;
 	}
 	OP_TRY(op_table_intern(&report->rows, &row, position));
-	return add_tallies(report, report->rows.items[*position].tallies);
+	return add_tallies(report);
 }
 
 static struct op_error *find_child(struct op_report *report,
@@ -64,38 +66,41 @@ static struct op_error *find_child(struct op_report *report,
 		.key = { row->tallies,
 			 report->labels.images[frame->key.image].principal,
 			 details ? frame->key.address : 0 },
-		.tallies = next_tallies(report),
+		.tallies = report->tally_sets,
 	};
 	uint32_t position = 0;
 
 	OP_TRY(op_table_intern(&report->children, &child, &position));
 	*ret = &report->children.items[position];
-	return add_tallies(report, (*ret)->tallies);
+	return add_tallies(report);
 }
 
-/*
- * @last_rows holds the latest row of each image and then of each function,
- * which saves most counts a look-up.
- */
-static struct op_error *add_count(struct op_report *report,
-				  const struct op_count *count, uint32_t column,
-				  uint32_t *last_rows)
+struct op_error *op_report_find_row(struct op_report *report,
+				    const struct op_count *count,
+				    const struct op_frame *frame, uint32_t *ret)
 {
-	const struct op_profile *profile = report->profile;
-	const struct op_frame *frame = op_count_frame(profile, count);
 	uint32_t owner = application_of(report, count, frame->key.image);
 	uint32_t application = report->labels.images[owner].principal;
 	uint32_t *last =
-		&last_rows[frame->key.function == OP_NONE ?
-				   frame->key.image :
-				   profile->images.count + frame->key.function];
-	struct op_tally tally = { count->samples, count->weight };
-	struct op_child *child;
+		&report->last_rows[op_place_number(report->profile, frame)];
 
 	if (*last == OP_NONE ||
 	    report->rows.items[*last].key.application != application)
 		OP_TRY(find_row(report, application, frame, last));
-	const struct op_row *row = &report->rows.items[*last];
+	*ret = *last;
+	return NULL;
+}
+
+static struct op_error *add_count(struct op_report *report,
+				  const struct op_count *count)
+{
+	const struct op_frame *frame = op_count_frame(report->profile, count);
+	uint32_t column = op_count_column(report, count), position = 0;
+	struct op_tally tally = op_count_tally(count);
+	struct op_child *child;
+
+	OP_TRY(op_report_find_row(report, count, frame, &position));
+	const struct op_row *row = &report->rows.items[position];
 
 	op_tally_add(&op_row_tallies(report, row)[column], tally);
 	if (report->options->level == OP_REPORT_SYMBOLS)
@@ -108,24 +113,57 @@ static struct op_error *add_count(struct op_report *report,
 static struct op_error *sum_counts(struct op_report *report)
 {
 	const struct op_profile *profile = report->profile;
-	size_t places = profile->images.count + profile->functions.count;
-	op_auto(free) uint32_t *last_rows =
-		calloc(places + 1, sizeof(uint32_t));
+	size_t places = op_place_count(profile);
 
-	if (!last_rows)
+	report->last_rows = calloc(places + 1, sizeof(uint32_t));
+	if (!report->last_rows)
 		return op_error_nomem();
 	for (size_t i = 0; i < places; i++)
-		last_rows[i] = OP_NONE;
+		report->last_rows[i] = OP_NONE;
 	/* Most functions have one row: make room once, and rehash nothing. */
 	if (report->options->level != OP_REPORT_IMAGES) {
 		OP_TRY(op_vector_reserve(&report->rows, places));
 		if (!op_index_reserve(&report->rows.index, places))
 			return op_error_nomem();
 	}
-	for (size_t i = 0; i < profile->counts.count; i++)
-		OP_TRY(add_count(report, &profile->counts.items[i],
-				 report->columns.of_count[i], last_rows));
+	op_for_each (count, &profile->counts)
+		OP_TRY(add_count(report, count));
 	return NULL;
+}
+
+struct op_error *op_report_begin(const struct op_selection *selection,
+				 const struct op_report_options *options,
+				 struct op_report *report)
+{
+	report->selection = selection;
+	report->profile = &selection->profile;
+	report->options = options;
+	OP_TRY(op_labels_init(&report->labels, report->profile,
+			      options->style));
+	OP_TRY(op_columns_find(selection, &report->columns));
+	return sum_counts(report);
+}
+
+/* The column, and all that application_of() takes from a count. */
+static uint64_t group_of(const void *context, const struct op_count *count)
+{
+	const struct op_report *report = context;
+	const struct op_profile *profile = report->profile;
+	const struct op_task *task = &profile->tasks.items[count->key.task];
+	uint32_t separation = profile->runs.items[task->key.run].separation &
+			      (OP_SEPARATE_LIB | OP_SEPARATE_KERNEL);
+	uint32_t owner =
+		separation && !(report->selection->merge & OP_MERGE_LIB) ?
+			task->key.application << 2 | separation :
+			0;
+
+	return (uint64_t)op_count_column(report, count) << 32 | owner;
+}
+
+struct op_error *op_report_start_walk(const struct op_report *report,
+				      struct op_stack_walk *walk)
+{
+	return op_stack_walk_start(walk, report->profile, group_of, report);
 }
 
 static struct op_error *label_images(struct op_report *report)
@@ -150,26 +188,15 @@ static struct op_error *filter_symbols(struct op_report *report)
 	if (!include->count && !exclude->count)
 		return NULL;
 	op_for_each (row, &report->rows) {
-		bool included = true, excluded = false;
+		bool chosen;
 
-		if (include->count)
-			OP_TRY(op_place_is_listed(&report->labels,
-						  row->key.place, include,
-						  &included));
-		if (exclude->count)
-			OP_TRY(op_place_is_listed(&report->labels,
-						  row->key.place, exclude,
-						  &excluded));
-		if (included && !excluded)
+		OP_TRY(op_place_is_chosen(&report->labels, row->key.place,
+					  include, exclude, &chosen));
+		if (chosen)
 			report->rows.items[kept++] = *row;
 	}
 	report->rows.count = kept;
-	if (kept)
-		return NULL;
-	return op_error_hint(
-		op_error_new(OP_ERROR_MISSING,
-			     "no samples match the symbol filters"),
-		"give whole names as opreport -l shows them, with \\, for a comma");
+	return kept ? NULL : op_no_symbol_matches();
 }
 
 static void sum_column(struct op_report *report, size_t column)
@@ -189,11 +216,17 @@ static void sum_column(struct op_report *report, size_t column)
 	}
 }
 
-static bool row_is_shown(const struct op_report *report,
-			 const struct op_row *row)
+void op_report_sum_columns(struct op_report *report)
 {
 	for (size_t i = 0; i < report->columns.list.count; i++)
-		if (op_percent(op_row_tallies(report, row)[i],
+		sum_column(report, i);
+}
+
+bool op_report_reaches(const struct op_report *report,
+		       const struct op_tally *tallies)
+{
+	for (size_t i = 0; i < report->columns.list.count; i++)
+		if (op_percent(tallies[i],
 			       report->columns.list.items[i].total) >=
 		    report->options->threshold)
 			return true;
@@ -218,7 +251,7 @@ static void apply_threshold(struct op_report *report)
 	size_t kept = 0;
 
 	op_for_each (row, &report->rows)
-		if (row_is_shown(report, row))
+		if (op_report_reaches(report, op_row_tallies(report, row)))
 			report->rows.items[kept++] = *row;
 	report->rows.count = kept;
 }
@@ -237,28 +270,55 @@ static struct op_error *label_symbols(struct op_report *report)
 	return NULL;
 }
 
+static struct op_error *present_rows(struct op_report *report)
+{
+	if (report->options->level != OP_REPORT_IMAGES) {
+		OP_TRY(label_symbols(report));
+		if (op_needs_places(report->options))
+			OP_TRY(op_place_rows(report));
+	}
+	op_order_rows(report);
+	return NULL;
+}
+
 struct op_error *op_report_build(const struct op_selection *selection,
 				 const struct op_report_options *options,
 				 struct op_report *report)
 {
-	report->selection = selection;
-	report->profile = &selection->profile;
-	report->options = options;
-	OP_TRY(op_labels_init(&report->labels, report->profile,
-			      options->style));
-	OP_TRY(op_columns_find(selection, &report->columns));
-	OP_TRY(sum_counts(report));
+	OP_TRY(op_report_begin(selection, options, report));
 	op_table_reindex(&report->rows);
 	op_table_reindex(&report->children);
 	OP_TRY(label_images(report));
 	op_order_children(report);
 	OP_TRY(filter_symbols(report));
-	for (size_t i = 0; i < report->columns.list.count; i++)
-		sum_column(report, i);
+	op_report_sum_columns(report);
 	apply_threshold(report);
-	if (options->level != OP_REPORT_IMAGES)
-		OP_TRY(label_symbols(report));
-	op_order_rows(report);
+	return present_rows(report);
+}
+
+struct op_error *op_report_end(struct op_report *report, const bool *kept,
+			       uint32_t **positions)
+{
+	struct op_row *rows = report->rows.items;
+	size_t count = 0;
+
+	*positions = calloc(report->tally_sets + 1, sizeof(uint32_t));
+	if (!*positions)
+		return op_error_nomem();
+	op_table_reindex(&report->rows);
+	OP_TRY(label_images(report));
+	for (size_t i = 0; i < report->rows.count; i++) {
+		(*positions)[i] = OP_NONE;
+		if (!kept[i])
+			continue;
+		rows[count++] = rows[i];
+		report->several_applications |=
+			rows[i].key.application != rows->key.application;
+	}
+	report->rows.count = count;
+	OP_TRY(present_rows(report));
+	for (size_t i = 0; i < count; i++)
+		(*positions)[rows[i].tallies] = i;
 	return NULL;
 }
 
@@ -269,4 +329,6 @@ void op_report_clear(struct op_report *report)
 	op_table_clear(&report->rows);
 	op_table_clear(&report->children);
 	op_vector_clear(&report->tallies);
+	free(op_take(&report->places));
+	free(op_take(&report->last_rows));
 }

@@ -6,6 +6,7 @@
 #define OP_REPORT_H
 #include "libop/query/op_columns.h"
 #include "libop/query/op_labels.h"
+#include "libop/query/op_source_lines.h"
 
 enum op_report_level {
 	OP_REPORT_IMAGES, /* applications, and their images as children */
@@ -32,6 +33,10 @@ struct op_report_options {
 	bool global_percent; /* children are shares of all, not of their row */
 	struct op_numbers sort; /* of enum op_sort_key */
 	bool reverse;
+	bool debug_info; /* rows and addresses show their source lines */
+	bool inlines; /* the profile went through op_expand_inlines() */
+	/** The profile's. Needed for debug_info, OP_SORT_DEBUG and XML. */
+	struct op_source_lines *lines;
 };
 
 struct op_row {
@@ -54,6 +59,9 @@ struct op_child {
 	uint32_t tallies;
 };
 
+/** Sets of one tally a column. */
+OP_DEFINE_VECTOR(op_tallies, struct op_tally);
+
 /** A zeroed one is empty. */
 struct op_report {
 	const struct op_selection *selection;
@@ -63,7 +71,12 @@ struct op_report {
 	struct op_labels labels;
 	OP_TABLE(struct op_row) rows; /* that reach the threshold */
 	OP_TABLE(struct op_child) children;
-	OP_VECTOR(struct op_tally) tallies;
+	struct op_tallies tallies;
+	uint32_t tally_sets;
+	/* By the tallies of a row or child; NULL if no option needs them. */
+	struct op_source_place *places;
+	/* While building: the latest row of each op_place_number(). */
+	uint32_t *last_rows;
 	bool several_applications; /* in any one column */
 };
 
@@ -78,10 +91,20 @@ struct op_error *op_report_build(const struct op_selection *selection,
 void op_report_clear(struct op_report *report);
 #define op_drop_report op_report_clear
 
+static inline struct op_tally *op_tally_set(const struct op_report *report,
+					    const struct op_tallies *tallies,
+					    size_t set)
+{
+	return &tallies->items[set * report->columns.list.count];
+}
+
 /** One tally a column, for a row or a child. */
 #define op_row_tallies(report, row) \
-	(&(report)->tallies         \
-		  .items[(row)->tallies * (report)->columns.list.count])
+	op_tally_set(report, &(report)->tallies, (row)->tallies)
+
+/** The path of @file, or its last part, as the options ask. */
+const char *op_source_name(const struct op_report *report,
+			   const struct op_source_file *file);
 
 /** @address of @image as its ELF file has it. */
 static inline uint64_t op_report_vma(const struct op_report *report,

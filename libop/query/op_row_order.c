@@ -19,6 +19,18 @@ static int compare_images(const struct op_report *report, uint32_t a,
 			  report->labels.images[b].rank);
 }
 
+/* What has no place comes last. */
+static int compare_places(const struct op_report *report,
+			  const struct op_source_place *a,
+			  const struct op_source_place *b)
+{
+	if (!a->file || !b->file)
+		return OP_COMPARE(!a->file, !b->file);
+	return strcmp(op_source_name(report, a->file), op_source_name(report, b->file)) ?:
+		       strcmp(a->file->path, b->file->path) ?:
+		       OP_COMPARE(a->line, b->line);
+}
+
 static int compare_by(const struct op_report *report, enum op_sort_key key,
 		      const struct op_row *a, const struct op_row *b)
 {
@@ -36,8 +48,12 @@ static int compare_by(const struct op_report *report, enum op_sort_key key,
 		return strcmp(a->symbol, b->symbol);
 	case OP_SORT_VMA:
 		return OP_COMPARE(op_row_vma(report, a), op_row_vma(report, b));
-	default: /* rows without lines are all alike in them */
-		return 0;
+	default:
+		return report->places ?
+			       compare_places(report,
+					      &report->places[a->tallies],
+					      &report->places[b->tallies]) :
+			       0;
 	}
 }
 

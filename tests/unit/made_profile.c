@@ -50,8 +50,8 @@ static uint32_t add_image(struct op_profile *profile,
 	return add(&profile->images, image);
 }
 
-static uint32_t add_stack(struct op_profile *profile, uint32_t image,
-			  const struct made_samples *made)
+static uint32_t add_stack(struct op_profile *profile, uint32_t caller,
+			  uint32_t image, const struct made_samples *made)
 {
 	struct op_function function = { { image, text(profile, made->function),
 					  made->start, 0x100, 0 } };
@@ -60,9 +60,35 @@ static uint32_t add_stack(struct op_profile *profile, uint32_t image,
 
 	if (made->function)
 		frame.key.function = add(&profile->functions, function);
-	struct op_stack stack = { { OP_NONE, add(&profile->frames, frame) } };
+	struct op_stack stack = { { caller, add(&profile->frames, frame) } };
 
 	return add(&profile->stacks, stack);
+}
+
+static uint32_t add_calls(struct op_profile *profile,
+			  const struct made_samples *made)
+{
+	op_auto(free) char *calls = strdup(made->calls);
+	uint32_t stack = OP_NONE;
+
+	for (char *rest = calls, *name; (name = strsep(&rest, ">"));) {
+		struct made_samples frame = *made;
+
+		if (op_starts_with(name, "lib:")) {
+			frame.image = MADE_LIBRARY;
+			name += strlen("lib:");
+		} else if (!strcmp(name, "[truncated]")) {
+			frame = (struct made_samples){
+				.image = name, .kind = OP_IMAGE_MARKER
+			};
+		}
+		frame.function = name;
+		for (const char *at = name; *at; at++)
+			frame.start += (uint64_t)(unsigned char)*at << 8;
+		stack = add_stack(profile, stack, add_image(profile, &frame),
+				  &frame);
+	}
+	return stack;
 }
 
 static void add_samples(struct op_profile *profile,
@@ -85,7 +111,9 @@ static void add_samples(struct op_profile *profile,
 		.key = { .event = add_event(profile, made),
 			 .task = add(&profile->tasks, task),
 			 .cpu = made->cpu,
-			 .stack = add_stack(profile, image, made) },
+			 .stack = made->calls ? add_calls(profile, made) :
+						add_stack(profile, OP_NONE,
+							  image, made) },
 	};
 	uint32_t row = add(&profile->counts, count);
 

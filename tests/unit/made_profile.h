@@ -11,6 +11,8 @@
 	"Counted CPU_CLK_UNHALTED events (Clock cycles) with a unit " \
 	"mask of 0x00 (No unit mask) count 100000\n"
 
+#define MADE_LIBRARY "/lib/libgear.so.1"
+
 /** Samples at one address. What is left zero gets a sensible value. */
 struct made_samples {
 	uint64_t samples, weight;
@@ -27,6 +29,11 @@ struct made_samples {
 	const char *comm, *cgroup;
 	const char *event;
 	uint32_t unit_mask;
+	/*
+	 * In place of function, a stack like "[truncated]>main>lib:turn". Those
+	 * marked lib: lie in MADE_LIBRARY. Names decide where functions start.
+	 */
+	const char *calls;
 };
 
 struct made_run {

@@ -1,0 +1,132 @@
+#include "libop/query/op_folded.h"
+
+#include "libop/query/op_images.h"
+#include "libop/query/op_stack_walk.h"
+
+static struct op_error *require_one_event(const struct op_profile *profile)
+{
+	const struct op_event_info *events = profile->events.items;
+
+	op_for_each (count, &profile->counts) {
+		op_string first =
+			events[profile->counts.items->key.event].key.name;
+		op_string name = events[count->key.event].key.name;
+
+		if (name != first)
+			return op_error_hint(
+				op_error_new(
+					OP_ERROR_USAGE,
+					"folded stacks cannot hold both %s and %s",
+					op_profile_text(profile, first),
+					op_profile_text(profile, name)),
+				"choose one with event:%s",
+				op_profile_text(profile, first));
+	}
+	return NULL;
+}
+
+/* Set the @names, by op_place_number(), of the functions on any stack. */
+static struct op_error *name_places(const struct op_profile *profile,
+				    struct op_label_style style,
+				    struct op_strings *pool, op_string *names)
+{
+	op_auto(labels) struct op_labels labels = {};
+	op_auto(vector) struct op_numbers used = {}, places = {};
+	op_auto(vector) struct op_symbol_labels symbols = {};
+
+	OP_TRY(op_labels_init(&labels, profile, style));
+	OP_TRY(op_used_frames(profile, true, &used));
+	op_for_each (position, &used) {
+		const struct op_frame *frame =
+			&profile->frames.items[*position];
+		uint32_t place = op_place_number(profile, frame);
+		struct op_symbol_label symbol = { op_place_of(&labels, frame),
+						  NULL };
+
+		if (names[place])
+			continue;
+		names[place] = OP_NONE;
+		OP_TRY(op_vector_push(&places, place));
+		OP_TRY(op_vector_push(&symbols, symbol));
+	}
+	OP_TRY(op_label_symbols(&labels, &symbols));
+	for (size_t i = 0; i < places.count; i++)
+		OP_TRY(op_strings_intern(pool, symbols.items[i].label,
+					 &names[places.items[i]]));
+	return NULL;
+}
+
+static uint64_t comm_of(const void *context, const struct op_count *count)
+{
+	const struct op_profile *profile = context;
+
+	return profile->tasks.items[count->key.task].key.comm;
+}
+
+/* Lengthen @path, a list of nodes, by the child called @name. */
+static struct op_error *descend(struct op_folded *folded,
+				struct op_numbers *path, op_string name)
+{
+	struct op_folded_node node = {
+		.key = { path->count ? path->items[path->count - 1] : OP_NONE,
+			 name }
+	};
+	uint32_t position = 0;
+
+	OP_TRY(op_table_intern(&folded->nodes, &node, &position));
+	return op_vector_push(path, position);
+}
+
+static struct op_error *fold_count(struct op_folded *folded,
+				   const struct op_stack_walk *walk,
+				   const op_string *names,
+				   struct op_numbers *path)
+{
+	const struct op_profile *profile = walk->profile;
+	struct op_tally tally = { walk->count->samples, walk->count->weight };
+
+	path->count = walk->shared ? 1 + walk->shared : 0;
+	if (!path->count) {
+		const char *comm =
+			op_profile_text(profile, comm_of(profile, walk->count));
+		op_string name = 0;
+
+		OP_TRY(op_strings_intern(&folded->names,
+					 *comm ? comm : "[unknown]", &name));
+		OP_TRY(descend(folded, path, name));
+	}
+	for (size_t i = walk->shared; i < walk->depth; i++) {
+		const struct op_frame *frame =
+			&profile->frames.items[op_walk_frame(walk, i)];
+
+		OP_TRY(descend(folded, path,
+			       names[op_place_number(profile, frame)]));
+	}
+	op_tally_add(&folded->nodes.items[path->items[walk->depth]].own, tally);
+	op_tally_add(&folded->total, tally);
+	return NULL;
+}
+
+struct op_error *op_fold(const struct op_profile *profile,
+			 struct op_label_style style, struct op_folded *folded)
+{
+	op_auto(stack_walk) struct op_stack_walk walk = {};
+	op_auto(vector) struct op_numbers path = {};
+	op_auto(free) op_string *names =
+		calloc(op_place_count(profile) + 1, sizeof(*names));
+
+	if (!names)
+		return op_error_nomem();
+	OP_TRY(require_one_event(profile));
+	OP_TRY(name_places(profile, style, &folded->names, names));
+	OP_TRY(op_stack_walk_start(&walk, profile, comm_of, profile));
+	while (op_stack_walk_next(&walk))
+		OP_TRY(fold_count(folded, &walk, names, &path));
+	return NULL;
+}
+
+void op_folded_clear(struct op_folded *folded)
+{
+	op_table_clear(&folded->nodes);
+	op_strings_clear(&folded->names);
+}

@@ -1,0 +1,137 @@
+#include "libop/query/op_row_source.h"
+
+#include "libop/query/op_images.h"
+#include "libutil/op_file.h"
+
+OP_DEFINE_VECTOR(code_addresses, struct op_code_address);
+
+bool op_needs_places(const struct op_report_options *options)
+{
+	op_for_each (key, &options->sort)
+		if (*key == OP_SORT_DEBUG)
+			return true;
+	return options->debug_info;
+}
+
+/* A function may begin with inlined code, whose line is not its own. */
+static struct op_source_place place_in(const struct op_report *report,
+				       struct op_place function,
+				       struct op_source_chain chain)
+{
+	const char *name = op_profile_text(report->profile, function.name);
+
+	if (chain.count && !function.inlined)
+		return chain.places[chain.count - 1];
+	for (uint32_t i = 0; i < chain.count; i++)
+		if (chain.places[i].function &&
+		    !strcmp(chain.places[i].function, name))
+			return chain.places[i];
+	return (struct op_source_place){};
+}
+
+static struct op_error *list_addresses(const struct op_report *report,
+				       const struct op_row *row,
+				       struct code_addresses *addresses)
+{
+	struct op_code_address code = { row->key.place.image,
+					row->key.place.start };
+
+	if (row->key.place.bounded)
+		OP_TRY(op_vector_push(addresses, code));
+	for (uint32_t i = 0; i < row->child_count; i++) {
+		code.address = report->children.items[row->first_child + i]
+				       .key.address;
+		OP_TRY(op_vector_push(addresses, code));
+	}
+	return NULL;
+}
+
+/* Takes from @chain what list_addresses() asked for, and returns the rest. */
+static const struct op_source_chain *
+set_places(struct op_report *report, const struct op_row *row,
+	   const struct op_source_chain *chain)
+{
+	if (row->key.place.bounded)
+		report->places[row->tallies] =
+			place_in(report, row->key.place, *chain++);
+	for (uint32_t i = 0; i < row->child_count; i++, chain++)
+		if (chain->count)
+			report->places[report->children
+					       .items[row->first_child + i]
+					       .tallies] = chain->places[0];
+	return chain;
+}
+
+struct op_error *op_place_rows(struct op_report *report)
+{
+	op_auto(vector) struct code_addresses addresses = {};
+
+	op_for_each (row, &report->rows)
+		OP_TRY(list_addresses(report, row, &addresses));
+	op_auto(free) struct op_source_chain *chains =
+		calloc(addresses.count + 1, sizeof(*chains));
+	const struct op_source_chain *next = chains;
+
+	report->places =
+		calloc(report->tally_sets + 1, sizeof(*report->places));
+	if (!chains || !report->places)
+		return op_error_nomem();
+	OP_TRY(op_source_lines_find(report->options->lines, addresses.items,
+				    addresses.count, OP_LINES_AND_INLINES,
+				    chains));
+	op_for_each (row, &report->rows)
+		next = set_places(report, row, next);
+	return NULL;
+}
+
+const char *op_source_name(const struct op_report *report,
+			   const struct op_source_file *file)
+{
+	const char *slash = strrchr(file->path, '/');
+
+	return slash && !report->options->style.long_filenames ? slash + 1 :
+								 file->path;
+}
+
+static bool find_offset(const struct op_elf *binary, uint64_t address,
+			uint64_t size, uint64_t *ret)
+{
+	size_t count;
+	const struct op_elf_load *load = op_elf_loads(binary, &count);
+
+	for (; count--; load++)
+		if (load->executable && size <= load->size &&
+		    address - load->address <= load->size - size) {
+			*ret = load->offset + (address - load->address);
+			return true;
+		}
+	return false;
+}
+
+struct op_error *op_row_code(const struct op_report *report,
+			     const struct op_row *row, struct op_buffer *code)
+{
+	const uint64_t longest = 64 << 20;
+	struct op_symbols *symbols = NULL;
+	uint64_t offset;
+
+	code->count = 0;
+	if (!row->key.place.bounded || row->key.place.inlined)
+		return NULL;
+	OP_TRY(op_source_lines_symbols(report->options->lines,
+				       row->key.place.image, &symbols));
+	struct op_elf *binary = symbols ? op_symbols_binary(symbols) : NULL;
+	uint64_t size =
+		report->profile->functions.items[row->function].key.size;
+
+	if (!binary || size > longest ||
+	    !find_offset(binary,
+			 op_symbols_link_base(symbols) + row->key.place.start,
+			 size, &offset))
+		return NULL;
+	OP_TRY(op_vector_reserve(code, size));
+	if (op_read_at(op_elf_fd(binary), code->items, size, offset) &&
+	    !op_elf_changed(binary))
+		code->count = size;
+	return NULL;
+}
