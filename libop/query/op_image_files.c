@@ -13,32 +13,33 @@ bool op_image_may_have_files(const struct op_image_info *image)
 		image->key.kind == OP_IMAGE_MODULE);
 }
 
-static bool is_on_stack(const struct op_profile *profile, uint32_t stack,
-			uint32_t image, bool unnamed)
+/* Mark the stacks that pass through @image. Callers come before callees. */
+static void mark_stacks(const struct op_profile *profile, uint32_t image,
+			bool unnamed, bool *marks)
 {
-	for (; stack != OP_NONE;
-	     stack = profile->stacks.items[stack].key.caller) {
-		const struct op_frame *frame =
-			&profile->frames
-				 .items[profile->stacks.items[stack].key.frame];
+	for (size_t i = 0; i < profile->stacks.count; i++) {
+		const struct op_stack *stack = &profile->stacks.items[i];
+		const struct op_frame *frame = &profile->frames.items[stack->key.frame];
 
-		if (frame->key.image == image &&
-		    !(unnamed && op_frame_is_named(profile, frame)))
-			return true;
+		marks[i] = (stack->key.caller != OP_NONE && marks[stack->key.caller]) ||
+			   (frame->key.image == image &&
+			    !(unnamed && op_frame_is_named(profile, frame)));
 	}
-	return false;
 }
 
 /* With @unnamed, only the code of @image that has no name counts. */
 static bool is_worth_a_download(const struct op_profile *profile,
 				const struct op_image_info *image, bool unnamed)
 {
+	op_auto(free) bool *marks = calloc(profile->stacks.count + 1, 1);
 	uint64_t total = 0, within = 0;
 
+	if (!marks)
+		return false;
+	mark_stacks(profile, image - profile->images.items, unnamed, marks);
 	op_for_each (count, &profile->counts) {
 		total += count->samples;
-		if (is_on_stack(profile, count->key.stack,
-				image - profile->images.items, unnamed))
+		if (marks[count->key.stack])
 			within += count->samples;
 	}
 	return within && (double)within >= share_that_matters * (double)total;

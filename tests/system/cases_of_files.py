@@ -21,6 +21,12 @@ def two_builds(trial, *flags):
     return trial.build("shares", *flags), trial.build("shares", *flags, OTHER_BUILD)
 
 
+def named_apart(trial, *builds):
+    """Copies for cases that are not about namesakes, which perf report merges."""
+    trial.shell('cp "$1" first; cp "$2" second', *builds)
+    return "./first", "./second"
+
+
 @case("Binary replaced while it runs", IDS, ANYONE)
 def replaced_while_running(trial, flag):
     script = """cp "$1" program; cp "$2" new; touch -r program new; mkfifo go
@@ -97,9 +103,15 @@ def overlay(trial, flag):
     return Truth(shares(100))
 
 
+@case("Two programs of one name in different directories")
+def namesakes(trial):
+    trial.record_shell('"$1" 150; "$2" 50', *two_builds(trial))
+    return Truth({**shares(200), "seventy": 105, "imposter": 35})
+
+
 @case("dlopen, dlclose, another library at that address", users=ANYONE)
 def address_reused(trial):
-    libraries = plugin(trial), plugin(trial, *OTHER_PLUGIN)
+    libraries = named_apart(trial, plugin(trial), plugin(trial, *OTHER_PLUGIN))
     trial.record(trial.build("plugin_host"), 240, *libraries)
     first = {"major_part": 180, "minor_part": 60}
     return Truth({**first, "imposter": 60, "other_imposter": 20})
@@ -153,14 +165,15 @@ def pid_reused(trial):
 def pid_namespaces(trial):
     alone = " ".join(trial.unshare("--pid", "--fork"))
     script = f'{alone} "$1" 150 & {alone} "$2" 50; wait'
-    trial.record_shell(script, *two_builds(trial, "-no-pie"))
+    trial.record_shell(script, *named_apart(trial, *two_builds(trial, "-no-pie")))
     return Truth({**shares(200), "seventy": 105, "imposter": 35})
 
 
 def exec_unseen(trial):
     """A process execs while its recorder is stopped, after it has filled the ring."""
     before = trial.build("storm", "-no-pie", "-Dafter_storm=imposter")
-    process = trial.box.start(before, 200, "wait", trial.build("storm", "-no-pie"))
+    before, after = named_apart(trial, before, trial.build("storm", "-no-pie"))
+    process = trial.box.start(before, 200, "wait", after)
     read_until(process.stdout, "ready")
     recorder = trial.attach(process.pid)
     trial.signal(recorder, signal.SIGSTOP)

@@ -41,7 +41,9 @@ def test_verdict(case, column, box, workload, table, request):
     trial.need("perf")
     try:
         truth = case(trial)
-        verdict = trial.look().verdict(truth)
+        seen = trial.look()
+        verdict = seen.verdict(truth)
+        print(verdict, truth.times, seen.rows[:6])  # which -rP shows
     except ChildProcessError as error:
         verdict = str(error)
     table[case.title][column][verdict] += 1

@@ -148,6 +148,26 @@ def test_the_binary_is_fetched_to_place_file_offsets(user, workload, mock, box):
     assert f"/buildid/{build_id(user, program)}/executable" in asked
 
 
+@pytest.mark.skipif(not shutil.which("dwz"), reason="needs dwz")
+def test_lines_come_with_the_dwz_file_that_they_need(box, workload, mock):
+    shutil.copy(workload("shares"), box.dir / "full")
+    shutil.copy(workload("shares", *OTHER_BUILD), box.dir / "other")
+    box.run("dwz", "-m", "common", "-M", "/nowhere/common", "full", "other")
+    box.run("objcopy", "--strip-debug", "full", "program")
+    files = {
+        f"/buildid/{build_id(box, name)}/debuginfo": (box.dir / name).read_bytes()
+        for name in ["full", "common"]
+    }
+    record(box, "./program", 100)
+    asked = mock(lambda request: sending(files.get(request.path, b"?"))(request))
+    assert (
+        report(box, "program", "--inline")
+        .symbols.most_common(1)[0][0]
+        .startswith("burn")
+    )
+    assert asked == list(files)
+
+
 def test_a_server_that_is_down_gives_its_reason(box, program):
     with socket.socket() as unheard:
         unheard.bind((LOOPBACK, 0))

@@ -82,13 +82,13 @@ def message(box):
 
 @pytest.mark.skipif(not shutil.which("dpkg-query"), reason="needs dpkg")
 def test_the_message_names_the_package_that_dpkg_names(box):
-    record(box, "sh", "-c", "head -c 50M /dev/zero | sha1sum")
-    identity = build_id(box, "/usr/bin/sha1sum")
+    record(box, "sh", "-c", "head -c 2M /dev/urandom | gzip >/dev/null")
+    identity = build_id(box, "/bin/gzip")  # so listed, but it runs from /usr/bin
     if Path(f"/usr/lib/debug/.build-id/{identity[:2]}/{identity[2:]}.debug").exists():
-        pytest.skip("needs coreutils without its debug package")
-    version = box.run("dpkg-query", "-Wf", "${Version}", "coreutils").stdout
+        pytest.skip("needs gzip without its debug package")
+    version = box.run("dpkg-query", "-Wf", "${Version}", "gzip").stdout
     (line,) = [line for line in report(box).stderr.splitlines() if identity in line]
-    assert f"install coreutils-dbgsym={version} " in line
+    assert f"install gzip-dbgsym={version} " in line
     assert line.count(identity[2:]) == 1 and len(line) < 330
 
 
@@ -108,6 +108,20 @@ def test_a_package_is_named_only_for_the_build_that_ran(root, workload):
     put(installed, stripped_copy(root, workload("shares", *OTHER_BUILD)))
     os.utime(listed)
     assert "mill" not in message(root)
+
+
+@pytest.mark.parametrize(
+    "name, source, wanted",
+    [("libc6", "glibc", "libc6"), ("python3.11-minimal", "python3.11", "python3.11")],
+)
+def test_some_debug_packages_are_in_the_main_archive(
+    root, workload, name, source, wanted
+):
+    record_as_installed(root, workload("shares"))
+    database = root.dir / "system/var/lib/dpkg"
+    put(database / "status", f"Package: {name}\nSource: {source}\nVersion: 3-1\n")
+    put(database / f"info/{name}.list", "/opt/grind\n")
+    assert f"install {wanted}-dbg=3-1, or" in message(root)
 
 
 @pytest.mark.skipif(not shutil.which("rpmbuild"), reason="needs rpm")
