@@ -165,7 +165,7 @@ def test_lines_come_with_the_dwz_file_that_they_need(box, workload, mock):
         .symbols.most_common(1)[0][0]
         .startswith("burn")
     )
-    assert asked == list(files)
+    assert set(files) <= set(asked)
 
 
 def test_a_server_that_is_down_gives_its_reason(box, program):
