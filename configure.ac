@@ -40,6 +40,18 @@ AS_IF([test "$with_debuginfod" != no],
 		[AS_IF([test "$with_debuginfod" = yes],
 			[AC_MSG_ERROR([libdebuginfod is missing])])])])
 
+dnl Only opannotate links these.
+PKG_CHECK_MODULES([MD], [libmd])
+AC_ARG_WITH([disassembler], [AS_HELP_STRING([--without-disassembler],
+	[do without libopcodes: opannotate -a lists bare addresses])])
+AS_IF([test "$with_disassembler" != no], [
+	op_libs=$LIBS
+	AC_SEARCH_LIBS([disassemble_set_printf], [opcodes-multiarch opcodes],
+		[AC_DEFINE([HAVE_DISASSEMBLER], [1], [libopcodes 2.39 or newer])
+		 AC_SUBST([DISASSEMBLER_LIBS], [$ac_cv_search_disassemble_set_printf])],
+		[AC_MSG_ERROR([libopcodes is missing: run scripts/install-deps, or give --without-disassembler])])
+	LIBS=$op_libs])
+
 AC_ARG_ENABLE([werror],
 	[AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+import annotation
 import jobs
 import lines
 from bench import Bench, Command, Unavailable
@@ -123,4 +124,5 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "libc": partial(lines.against_llvm, lines.libc),
     "c++": partial(lines.against_llvm, lines.cxx),
     "rust": partial(lines.against_llvm, lines.rust),
+    **annotation.BENCHMARKS,
 }

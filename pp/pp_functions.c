@@ -1,0 +1,107 @@
+#include "pp/pp_functions.h"
+
+static struct {
+	int exclude_dependent;
+	char *include, *exclude, *threshold, *merge, *separate, *demangle;
+} given;
+
+struct poptOption pp_function_options[] = {
+	{ "threshold", 't', POPT_ARG_STRING, &given.threshold, 0,
+	  "hide what has a smaller share", "PERCENT" },
+	{ "include-symbols", 'i', POPT_ARG_STRING, &given.include, 0,
+	  "count only these functions", "NAMES" },
+	{ "exclude-symbols", 'e', POPT_ARG_STRING, &given.exclude, 0,
+	  "leave out these functions", "NAMES" },
+	{ "exclude-dependent", 'x', POPT_ARG_NONE, &given.exclude_dependent, 0,
+	  "leave out an application's libraries and kernel samples", NULL },
+	{ "separate", 0, POPT_ARG_STRING, &given.separate, 0,
+	  "split by lib, kernel, thread, cpu, all or none (default: as recorded)",
+	  "LIST" },
+	{ "merge", 'm', POPT_ARG_STRING, &given.merge, 0,
+	  "sum over cpu, tid, tgid, lib, unitmask or all", "LIST" },
+	{ "demangle", 'D', POPT_ARG_STRING, &given.demangle, 0,
+	  "none, normal (default) or smart", "STYLE" },
+	POPT_TABLEEND
+};
+
+static const struct pp_word merges[] = {
+	{ "cpu", OP_MERGE_CPU },
+	{ "tid", OP_MERGE_TID },
+	{ "tgid", OP_MERGE_TGID | OP_MERGE_TID },
+	{ "lib", OP_MERGE_LIB },
+	{ "library", OP_MERGE_LIB },
+	{ "unitmask", OP_MERGE_UNIT_MASK },
+	{ "all", OP_MERGE_ALL },
+	{},
+};
+
+static const struct pp_word separations[] = {
+	{ "none", 0 },
+	{ "lib", OP_SEPARATE_LIB },
+	{ "library", OP_SEPARATE_LIB },
+	{ "kernel", OP_SEPARATE_KERNEL | OP_SEPARATE_LIB },
+	{ "thread", OP_SEPARATE_THREAD },
+	{ "cpu", OP_SEPARATE_CPU },
+	{ "all", OP_SEPARATE_LIB | OP_SEPARATE_KERNEL | OP_SEPARATE_THREAD |
+			 OP_SEPARATE_CPU },
+	{},
+};
+
+static const struct pp_word demanglings[] = {
+	{ "none", OP_DEMANGLE_NONE },
+	{ "normal", OP_DEMANGLE_NORMAL },
+	{ "smart", OP_DEMANGLE_SMART },
+	{},
+};
+
+static struct op_error *parse_threshold(const char *text, double *ret)
+{
+	char *end;
+
+	*ret = strtod(text, &end);
+	if (end != text && !end[*end == '%'] && *ret >= 0 && *ret <= 100)
+		return NULL;
+	return op_error_new(
+		OP_ERROR_USAGE,
+		"--threshold: \"%s\" is not a percentage from 0 to 100", text);
+}
+
+static struct op_error *parse_query(struct op_query *query,
+				    bool merges_libraries)
+{
+	op_auto(vector) struct op_numbers words = {};
+
+	query->exclude_dependent = given.exclude_dependent;
+	OP_TRY(pp_parse_words("--merge", given.merge, merges, &words));
+	op_for_each (word, &words) {
+		if (*word == OP_MERGE_LIB && merges_libraries)
+			return op_error_new(
+				OP_ERROR_USAGE,
+				"--merge=lib is not needed: libraries are always merged");
+		if (*word == OP_MERGE_LIB && given.exclude_dependent)
+			return op_error_new(
+				OP_ERROR_USAGE,
+				"--merge=lib cannot be used with --exclude-dependent");
+		query->merge |= *word;
+	}
+	if (merges_libraries)
+		query->merge |= OP_MERGE_LIB;
+	query->override_separation = given.separate != NULL;
+	return pp_parse_flags("--separate", given.separate, separations,
+			      &query->separation);
+}
+
+struct op_error *pp_functions_parse(struct op_query *query,
+				    struct op_report_options *report,
+				    bool merges_libraries)
+{
+	uint32_t demangling;
+
+	OP_TRY(parse_query(query, merges_libraries));
+	OP_TRY(pp_parse_word("--demangle", given.demangle ?: "normal",
+			     demanglings, &demangling));
+	report->style.demangling = demangling;
+	OP_TRY(op_texts_split(&report->include_symbols, given.include ?: ""));
+	OP_TRY(op_texts_split(&report->exclude_symbols, given.exclude ?: ""));
+	return parse_threshold(given.threshold ?: "0", &report->threshold);
+}
