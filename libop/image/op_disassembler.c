@@ -143,7 +143,8 @@ static void choose_options(struct op_disassembler *self,
 		    used + strlen(*option) + 2 <= sizeof(self->options))
 			stpcpy(stpcpy(self->options + used, ","), *option);
 	}
-	stpcpy(stpcpy(self->thumb_options, self->options), ",force-thumb");
+	stpcpy(stpcpy(self->thumb_options, self->options),
+	       family == EM_ARM ? ",force-thumb" : "");
 }
 
 static bool has_big_endian_code(const Elf64_Ehdr *header)

@@ -131,7 +131,7 @@ TEST(arm64_has_atomics_and_literals)
 {
 	build_program(
 		"aarch64-linux",
-		".arch armv8.1-a\n" FUNCTION(
+		".arch armv8-a+lse\n" FUNCTION(
 			"grind",
 			"1: ldaddal w0,w0,[x1]; cbnz w0,1b; ret; .word 0xd503201f"));
 	made_session(0, in_grind(0, 1));

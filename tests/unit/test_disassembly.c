@@ -178,8 +178,6 @@ static void check_stripped_libc(const char *archive)
 		if (size)
 			compare_function(mapped, bare, start, size, counts);
 	}
-	printf("%zu %zu\n", counts[0], counts[1]);
-	fflush(stdout);
 	ck_assert_uint_gt(counts[0], 200000);
 	ck_assert_uint_gt(counts[1], counts[0] / 100 * 98);
 }
