@@ -23,6 +23,7 @@ struct op_disassembly {
 	/* For 32-bit ARM code without mapping symbols: */
 	enum op_decoding decoding;
 	struct op_buffer is_literal; /* a flag for each byte */
+	uint64_t after_literal; /* where the latest one ended */
 };
 
 static struct op_error *place_module(struct op_disassembly *self)
@@ -139,6 +140,7 @@ static struct op_error *prepare_arm(struct op_disassembly *self)
 					 OP_DECODE_CODE;
 	OP_TRY(op_vector_reserve(&self->is_literal, self->code.size));
 	memset(self->is_literal.items, 0, self->code.size);
+	self->after_literal = 0;
 	return NULL;
 }
 
@@ -178,13 +180,20 @@ struct op_error *op_disassembly_load(struct op_disassembly *disassembly,
 			    op_elf_path(binary), address);
 }
 
-static struct op_code_span code_until(const struct op_disassembly *self,
-				      uint64_t end)
+/*
+ * The decoder looks back for a Thumb IT instruction, and must not find one in
+ * data, so it sees only the part of the stretch that is of one kind.
+ */
+static struct op_code_span code_between(const struct op_disassembly *self,
+					uint64_t begin, uint64_t end)
 {
 	struct op_code_span code = self->code;
+	size_t skipped = begin > code.address ? begin - code.address : 0;
 
-	code.size = OP_MIN(code.size, end - code.address);
-	return code;
+	return (struct op_code_span){ code.bytes + skipped,
+				      code.address + skipped,
+				      OP_MIN(code.size, end - code.address) -
+					      skipped };
 }
 
 static void note_literal(struct op_disassembly *self,
@@ -208,9 +217,13 @@ static void decode_unmapped_arm(struct op_disassembly *self, uint64_t address,
 {
 	bool is_data = !has_run &&
 		       self->is_literal.items[address - self->code.address];
+	uint64_t begin = OP_MIN(self->after_literal, address);
 
-	op_disassemble(self->disassembler, self->code, address,
+	op_disassemble(self->disassembler,
+		       code_between(self, begin, UINT64_MAX), address,
 		       is_data ? OP_DECODE_DATA : self->decoding, ret);
+	if (is_data)
+		self->after_literal = address + ret->size;
 	note_literal(self, ret);
 }
 
@@ -224,25 +237,26 @@ void op_disassembly_decode(struct op_disassembly *disassembly, uint64_t address,
 		return;
 	}
 	size_t after = op_sorted_after(marks->items, marks->count, address);
+	uint64_t begin = after ? marks->items[after - 1].key : 0;
+	uint64_t end =
+		after < marks->count ? marks->items[after].key : UINT64_MAX;
 	enum op_decoding decoding =
 		after ? marks->items[after - 1].item : OP_DECODE_CODE;
 
 	/* Only on 32-bit ARM could data that ran be code of either kind. */
 	if (has_run && disassembly->machine != EM_ARM)
 		decoding = OP_DECODE_CODE;
-	op_disassemble(
-		disassembly->disassembler,
-		after < marks->count ?
-			code_until(disassembly, marks->items[after].key) :
-			disassembly->code,
-		address, decoding, ret);
+	op_disassemble(disassembly->disassembler,
+		       code_between(disassembly, begin, end), address, decoding,
+		       ret);
 }
 
 void op_disassembly_data(struct op_disassembly *disassembly, uint64_t address,
 			 uint64_t end, struct op_instruction *ret)
 {
-	op_disassemble(disassembly->disassembler, code_until(disassembly, end),
-		       address, OP_DECODE_DATA, ret);
+	op_disassemble(disassembly->disassembler,
+		       code_between(disassembly, address, end), address,
+		       OP_DECODE_DATA, ret);
 }
 
 static struct op_reference

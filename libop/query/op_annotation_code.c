@@ -2,6 +2,7 @@
 #include "libop/query/op_annotation_code.h"
 
 #include <inttypes.h>
+#include <sys/auxv.h>
 
 #include "libop/image/op_vdso.h"
 #include "libop/query/op_image_files.h"
@@ -56,8 +57,10 @@ static struct op_error *open_vdso(struct op_image_code *code, const char *id)
 	op_auto(elf) struct op_elf *own = NULL;
 	const char *own_id = "";
 
-	OP_TRY(op_vdso_open((uintptr_t)&own, &own));
-	OP_TRY(op_elf_id(own, &own_id));
+	if (getauxval(AT_SYSINFO_EHDR)) {
+		OP_TRY(op_vdso_open_ours(&own));
+		OP_TRY(op_elf_id(own, &own_id));
+	}
 	if (!strcmp(own_id, id))
 		return open_code(code, own);
 	return op_error_hint(
