@@ -75,6 +75,9 @@ static void check_libc(const char *archive)
 
 	if (!link_libc(archive))
 		return;
+	/* llvm-objdump 14 takes the Thumb bit of an IFUNC for its address. */
+	unit_shell("llvm-nm libc | awk '$2 == \"i\" { print $3 }' >ifuncs && "
+		   "llvm-objcopy --strip-symbols=ifuncs libc");
 	op_auto(disassembly) struct op_disassembly *code =
 		open_code("libc", &text);
 	struct listed gnu =
