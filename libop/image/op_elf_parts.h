@@ -30,7 +30,7 @@ static inline uint64_t op_elf_read_number(const struct op_elf *elf,
 {
 	uint64_t value = op_read_uint(reader, size);
 
-	if (op_elf_header(elf)->e_ident[EI_DATA] == ELFDATA2MSB)
+	if (size && op_elf_header(elf)->e_ident[EI_DATA] == ELFDATA2MSB)
 		return bswap_64(value) >> (64 - 8 * size);
 	return value;
 }

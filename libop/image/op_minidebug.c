@@ -34,20 +34,15 @@ static void op_drop_decoder(struct decoder *decoder)
 		dlclose(decoder->library);
 }
 
-static struct op_error *start_decoder(struct decoder *decoder)
+static bool load_decoder(struct decoder *decoder)
 {
 	decoder->library = dlopen("liblzma.so.5", RTLD_LAZY);
-	if (decoder->library) {
-		decoder->start = dlsym(decoder->library, "lzma_stream_decoder");
-		decoder->code = dlsym(decoder->library, "lzma_code");
-		decoder->end = dlsym(decoder->library, "lzma_end");
-	}
-	if (!decoder->start || !decoder->code || !decoder->end)
-		return op_error_new(OP_ERROR_MISSING,
-				    "it needs liblzma.so.5 to be installed");
-	if (decoder->start(&decoder->stream, MAX_DECODER_MEMORY, 0) != LZMA_OK)
-		return op_error_nomem();
-	return NULL;
+	if (!decoder->library)
+		return false;
+	decoder->start = dlsym(decoder->library, "lzma_stream_decoder");
+	decoder->code = dlsym(decoder->library, "lzma_code");
+	decoder->end = dlsym(decoder->library, "lzma_end");
+	return decoder->start && decoder->code && decoder->end;
 }
 
 /* Pass on all that the stream's input gives. Sets *@ended after its last byte.
@@ -83,7 +78,11 @@ static struct op_error *unpack(const struct op_elf *binary,
 	uint8_t block[BLOCK_SIZE];
 	bool ended = false;
 
-	OP_TRY(start_decoder(&decoder));
+	if (!load_decoder(&decoder))
+		return op_error_new(OP_ERROR_MISSING,
+				    "it needs liblzma.so.5 to be installed");
+	if (decoder.start(&decoder.stream, MAX_DECODER_MEMORY, 0) != LZMA_OK)
+		return op_error_nomem();
 	for (uint64_t at = 0; !ended; at += sizeof(block)) {
 		size_t size = OP_MIN(section->sh_size - at, sizeof(block));
 

@@ -297,18 +297,35 @@ TEST(bad_minidebuginfo_is_refused_with_its_reason)
 }
 #endif
 
-/* A program whose Go table, of the format of Go 1.2 or 1.16, is spelt out. */
-static void make_old_go_program(const char *header, const char *list_base,
-				const char *names_base)
+/* A Go table of two functions, spelt out. */
+struct go_format {
+	const char *header;
+	const char *field; /* the directive for a start */
+	const char *text, *records, *names; /* what each is relative to */
+};
+
+#define GO_HEADER(magic) ".long " #magic "\n.byte 0,0,1,8\n.quad 2"
+#define GO_PARTS "names - table, end - table, 0, 0, list - table"
+
+static const struct go_format go_formats[] = {
+	{ GO_HEADER(0xfffffffb), ".quad", "0", "table", "table" },
+	{ GO_HEADER(0xfffffffa) ", 0, " GO_PARTS, ".quad", "0", "list",
+	  "names" },
+	{ GO_HEADER(0xfffffff1) ", 0, one, " GO_PARTS, ".long", "one", "list",
+	  "names" },
+};
+
+static void make_go_program(const struct go_format *format)
 {
 	op_auto(free) char *assembly = op_format(
-		"%s.section .gopclntab,\"a\"\ntable: %s\n"
-		"list: .quad one, r1 - %s, two, r2 - %s, two + 32\n"
-		"r1: .quad one\n.long n1 - %s, 0\n"
-		"r2: .quad two\n.long n2 - %s, 0\n"
+		"%1$s.section .gopclntab,\"a\"\ntable: %2$s\n"
+		"list: %3$s one - %4$s, r1 - %5$s, two - %4$s, r2 - %5$s\n"
+		"%3$s two + 32 - %4$s\n"
+		"r1: %3$s one - %4$s\n.long n1 - %6$s, 0\n"
+		"r2: %3$s two - %4$s\n.long n2 - %6$s, 0\n"
 		"names: n1: .asciz \"main.one\"\nn2: .asciz \"main.two\"\nend:\n",
-		ASM_FUNCTION(one, 16) ASM_FUNCTION(two, 32), header, list_base,
-		list_base, names_base, names_base);
+		ASM_FUNCTION(one, 16) ASM_FUNCTION(two, 32), format->header,
+		format->field, format->text, format->records, format->names);
 
 	unit_write_text("code.s", assembly);
 	unit_shell("llvm-mc -triple=x86_64 -filetype=obj code.s -o code.o && "
@@ -325,17 +342,12 @@ static void assert_go_names(void)
 	ck_assert_int_eq(op_symbols_source(symbols), OP_SOURCE_RUNTIME);
 }
 
-#define GO_1_16                             \
-	".long 0xfffffffa\n.byte 0,0,1,8\n" \
-	".quad 2, 0, names - table, end - table, 0, 0, list - table"
-
-TEST(tables_of_old_go_releases_are_read)
+TEST(go_tables_of_every_layout_are_read)
 {
-	make_old_go_program(".long 0xfffffffb\n.byte 0,0,1,8\n.quad 2", "table",
-			    "table");
-	assert_go_names();
-	make_old_go_program(GO_1_16, "list", "names");
-	assert_go_names();
+	for (size_t i = 0; i < OP_COUNT_OF(go_formats); i++) {
+		make_go_program(&go_formats[i]);
+		assert_go_names();
+	}
 }
 
 static void look_up_around(const char *path, uint64_t first)
@@ -397,8 +409,10 @@ TEST(mutated_frames_and_stubs_do_no_harm)
 
 TEST(mutated_go_tables_and_minidebuginfo_do_no_harm)
 {
-	make_old_go_program(GO_1_16, "list", "names");
-	mutate_bare("one", 5);
+	for (size_t i = 0; i < OP_COUNT_OF(go_formats); i++) {
+		make_go_program(&go_formats[i]);
+		mutate_bare("one", i + 10);
+	}
 	image_make_library("full", "-Wl,-z,noseparate-code,-z,norelro");
 	add_minidebug("full", "cat");
 	mutate_bare("hidden", 6);
