@@ -92,7 +92,9 @@ static inline uint64_t op_dwarf_uint(const struct op_dwarf_file *file,
 {
 	uint64_t value = op_read_uint(reader, size);
 
-	return file->big_endian ? bswap_64(value) >> (64 - 8 * size) : value;
+	if (!file->big_endian || !size)
+		return value;
+	return bswap_64(value) >> (64 - 8 * size);
 }
 
 /** Fill in the addresses and offsets in @bytes, of a module. */

@@ -95,17 +95,17 @@ static bool learn_shape(struct walk *walk, uint64_t offset, struct shape *shape)
 	unsigned int name, form;
 	Dwarf_Die die;
 
-	if (!dwarf_offdie(walk->unit->dwarf, offset, &die))
+	if (!op_libdw.offdie(walk->unit->view.dwarf, offset, &die))
 		return false;
-	int tag = dwarf_tag(&die);
+	int tag = op_libdw.tag(&die);
 
 	if (tag == DW_TAG_invalid)
 		return false;
 	*shape = (struct shape){ .role = role_of(tag),
-				 .has_children = dwarf_haschildren(&die) > 0,
+				 .has_children = op_libdw.haschildren(&die) > 0,
 				 .first_step = walk->steps.count };
 	for (size_t i = 0;
-	     !dwarf_getabbrevattr(die.abbrev, i, &name, &form, NULL); i++)
+	     !op_libdw.getabbrevattr(die.abbrev, i, &name, &form, NULL); i++)
 		if (i == MAX_ATTRIBUTES ||
 		    !learn_attribute(walk, shape, name, form))
 			return false;

@@ -11,7 +11,8 @@ static bool read_parameters(struct op_dwarf_table *table,
 	table->line_base = (int8_t)op_read_uint(header, 1);
 	table->line_range = op_read_uint(header, 1);
 	table->opcode_base = op_read_uint(header, 1);
-	table->operand_counts = op_read_bytes(header, table->opcode_base - 1);
+	table->operand_counts = header->at;
+	op_read_bytes(header, table->opcode_base - 1);
 	return !header->failed && table->line_range;
 }
 
@@ -281,7 +282,7 @@ static bool run(struct machine *machine)
 	const struct op_dwarf_table *table = machine->table;
 
 	while (op_reader_left(&machine->reader)) {
-		unsigned int opcode = *machine->reader.at++;
+		unsigned int opcode = op_read_uint(&machine->reader, 1);
 
 		if (opcode < table->opcode_base) {
 			run_standard(machine, opcode);

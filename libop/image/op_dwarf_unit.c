@@ -3,55 +3,17 @@
 /* Enough for a root whose texts lie elsewhere, as nearly all do. */
 #define USUAL_ROOT_SIZE 1024
 
-static const char section_names[] = "\0.debug_info\0.debug_abbrev";
-
-enum {
-	INFO_NAME = 1,
-	ABBREV_NAME = INFO_NAME + sizeof(".debug_info")
-};
-
-static bool add_section(Elf *elf, uint32_t name, uint32_t type,
-			struct op_reader bytes)
-{
-	Elf_Scn *section = elf_newscn(elf);
-	Elf_Data *data = elf_newdata(section);
-	GElf_Shdr header = { .sh_name = name,
-			     .sh_type = type,
-			     .sh_size = op_reader_left(&bytes) };
-
-	if (!data)
-		return false;
-	data->d_buf = (void *)bytes.at;
-	data->d_size = header.sh_size;
-	return gelf_update_shdr(section, &header);
-}
-
-/* An ELF file that exists only in memory, since it is never written out. */
 static bool show_to_libdw(struct op_dwarf_unit *unit)
 {
 	struct op_dwarf_file *file = unit->format.file;
-	struct op_reader names =
-		op_reader_of(section_names, sizeof(section_names));
-	struct op_reader abbreviations = op_dwarf_view(
-		file, OP_DEBUG_ABBREV, unit->part.abbrev, UINT64_MAX);
-	GElf_Ehdr header = { .e_shstrndx = 1 };
+	struct op_reader abbrev = op_dwarf_view(file, OP_DEBUG_ABBREV,
+						unit->part.abbrev, UINT64_MAX);
 
-	memcpy(header.e_ident, op_elf_header(file->elf)->e_ident, EI_NIDENT);
-	unit->elf = elf_begin(op_elf_fd(file->elf), ELF_C_WRITE, NULL);
-	if (!gelf_newehdr(unit->elf, header.e_ident[EI_CLASS]) ||
-	    !add_section(unit->elf, 0, SHT_STRTAB, names) ||
-	    !add_section(unit->elf, INFO_NAME, SHT_PROGBITS, unit->bytes) ||
-	    !add_section(unit->elf, ABBREV_NAME, SHT_PROGBITS, abbreviations) ||
-	    !gelf_update_ehdr(unit->elf, &header))
-		return op_dwarf_ok(file, op_error_nomem());
-	unit->dwarf = dwarf_begin_elf(unit->elf, DWARF_C_READ, NULL);
-	return unit->dwarf;
-}
-
-static void release_libdw(struct op_dwarf_unit *unit)
-{
-	dwarf_end(op_take(&unit->dwarf));
-	elf_end(op_take(&unit->elf));
+	return !abbrev.failed &&
+	       op_dwarf_ok(file,
+			   op_libdw_view_open(&unit->view, unit->bytes, abbrev,
+					      file->big_endian)) &&
+	       unit->view.dwarf;
 }
 
 static struct op_dwarf_value *member_for(struct op_dwarf_entry *entry,
@@ -115,7 +77,7 @@ static int take_attribute(Dwarf_Attribute *attribute, void *context)
 		return DWARF_CB_OK;
 	if (attribute->form == DW_FORM_implicit_const) {
 		value->form = attribute->form;
-		return dwarf_formudata(attribute, &value->number) ?
+		return op_libdw.formudata(attribute, &value->number) ?
 			       DWARF_CB_ABORT :
 			       DWARF_CB_OK;
 	}
@@ -134,8 +96,8 @@ bool op_dwarf_read_entry(const struct op_dwarf_unit *unit, uint64_t offset,
 
 	*ret = (struct op_dwarf_entry){};
 	return offset >= unit->root_offset &&
-	       dwarf_offdie(unit->dwarf, offset, &die) &&
-	       dwarf_getattrs(&die, take_attribute, &reading, 0) == 1;
+	       op_libdw.offdie(unit->view.dwarf, offset, &die) &&
+	       op_libdw.getattrs(&die, take_attribute, &reading, 0) == 1;
 }
 
 static bool read_header(struct op_dwarf_unit *unit)
@@ -146,13 +108,13 @@ static bool read_header(struct op_dwarf_unit *unit)
 	Dwarf_Die root;
 
 	/* Asked for the split unit too, libdw would open its file. */
-	if (dwarf_get_units(unit->dwarf, NULL, &handle, &version, NULL, &root,
-			    NULL) ||
-	    dwarf_cu_info(handle, NULL, NULL, NULL, NULL, &unit->dwo_id,
-			  &format->address_size, &format->offset_size))
+	if (op_libdw.get_units(unit->view.dwarf, NULL, &handle, &version, NULL,
+			       &root, NULL) ||
+	    op_libdw.cu_info(handle, NULL, NULL, NULL, NULL, &unit->dwo_id,
+			     &format->address_size, &format->offset_size))
 		return false;
 	format->version = version;
-	unit->root_offset = dwarf_dieoffset(&root);
+	unit->root_offset = op_libdw.dieoffset(&root);
 	return version >= 2 && version <= 5 &&
 	       (format->address_size == 4 || format->address_size == 8);
 }
@@ -176,7 +138,7 @@ static bool read_root(struct op_dwarf_unit *unit)
 static bool read_start(struct op_dwarf_unit *unit, struct op_dwarf_file *file,
 		       uint64_t size)
 {
-	release_libdw(unit);
+	op_libdw_view_close(&unit->view);
 	unit->format =
 		(struct op_dwarf_format){ .file = file, .program = file };
 	unit->bytes = op_dwarf_borrow(file, OP_DEBUG_INFO, unit->offset, size,
@@ -200,7 +162,7 @@ bool op_dwarf_unit_read(struct op_dwarf_unit *unit, struct op_dwarf_file *file,
 
 void op_dwarf_unit_clear(struct op_dwarf_unit *unit)
 {
-	release_libdw(unit);
+	op_libdw_view_close(&unit->view);
 	op_vector_clear(&unit->scratch);
 }
 

@@ -5,8 +5,7 @@
  */
 #ifndef OP_DWARF_UNIT_H
 #define OP_DWARF_UNIT_H
-#include <elfutils/libdw.h>
-
+#include "libop/image/op_dwarf_library.h"
 #include "libop/image/op_dwarf_value.h"
 
 /** What we need of a debugging information entry. */
@@ -36,8 +35,7 @@ struct op_dwarf_unit {
 	struct op_dwarf_entry root;
 	uint64_t dwo_id; /* pairs a skeleton with its split unit */
 
-	Elf *elf;
-	Dwarf *dwarf;
+	struct op_libdw_view view;
 	struct op_buffer scratch;
 };
 

@@ -60,6 +60,7 @@ static void mutate(const char *victim, const char *path, enum op_code code)
 	uint64_t spot = image_address(path, "spot");
 	int whole = look_up_around(path, code, spot), unharmed = 0, harmed = 0;
 
+	ck_assert_int_gt(whole, 0);
 	unit_shell("cp %s original", victim);
 	for (int round = 0; round < ROUNDS; round++) {
 		write_mutant("original", victim, round, "debug");
