@@ -1,25 +1,23 @@
 #include "pp/pp_functions.h"
 
-static struct {
-	int exclude_dependent;
-	char *include, *exclude, *threshold, *merge, *separate, *demangle;
-} given;
+struct pp_function_words pp_functions;
 
 struct poptOption pp_function_options[] = {
-	{ "threshold", 't', POPT_ARG_STRING, &given.threshold, 0,
+	{ "threshold", 't', POPT_ARG_STRING, &pp_functions.threshold, 0,
 	  "hide what has a smaller share", "PERCENT" },
-	{ "include-symbols", 'i', POPT_ARG_STRING, &given.include, 0,
+	{ "include-symbols", 'i', POPT_ARG_STRING, &pp_functions.include, 0,
 	  "count only these functions", "NAMES" },
-	{ "exclude-symbols", 'e', POPT_ARG_STRING, &given.exclude, 0,
+	{ "exclude-symbols", 'e', POPT_ARG_STRING, &pp_functions.exclude, 0,
 	  "leave out these functions", "NAMES" },
-	{ "exclude-dependent", 'x', POPT_ARG_NONE, &given.exclude_dependent, 0,
+	{ "exclude-dependent", 'x', POPT_ARG_NONE,
+	  &pp_functions.exclude_dependent, 0,
 	  "leave out an application's libraries and kernel samples", NULL },
-	{ "separate", 0, POPT_ARG_STRING, &given.separate, 0,
+	{ "separate", 0, POPT_ARG_STRING, &pp_functions.separate, 0,
 	  "split by lib, kernel, thread, cpu, all or none (default: as recorded)",
 	  "LIST" },
-	{ "merge", 'm', POPT_ARG_STRING, &given.merge, 0,
+	{ "merge", 'm', POPT_ARG_STRING, &pp_functions.merge, 0,
 	  "sum over cpu, tid, tgid, lib, unitmask or all", "LIST" },
-	{ "demangle", 'D', POPT_ARG_STRING, &given.demangle, 0,
+	{ "demangle", 'D', POPT_ARG_STRING, &pp_functions.demangle, 0,
 	  "none, normal (default) or smart", "STYLE" },
 	POPT_TABLEEND
 };
@@ -71,14 +69,14 @@ static struct op_error *parse_query(struct op_query *query,
 {
 	op_auto(vector) struct op_numbers words = {};
 
-	query->exclude_dependent = given.exclude_dependent;
-	OP_TRY(pp_parse_words("--merge", given.merge, merges, &words));
+	query->exclude_dependent = pp_functions.exclude_dependent;
+	OP_TRY(pp_parse_words("--merge", pp_functions.merge, merges, &words));
 	op_for_each (word, &words) {
 		if (*word == OP_MERGE_LIB && merges_libraries)
 			return op_error_new(
 				OP_ERROR_USAGE,
 				"--merge=lib is not needed: libraries are always merged");
-		if (*word == OP_MERGE_LIB && given.exclude_dependent)
+		if (*word == OP_MERGE_LIB && pp_functions.exclude_dependent)
 			return op_error_new(
 				OP_ERROR_USAGE,
 				"--merge=lib cannot be used with --exclude-dependent");
@@ -86,8 +84,8 @@ static struct op_error *parse_query(struct op_query *query,
 	}
 	if (merges_libraries)
 		query->merge |= OP_MERGE_LIB;
-	query->override_separation = given.separate != NULL;
-	return pp_parse_flags("--separate", given.separate, separations,
+	query->override_separation = pp_functions.separate != NULL;
+	return pp_parse_flags("--separate", pp_functions.separate, separations,
 			      &query->separation);
 }
 
@@ -98,10 +96,13 @@ struct op_error *pp_functions_parse(struct op_query *query,
 	uint32_t demangling;
 
 	OP_TRY(parse_query(query, merges_libraries));
-	OP_TRY(pp_parse_word("--demangle", given.demangle ?: "normal",
+	OP_TRY(pp_parse_word("--demangle", pp_functions.demangle ?: "normal",
 			     demanglings, &demangling));
 	report->style.demangling = demangling;
-	OP_TRY(op_texts_split(&report->include_symbols, given.include ?: ""));
-	OP_TRY(op_texts_split(&report->exclude_symbols, given.exclude ?: ""));
-	return parse_threshold(given.threshold ?: "0", &report->threshold);
+	OP_TRY(op_texts_split(&report->include_symbols,
+			      pp_functions.include ?: ""));
+	OP_TRY(op_texts_split(&report->exclude_symbols,
+			      pp_functions.exclude ?: ""));
+	return parse_threshold(pp_functions.threshold ?: "0",
+			       &report->threshold);
 }

@@ -7,6 +7,12 @@
 /** Include this in the tool's own table. */
 extern struct poptOption pp_function_options[];
 
+/** Those options as they were typed; NULL if they were not. */
+extern struct pp_function_words {
+	int exclude_dependent;
+	char *include, *exclude, *threshold, *merge, *separate, *demangle;
+} pp_functions;
+
 /**
  * After pp_source_parse(), fill in what those options say. A tool that
  * @merges_libraries always does so, and refuses to be asked. The caller clears

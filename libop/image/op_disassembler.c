@@ -132,10 +132,10 @@ static void choose_options(struct op_disassembler *self,
 
 	/* The library keeps its options, so each default must be spelled out.
 	 */
-	strcpy(self->options, family == EM_ARM ?
-				      "no-force-thumb,reg-names-gcc" :
-			      family == EM_386 ? "att" :
-						 "aliases");
+	snprintf(self->options, sizeof(self->options), "%s",
+		 family == EM_ARM ? "no-force-thumb,reg-names-gcc" :
+		 family == EM_386 ? "att" :
+				    "aliases");
 	op_for_each (option, options) {
 		size_t used = strlen(self->options);
 

@@ -146,9 +146,10 @@ static struct op_error *read_at(const struct op_source_claim *claim,
 				    path, MAX_SOURCE_MIB);
 	OP_TRY(find_real_path(fd, path, &text->path));
 	/* No more than its size: files in /proc have none, and some block. */
-	OP_TRY(op_vector_reserve(&content, status.st_size + 1));
 	content.count = status.st_size;
-	content.items[content.count] = '\0';
+	content.items = calloc(content.count + 1, 1);
+	if (!content.items)
+		return op_error_nomem();
 	if (!op_read_at(fd, content.items, content.count, 0))
 		return op_error_os(errno, "cannot read %s", path);
 	text->mode = status.st_mode;

@@ -31,7 +31,7 @@ def large_program(bench: Bench) -> Job:
 
 
 def where(program: str | Path) -> str:
-    return shutil.which(program) or str(program)
+    return shutil.which(str(program)) or str(program)
 
 
 def objdump() -> str:
@@ -45,7 +45,12 @@ def against_perf(job: Callable[[Bench], Job], bench: Bench) -> Iterator[Row]:
     private = [] if os.geteuid() else ["unshare", "--mount"]
     bench.run([*Opscope().record(bench.dir), *workload])
     bench.run([*private, *Perf().record(bench.dir), *workload])
-    ours: Command = ["opannotate", "-a", f"--session-dir={bench.dir}", f"lib-image:{binary}"]
+    ours: Command = [
+        "opannotate",
+        "-a",
+        f"--session-dir={bench.dir}",
+        f"lib-image:{binary}",
+    ]
     perf: Command = [
         *private,
         *["perf", "annotate", "--stdio", "--no-source", f"--objdump={objdump()}"],

@@ -97,7 +97,12 @@ def instructions(text):
 
 @pytest.mark.parametrize("params", [[], ["-M", "intel"]])
 def test_assembly_is_objdumps(box, params):
-    build(box, MILL.replace("noinline", "always_inline").replace("long g", "static inline long g"))
+    build(
+        box,
+        MILL.replace("noinline", "always_inline").replace(
+            "long g", "static inline long g"
+        ),
+    )
     record(box)
     ours = annotate(box, "-a", "-i", "main", "--objdump-params=" + " ".join(params))
     objdump = ["objdump", "--disassemble=main", "--no-show-raw-insn", *params, "mill"]
@@ -125,8 +130,11 @@ def test_stripped_functions_are_annotated(box):
 
 
 def test_the_vdso_is_annotated(box):
-    build(box, "#include <time.h>\nint main(void) { struct timespec t; "
-          "for (int i = 0; i < 3000000; i++) clock_gettime(CLOCK_MONOTONIC_COARSE, &t); }")
+    build(
+        box,
+        "#include <time.h>\nint main(void) { struct timespec t; "
+        "for (int i = 0; i < 3000000; i++) clock_gettime(CLOCK_MONOTONIC_COARSE, &t); }",
+    )
     record(box)
     output = annotate(box, "-a").stdout
     vdso = output.partition("Image: [vdso]")[2].partition("Command line")[0]
@@ -219,7 +227,9 @@ def test_output_dir_keeps_line_numbers_and_can_be_written_again(box, mill):
         rest = annotate(box, "-s", "-o", "out").stdout
         text = Path(f"{box.dir}/out{mill}").read_text()
         assert "/* first" in text.splitlines()[4]
-        assert text.index("/* second") < text.index("Total samples") < text.index("CPU:")
+        assert (
+            text.index("/* second") < text.index("Total samples") < text.index("CPU:")
+        )
         files = [path for path in (box.dir / "out").rglob("*") if path.is_file()]
         written = sum(total(path.read_text()) for path in files)
         assert written + total(rest) == report(box).total

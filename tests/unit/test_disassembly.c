@@ -83,7 +83,8 @@ static void check_libc(const char *archive)
 	struct listed gnu =
 		list_with("objdump -dz -j .text --no-show-raw-insn libc");
 	struct listed llvm =
-		list_with("llvm-objdump -dz -j .text --no-show-raw-insn libc");
+		list_with("llvm-objdump -dz -j .text --no-show-raw-insn "
+			  "--mattr=+neon libc 2>/dev/null");
 	bool llvm_has_more = next_listed(&llvm);
 	uint64_t at = text.sh_addr;
 
