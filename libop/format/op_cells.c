@@ -44,10 +44,35 @@ const char *op_percent_text(double percent, char text[OP_NUMBER_SIZE])
 	return text;
 }
 
+void op_line_pad(struct op_line *line)
+{
+	static const char spaces[] = "                                ";
+	const size_t chunk = sizeof(spaces) - 1;
+	size_t left = line->padding;
+	FILE *out = line->out;
+
+	while (left > 8)
+		left -= fwrite_unlocked(spaces, 1, OP_MIN(left, chunk), out) ?:
+				left;
+	for (; left; left--)
+		putc_unlocked(' ', out);
+	line->padding = 0;
+}
+
+void op_line_number(struct op_line *line, const char *text, size_t width)
+{
+	FILE *out = line->out;
+	size_t length = 0;
+
+	op_line_pad(line);
+	for (; text[length]; length++)
+		putc_unlocked(text[length], out);
+	line->padding = length < width ? width - length : 1;
+}
+
 void op_line_cell(struct op_line *line, const char *text, size_t width)
 {
-	for (; line->padding; line->padding--)
-		putc_unlocked(' ', line->out);
+	op_line_pad(line);
 	size_t length = op_write_printable(line->out, text);
 
 	line->padding = length < width ? width - length : 1;

@@ -19,6 +19,10 @@ struct op_line {
 };
 
 void op_line_cell(struct op_line *line, const char *text, size_t width);
+/** The same for @text that is short and known to be printable. */
+void op_line_number(struct op_line *line, const char *text, size_t width);
+/** Write the padding that waits. */
+void op_line_pad(struct op_line *line);
 /** Add @text to the last cell. */
 void op_line_extend(struct op_line *line, const char *text);
 void op_line_end(struct op_line *line);

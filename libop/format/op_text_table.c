@@ -60,6 +60,8 @@ struct op_error *op_text_table_start(struct op_text_table *table, FILE *out,
 void op_text_table_clear(struct op_text_table *table)
 {
 	free(op_take(&table->totals));
+	free(op_take(&table->names));
+	free(op_take(&table->name_starts));
 }
 
 static void widen(size_t *width, const char *text, size_t spare)
@@ -127,9 +129,9 @@ void op_put_vma(struct op_text_table *table, uint64_t vma)
 	char text[OP_NUMBER_SIZE];
 
 	if (table->layout.show_address)
-		op_line_cell(&table->line,
-			     op_hex_text(vma, table->vma_digits, text),
-			     VMA_WIDTH);
+		op_line_number(&table->line,
+			       op_hex_text(vma, table->vma_digits, text),
+			       VMA_WIDTH);
 }
 
 static void put_count(struct op_text_table *table, struct op_tally own,
@@ -139,17 +141,17 @@ static void put_count(struct op_text_table *table, struct op_tally own,
 	char text[OP_NUMBER_SIZE];
 
 	op_tally_add(sum, own);
-	op_line_cell(line, op_decimal_text(own.samples, text),
-		     OP_SAMPLES_WIDTH);
+	op_line_number(line, op_decimal_text(own.samples, text),
+		       OP_SAMPLES_WIDTH);
 	if (table->layout.accumulated)
-		op_line_cell(line, op_decimal_text(sum->samples, text),
-			     SUM_WIDTH);
-	op_line_cell(line, op_percent_text(op_percent(own, whole), text),
-		     OP_PERCENT_WIDTH);
+		op_line_number(line, op_decimal_text(sum->samples, text),
+			       SUM_WIDTH);
+	op_line_number(line, op_percent_text(op_percent(own, whole), text),
+		       OP_PERCENT_WIDTH);
 	if (table->layout.accumulated)
-		op_line_cell(line,
-			     op_percent_text(op_percent(*sum, whole), text),
-			     SUM_PERCENT_WIDTH);
+		op_line_number(line,
+			       op_percent_text(op_percent(*sum, whole), text),
+			       SUM_PERCENT_WIDTH);
 }
 
 void op_put_row_counts(struct op_text_table *table, const struct op_row *row)
@@ -198,14 +200,59 @@ void op_put_source(struct op_text_table *table, uint32_t tallies)
 	op_line_extend(&table->line, op_decimal_text(place->line, text));
 }
 
-void op_put_names(struct op_text_table *table, const struct op_row *row,
-		  size_t indent)
+static void put_whereabouts(struct op_text_table *table,
+			    const struct op_row *row)
 {
 	const struct op_labels *labels = &table->report->labels;
 
 	op_put_source(table, row->tallies);
 	put_images(table, op_image_label(labels, row->key.place.image),
 		   op_image_label(labels, row->key.application));
-	table->line.padding += indent;
-	op_line_cell(&table->line, row->symbol, 0);
+}
+
+struct op_error *op_text_table_keep_names(struct op_text_table *table)
+{
+	struct op_text_table draft = *table;
+	op_auto(file) FILE *out =
+		open_memstream(&table->names, &table->names_size);
+	size_t *start =
+		calloc(2 * table->report->rows.count + 1, sizeof(size_t));
+
+	table->name_starts = start;
+	if (!out || !start)
+		return op_error_nomem();
+	draft.line = (struct op_line){ .out = out };
+	op_for_each (row, &table->report->rows) {
+		put_whereabouts(&draft, row);
+		op_line_pad(&draft.line);
+		*++start = ftello(out);
+		op_write_printable(out, row->symbol);
+		*++start = ftello(out);
+	}
+	return ferror(out) || fclose(op_take(&out)) ? op_error_nomem() : NULL;
+}
+
+static void put_kept(struct op_text_table *table, const size_t *start)
+{
+	op_line_pad(&table->line);
+	if (start[1] > start[0])
+		fwrite_unlocked(table->names + start[0], 1, start[1] - start[0],
+				table->line.out);
+}
+
+void op_put_names(struct op_text_table *table, const struct op_row *row,
+		  size_t indent)
+{
+	size_t position = row - table->report->rows.items;
+
+	if (!table->name_starts) {
+		put_whereabouts(table, row);
+		table->line.padding += indent;
+		op_line_cell(&table->line, row->symbol, 0);
+		return;
+	}
+	put_kept(table, &table->name_starts[2 * position]);
+	table->line.padding = indent;
+	put_kept(table, &table->name_starts[2 * position + 1]);
+	table->line.padding = 1;
 }

@@ -21,6 +21,9 @@ struct op_text_table {
 	struct op_tally *totals, *row_sums;
 	/* Likewise for the nested rows that are being written. */
 	struct op_tally *nested_totals, *nested_sums;
+	/* See op_text_table_keep_names(): two starts a row, and the end. */
+	char *names;
+	size_t names_size, *name_starts;
 };
 
 /** Choose the columns and write the header. The caller clears @table. */
@@ -31,6 +34,8 @@ void op_text_table_clear(struct op_text_table *table);
 #define op_drop_text_table op_text_table_clear
 /** Widen the cells before the symbol, so that none shifts it. */
 void op_text_table_align(struct op_text_table *table);
+/** Lay each row's names out once, for reports that repeat them. */
+struct op_error *op_text_table_keep_names(struct op_text_table *table);
 
 /** The whole line of titles; and those that come after the counts. */
 void op_put_titles(struct op_text_table *table);

@@ -91,6 +91,7 @@ struct op_error *op_write_call_graph(FILE *out,
 	op_auto(text_table) struct op_text_table table = {};
 
 	OP_TRY(op_text_table_start(&table, out, &graph->report, layout));
+	OP_TRY(op_text_table_keep_names(&table));
 	if (!layout.no_header)
 		op_put_titles(&table);
 	write_rule(&table);
@@ -116,10 +117,10 @@ static void write_share(struct op_line *line, struct op_tally part,
 {
 	char text[OP_NUMBER_SIZE];
 
-	op_line_cell(line, op_decimal_text(part.samples, text),
-		     OP_SAMPLES_WIDTH);
-	op_line_cell(line, op_percent_text(op_percent(part, whole), text),
-		     OP_PERCENT_WIDTH);
+	op_line_number(line, op_decimal_text(part.samples, text),
+		       OP_SAMPLES_WIDTH);
+	op_line_number(line, op_percent_text(op_percent(part, whole), text),
+		       OP_PERCENT_WIDTH);
 }
 
 struct op_error *op_write_call_tree(FILE *out, const struct op_call_tree *tree,
@@ -129,6 +130,7 @@ struct op_error *op_write_call_tree(FILE *out, const struct op_call_tree *tree,
 
 	OP_TRY(op_text_table_start(&table, out, &tree->report, layout));
 	op_text_table_align(&table);
+	OP_TRY(op_text_table_keep_names(&table));
 	if (!layout.no_header)
 		write_tree_titles(&table);
 	op_for_each (branch, &tree->branches) {

@@ -11,6 +11,7 @@ from pathlib import Path
 import annotation
 import jobs
 import lines
+import reports
 from bench import Bench, Command, Unavailable
 from profilers import PERIOD, Opscope, Perf, Trial, run_trial, side_by_side
 from table import Row, count, kilobytes, megabytes, seconds
@@ -115,6 +116,8 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "steady": steady,
     "scaling": scaling,
     "daemon": daemon,
+    "srcline": partial(reports.source_lines, reports.libc_heavy),
+    "srcline++": partial(reports.source_lines, reports.templates),
     "vmlinux": partial(
         lines.against_llvm,
         lines.vmlinux,
