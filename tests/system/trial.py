@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import signal
+import subprocess
 from dataclasses import dataclass, field
 from typing import Callable
 
@@ -159,7 +160,10 @@ class PerfTrial(Trial):
         return recorder
 
     def detach(self, recorder):
-        recorder.send_signal(signal.SIGINT)
+        try:
+            recorder.wait(3)  # a signal while it ends would cost it its file
+        except subprocess.TimeoutExpired:
+            recorder.send_signal(signal.SIGINT)
         recorder.finish(status=None)
 
     def report(self, keys):

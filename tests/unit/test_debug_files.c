@@ -1,3 +1,4 @@
+#include "libop/image/op_debuginfod.h"
 #include "libop/image/op_elf_parts.h"
 #include "libop/image/op_symbols_private.h"
 #include "tests/unit/image_support.h"
@@ -175,3 +176,27 @@ TEST(file_of_a_stranger_is_not_believed)
 	build.owner = geteuid() + 4002;
 	assert_ok(op_build_trust(&build, elf));
 }
+
+#ifdef HAVE_DEBUGINFOD
+TEST(source_file_is_downloaded_by_its_path)
+{
+	op_auto(free) char *here = realpath(".", NULL);
+	op_auto(free) char *url = op_format("file://%s/server", here);
+	op_auto(free) char *copy = NULL;
+	struct op_search search = {};
+
+	unit_shell("mkdir -p server/buildid/" ID "/source/src && "
+		   "echo text >server/buildid/" ID "/source/src/a.c");
+	setenv("DEBUGINFOD_URLS", url, true);
+	setenv("DEBUGINFOD_CACHE_PATH", "cache", true);
+	assert_ok(op_debuginfod_create(NULL, &search.debuginfod));
+	op_auto(symbols) struct op_symbols *symbols = image_search(
+		(struct op_build){ .path = "gone", .id = ID }, &search);
+
+	assert_ok(op_symbols_download_source(symbols, &search, "/src/a.c",
+					     &copy));
+	unit_shell("grep -qx text '%s'", copy);
+	op_debuginfod_destroy(search.debuginfod);
+	unsetenv("DEBUGINFOD_URLS");
+}
+#endif
