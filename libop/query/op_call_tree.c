@@ -44,17 +44,17 @@ static void sum_subtrees(struct op_call_tree *tree)
 static struct op_error *grow_from_callers(struct op_call_tree *tree)
 {
 	op_auto(stack_walk) struct op_stack_walk walk = {};
-	op_auto(vector) struct op_numbers path = {};
+	op_auto(free) uint32_t *path = op_walk_levels(tree->report.profile);
 
+	if (!path)
+		return op_error_nomem();
 	OP_TRY(op_report_start_walk(&tree->report, &walk));
 	while (op_stack_walk_next(&walk)) {
-		uint32_t node =
-			walk.shared ? path.items[walk.shared - 1] : OP_NONE;
+		uint32_t node = walk.shared ? path[walk.shared - 1] : OP_NONE;
 
-		for (path.count = walk.shared; path.count < walk.depth;) {
-			OP_TRY(descend(tree, walk.count, walk.path[path.count],
-				       &node));
-			OP_TRY(op_vector_push(&path, node));
+		for (size_t i = walk.shared; i < walk.depth; i++) {
+			OP_TRY(descend(tree, walk.count, walk.path[i], &node));
+			path[i] = node;
 		}
 		add_count(tree, op_node_own(tree, node), walk.count);
 	}

@@ -63,46 +63,40 @@ static uint64_t comm_of(const void *context, const struct op_count *count)
 	return profile->tasks.items[count->key.task].key.comm;
 }
 
-/* Lengthen @path, a list of nodes, by the child called @name. */
-static struct op_error *descend(struct op_folded *folded,
-				struct op_numbers *path, op_string name)
+static struct op_error *find_child(struct op_folded *folded, uint32_t parent,
+				   op_string name, uint32_t *ret)
 {
-	struct op_folded_node node = {
-		.key = { path->count ? path->items[path->count - 1] : OP_NONE,
-			 name }
-	};
-	uint32_t position = 0;
+	struct op_folded_node node = { .key = { parent, name } };
 
-	OP_TRY(op_table_intern(&folded->nodes, &node, &position));
-	return op_vector_push(path, position);
+	return op_table_intern(&folded->nodes, &node, ret);
 }
 
+/* @path holds the node of the thread's name, and then that of each frame. */
 static struct op_error *fold_count(struct op_folded *folded,
 				   const struct op_stack_walk *walk,
-				   const op_string *names,
-				   struct op_numbers *path)
+				   const op_string *names, uint32_t *path)
 {
 	const struct op_profile *profile = walk->profile;
 	struct op_tally tally = { walk->count->samples, walk->count->weight };
 
-	path->count = walk->shared ? 1 + walk->shared : 0;
-	if (!path->count) {
+	if (!walk->shared) {
 		const char *comm =
 			op_profile_text(profile, comm_of(profile, walk->count));
 		op_string name = 0;
 
 		OP_TRY(op_strings_intern(&folded->names,
 					 *comm ? comm : "[unknown]", &name));
-		OP_TRY(descend(folded, path, name));
+		OP_TRY(find_child(folded, OP_NONE, name, path));
 	}
 	for (size_t i = walk->shared; i < walk->depth; i++) {
 		const struct op_frame *frame =
 			&profile->frames.items[op_walk_frame(walk, i)];
 
-		OP_TRY(descend(folded, path,
-			       names[op_place_number(profile, frame)]));
+		OP_TRY(find_child(folded, path[i],
+				  names[op_place_number(profile, frame)],
+				  &path[i + 1]));
 	}
-	op_tally_add(&folded->nodes.items[path->items[walk->depth]].own, tally);
+	op_tally_add(&folded->nodes.items[path[walk->depth]].own, tally);
 	op_tally_add(&folded->total, tally);
 	return NULL;
 }
@@ -111,17 +105,17 @@ struct op_error *op_fold(const struct op_profile *profile,
 			 struct op_label_style style, struct op_folded *folded)
 {
 	op_auto(stack_walk) struct op_stack_walk walk = {};
-	op_auto(vector) struct op_numbers path = {};
+	op_auto(free) uint32_t *path = op_walk_levels(profile);
 	op_auto(free) op_string *names =
 		calloc(op_place_count(profile) + 1, sizeof(*names));
 
-	if (!names)
+	if (!names || !path)
 		return op_error_nomem();
 	OP_TRY(require_one_event(profile));
 	OP_TRY(name_places(profile, style, &folded->names, names));
 	OP_TRY(op_stack_walk_start(&walk, profile, comm_of, profile));
 	while (op_stack_walk_next(&walk))
-		OP_TRY(fold_count(folded, &walk, names, &path));
+		OP_TRY(fold_count(folded, &walk, names, path));
 	return NULL;
 }
 

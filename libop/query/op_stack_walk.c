@@ -14,9 +14,7 @@ struct op_error *op_stack_walk_start(struct op_stack_walk *walk,
 
 	walk->profile = profile;
 	walk->order = calloc(count + 1, sizeof(*walk->order));
-	/* Only the pages that the deepest stack reaches are ever touched. */
-	walk->path = reallocarray(NULL, profile->stacks.count + 1,
-				  sizeof(*walk->path));
+	walk->path = op_walk_levels(profile);
 	walk->on_path = calloc(profile->stacks.count + 1, sizeof(bool));
 	if (!walk->order || !walk->path || !walk->on_path)
 		return op_error_nomem();

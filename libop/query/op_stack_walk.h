@@ -38,6 +38,15 @@ bool op_stack_walk_next(struct op_stack_walk *walk);
 void op_stack_walk_clear(struct op_stack_walk *walk);
 #define op_drop_stack_walk op_stack_walk_clear
 
+/**
+ * Room for a number at each level of any path and one more, or NULL. The caller
+ * frees it. Only the pages that the deepest stack reaches are ever touched.
+ */
+static inline uint32_t *op_walk_levels(const struct op_profile *profile)
+{
+	return reallocarray(NULL, profile->stacks.count + 1, sizeof(uint32_t));
+}
+
 /** The position of the frame at @level of the path. */
 static inline uint32_t op_walk_frame(const struct op_stack_walk *walk,
 				     size_t level)

@@ -116,8 +116,9 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "steady": steady,
     "scaling": scaling,
     "daemon": daemon,
-    "srcline": partial(reports.source_lines, reports.libc_heavy),
-    "srcline++": partial(reports.source_lines, reports.templates),
+    "lg-libc": partial(reports.source_lines, reports.libc_heavy),
+    "lg-short": partial(reports.source_lines, partial(reports.templates, rounds=1)),
+    "lg-long": partial(reports.source_lines, partial(reports.templates, rounds=30)),
     "vmlinux": partial(
         lines.against_llvm,
         lines.vmlinux,

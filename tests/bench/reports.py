@@ -40,7 +40,10 @@ template <class Key> int run(int (*tally)(std::vector<Key>)) {
     for (auto &key : keys) key.name = "aa" + std::to_string(rand());
     return tally(keys);
 }
-int main() { return run(tally1) + run(tally2) + run(tally3) + run(tally4) > 9999; }
+int main(int, char **argv) {
+    for (int rounds = atoi(argv[1]); rounds; rounds--)
+        run(tally1), run(tally2), run(tally3), run(tally4);
+}
 """
 
 
@@ -49,13 +52,13 @@ def libc_heavy(bench: Bench) -> Command:
     return [bench.compile(bench.write("libc_heavy.c", LIBC_HEAVY))]
 
 
-def templates(bench: Bench) -> Command:
+def templates(bench: Bench, rounds: int) -> Command:
     headers = "".join(f"#include <{name}>\n" for name in jobs.CXX_HEADERS)
     text = headers + jobs.repeated(jobs.CXX_FUNCTION, 4) + TEMPLATES_MAIN
     program = bench.dir / "templates"
     source = bench.write("templates.cc", text)
     bench.run([jobs.need("g++"), "-O2", "-g", source, "-o", program])
-    return [program]
+    return [program, str(rounds)]
 
 
 def source_lines(job: Callable[[Bench], Command], bench: Bench) -> Iterator[Row]:
