@@ -20,6 +20,7 @@ include events/Makemodule.am
 include libop/perf/Makemodule.am
 include libop/image/Makemodule.am
 include libop/process/Makemodule.am
+include libop/unwind/Makemodule.am
 include libop/db/Makemodule.am
 include libop/collect/Makemodule.am
 include libop/query/Makemodule.am

@@ -16,7 +16,7 @@ enum {
 
 static struct {
 	char **pids, *cpus, *delay, *duration, *verbose;
-	int system_wide, append, by_thread, by_cpu, lazy, help;
+	int system_wide, append, callgraph, by_thread, by_cpu, lazy, help;
 } given;
 
 static struct poptOption table[] = {
@@ -30,6 +30,8 @@ static struct poptOption table[] = {
 	  "begin after this time, as in 2 or 250ms", "TIME" },
 	{ "duration", 0, POPT_ARG_STRING, &given.duration, 0,
 	  "sample for this long", "TIME" },
+	{ "callgraph", 'g', POPT_ARG_NONE, &given.callgraph, 0,
+	  "record call stacks", NULL },
 	{ "append", 'a', POPT_ARG_NONE, &given.append, 0,
 	  "add to the last profile instead of replacing it", NULL },
 	{ "separate-thread", 't', POPT_ARG_NONE, &given.by_thread, 0,
@@ -140,6 +142,7 @@ static struct op_error *check_session_dir(const char *path)
 static struct op_error *configure(struct op_recording_options *options)
 {
 	options->append = given.append;
+	options->settings.max_depth = given.callgraph ? OP_MAX_DEPTH : 0;
 	options->settings.separation =
 		OP_SEPARATE_LIB | OP_SEPARATE_KERNEL |
 		(given.by_thread ? OP_SEPARATE_THREAD : 0) |

@@ -41,6 +41,8 @@ static struct op_error *configure(struct op_recording_options *options)
 {
 	options->paused = given.paused;
 	options->ring_samples = OP_MAX(given.ring_samples, 0);
+	options->settings.max_depth =
+		OP_MIN(OP_MAX(given.callgraph, 0), OP_MAX_DEPTH);
 	options->settings.separation = given.separation;
 	for (char **image = given.images; image && *image; image++) {
 		/* The kernel tells paths without links; the file may come

@@ -17,6 +17,8 @@ struct op_shared_state {
 struct op_collection_setup {
 	struct op_collector_setup collector;
 	struct op_sampler *sampler;
+	struct op_events
+		*events; /* the settings', whose rates may be lowered */
 	size_t ring_size;
 	struct op_session_dir *dir;
 	struct op_control_server *control; /* or NULL */

@@ -30,6 +30,7 @@ struct op_error *op_collector_init(struct op_collector *collector,
 	*collector = (struct op_collector){
 		.setup = setup,
 		.tasks.follow_all = setup->follow_all,
+		.stacks = { .frames = &collector->frames, .max_depth = settings->max_depth },
 		.frames = {
 			.profile = &collector->profile,
 			.images = { .broker = &setup->broker,
@@ -58,6 +59,7 @@ struct op_error *op_collector_init(struct op_collector *collector,
 void op_collector_clear(struct op_collector *collector)
 {
 	op_tasks_clear(&collector->tasks);
+	op_stacks_clear(&collector->stacks);
 	op_frames_clear(&collector->frames);
 	op_cgroups_clear(&collector->cgroups);
 	op_profile_clear(&collector->profile);
@@ -209,6 +211,7 @@ static bool passes_filter(const struct op_collector *collector, bool in_kernel,
 }
 
 static struct op_error *store(struct op_collector *collector,
+			      const struct op_process *process,
 			      const struct op_record *record, uint32_t frame,
 			      uint32_t task)
 {
@@ -220,9 +223,12 @@ static struct op_error *store(struct op_collector *collector,
 		.samples = 1,
 		.weight = record->sample.weight,
 	};
-	const struct op_stack stack = { { OP_NONE, frame } };
+	enum op_counter fate;
 
-	OP_TRY(op_table_intern(&profile->stacks, &stack, &count.key.stack));
+	OP_TRY(op_stacks_add(&collector->stacks, process, record, frame,
+			     &count.key.stack, &fate));
+	if (fate != OP_COUNTERS)
+		op_collector_counters(collector, record->event)[fate]++;
 	collector->kernel_samples += record->sample.in_kernel;
 	return op_profile_count(profile, &count);
 }
@@ -250,8 +256,9 @@ static struct op_error *take_sample(struct op_collector *collector,
 			      task) ?
 			OP_STORED :
 			OP_FILTERED_IMAGE;
-	return *fate == OP_STORED ? store(collector, record, frame, task) :
-				    NULL;
+	return *fate == OP_STORED ?
+		       store(collector, process, record, frame, task) :
+		       NULL;
 }
 
 static struct op_error *count_sample(struct op_collector *collector,

@@ -6,7 +6,7 @@
 #ifndef OP_COLLECTOR_H
 #define OP_COLLECTOR_H
 #include "events/op_event.h"
-#include "libop/collect/op_frames.h"
+#include "libop/collect/op_stacks.h"
 #include "libop/process/op_cgroups.h"
 
 /** What the user chose. */
@@ -16,6 +16,7 @@ struct op_collector_settings {
 	char *vmlinux; /* or NULL */
 	struct op_texts only_images; /* paths; empty for all */
 	uint32_t separation; /* of enum op_separation */
+	uint32_t max_depth; /* of stacks; 0 to record none */
 	char *target; /* what is recorded, in words; or NULL */
 };
 
@@ -35,6 +36,7 @@ struct op_collector {
 	const struct op_collector_setup *setup;
 	struct op_profile profile; /* its events and accounts are in order */
 	struct op_frames frames;
+	struct op_stacks stacks;
 	struct op_tasks tasks;
 	struct op_cgroups cgroups;
 	int64_t wall_offset; /* CLOCK_REALTIME less CLOCK_MONOTONIC */

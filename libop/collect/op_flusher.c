@@ -44,6 +44,9 @@ static void settle_accounts(struct op_flusher *flusher, bool written)
 			account->counters[OP_DROPPED_WRITE] +=
 				account->counters[OP_STORED];
 			account->counters[OP_STORED] = 0;
+			for (int i = OP_STACKS_WHOLE;
+			     i <= OP_STACKS_CUT_PROCESS; i++)
+				account->counters[i] = 0;
 		}
 		for (int i = 0; i < OP_COUNTERS; i++)
 			sum[i] += account->counters[i];

@@ -31,15 +31,15 @@ static enum op_image_kind kind_of_frame(const struct op_profile *profile,
 struct op_error *op_frames_in_kernel(struct op_frames *frames, uint64_t address,
 				     int64_t time, uint32_t *ret)
 {
-	struct op_site site = { { OP_NONE, frames->kernel.generation, address },
-				0 };
+	struct op_site site = { .key = { OP_NONE, frames->kernel.generation,
+					 address } };
 	const struct op_site *known = op_table_find(&frames->sites, &site.key);
 	struct op_location location;
 
 	if (!known ||
 	    kind_of_frame(frames->profile, known->frame) != OP_IMAGE_KERNEL)
 		OP_TRY(op_kernel_code_refresh(&frames->kernel, time));
-	if (known && site.key.generation == frames->kernel.generation) {
+	if (known && site.key.variant == frames->kernel.generation) {
 		*ret = known->frame;
 		return NULL;
 	}
@@ -49,7 +49,7 @@ struct op_error *op_frames_in_kernel(struct op_frames *frames, uint64_t address,
 	/* A module that is in doubt now is certain for later samples. */
 	if (location.image.kind == OP_IMAGE_UNKNOWN)
 		return NULL;
-	site.key.generation = frames->kernel.generation;
+	site.key.variant = frames->kernel.generation;
 	site.frame = *ret;
 	return op_vector_push(&frames->sites, site);
 }
@@ -181,9 +181,11 @@ static struct op_error *is_moved_text(struct op_frames *frames,
 	return op_vector_push(&frames->compared, block);
 }
 
-struct op_error *op_frames_locate(struct op_frames *frames,
-				  struct op_sighting *sighting,
-				  uint64_t address, uint64_t *ret)
+/* Text that was moved counts as its file's. @ret is the address in the image.
+ */
+static struct op_error *locate(struct op_frames *frames,
+			       struct op_sighting *sighting, uint64_t address,
+			       uint64_t *ret)
 {
 	const struct op_mapping *mapping =
 		op_maps_find(&sighting->process->maps, address);
@@ -211,13 +213,38 @@ struct op_error *op_frames_locate(struct op_frames *frames,
 	return NULL;
 }
 
+struct op_error *op_frames_find(struct op_frames *frames,
+				struct op_sighting *sighting, uint64_t address,
+				int64_t time, bool is_return,
+				struct op_site **site, uint32_t *frame)
+{
+	typeof((*site)->key) key = { .variant = is_return };
+
+	*site = NULL;
+	OP_TRY(locate(frames, sighting, address, &key.address));
+	if (!sighting->backing)
+		return NULL;
+	key.image = sighting->backing->row.image;
+	if (is_anonymous(sighting->backing))
+		return op_jit_frames_find(&frames->jit, sighting, key.image,
+					  address, time, frame);
+	sighting->backing->image->last_used = time;
+	*site = op_table_find(&frames->sites, &key);
+	if (!*site) {
+		OP_TRY(add_site(frames, sighting,
+				&(struct op_site){ .key = key }));
+		*site = &frames->sites.items[frames->sites.count - 1];
+	}
+	*frame = (*site)->frame;
+	return NULL;
+}
+
 struct op_error *op_frames_in_process(struct op_frames *frames,
 				      const struct op_process *process,
 				      uint32_t tid, uint64_t address,
 				      int64_t time, uint32_t *ret)
 {
 	struct op_sighting sighting = { process, tid, NULL };
-	struct op_site site = {};
 
 	if (time < process->known_since)
 		return op_frames_unknown(
@@ -226,7 +253,10 @@ struct op_error *op_frames_in_process(struct op_frames *frames,
 			"had mapped, as they came too fast; record fewer "
 			"processes, or leave the recorder more CPU",
 			ret);
-	OP_TRY(op_frames_locate(frames, &sighting, address, &site.key.address));
+	struct op_site *site;
+
+	OP_TRY(op_frames_find(frames, &sighting, address, time, false, &site,
+			      ret));
 	if (!sighting.backing)
 		return op_frames_unknown(
 			frames, "[unknown]",
@@ -235,16 +265,6 @@ struct op_error *op_frames_in_process(struct op_frames *frames,
 			"namespace or is hidden from you; record as root on the "
 			"host",
 			ret);
-	site.key.image = sighting.backing->row.image;
-	if (is_anonymous(sighting.backing))
-		return op_jit_frames_find(&frames->jit, &sighting,
-					  site.key.image, address, time, ret);
-	sighting.backing->image->last_used = time;
-	const struct op_site *known = op_table_find(&frames->sites, &site.key);
-
-	if (!known)
-		OP_TRY(add_site(frames, &sighting, &site));
-	*ret = known ? known->frame : site.frame;
 	return NULL;
 }
 

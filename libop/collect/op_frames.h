@@ -7,14 +7,19 @@
 #include "libop/collect/op_image_cache.h"
 #include "libop/collect/op_jit_frames.h"
 #include "libop/collect/op_kernel_code.h"
+#include "libop/unwind/op_step.h"
 
 struct op_site {
 	struct {
 		uint32_t image; /* OP_NONE in the kernel */
-		uint32_t generation; /* of the kernel's code */
+		/* In the kernel its code's generation, else whether a call ends
+		 * here. */
+		uint32_t variant;
 		uint64_t address;
 	} key;
 	uint32_t frame;
+	bool has_rule;
+	struct op_rule rule;
 };
 
 /** Whether a block of anonymous code has the bytes of the file that it covers.
@@ -45,13 +50,14 @@ void op_frames_clear(struct op_frames *frames);
 struct op_error *op_frames_in_kernel(struct op_frames *frames, uint64_t address,
 				     int64_t time, uint32_t *ret);
 /**
- * What is mapped at @address for the thread in @sighting, whose backing is set:
- * text that was moved counts as its file's. That backing is NULL if there is
- * none; otherwise @ret is the address in its image, as a frame would have it.
+ * Find @address for the thread in @sighting, whose backing is set: to NULL if
+ * nothing is mapped, and then there is no @frame. @site, which lasts until the
+ * next call, is NULL unless the code is an image's.
  */
-struct op_error *op_frames_locate(struct op_frames *frames,
-				  struct op_sighting *sighting,
-				  uint64_t address, uint64_t *ret);
+struct op_error *op_frames_find(struct op_frames *frames,
+				struct op_sighting *sighting, uint64_t address,
+				int64_t time, bool is_return,
+				struct op_site **site, uint32_t *frame);
 struct op_error *op_frames_in_process(struct op_frames *frames,
 				      const struct op_process *process,
 				      uint32_t tid, uint64_t address,

@@ -119,9 +119,10 @@ void op_log_shortfall(const struct op_log *log,
 
 	if (flusher->sampler->per_task && event->is_clock &&
 	    seen < 0.8 * used - noise)
-		op_notify(&log->both,
-			  "the samples cover %.2f s of the %.2f s of CPU time "
-			  "used, since a task's own timer misses short "
-			  "processes; run as root, or raise --frequency",
-			  seen / OP_SECOND, used / OP_SECOND);
+		op_notify(
+			&log->both,
+			"the samples cover %.2f s of the %.2f s of CPU time "
+			"used, since a task's own timer misses short "
+			"processes; raise --frequency, or record as root and without call stacks",
+			seen / OP_SECOND, used / OP_SECOND);
 }

@@ -10,6 +10,7 @@
 #include "libop/collect/op_watch.h"
 #include "libop/image/op_kernel_file.h"
 #include "libop/process/op_procfs.h"
+#include "libop/unwind/op_cpu.h"
 
 /* At 4 kHz the default holds over a second of samples. */
 enum {
@@ -18,6 +19,13 @@ enum {
 };
 enum {
 	SAMPLE_SIZE = 56
+};
+
+/* With stacks, the smallest holds 16 ms at 4 kHz. */
+enum {
+	MIN_STACK_RING_SIZE = 4 << 20,
+	MAX_STACK_RING_SIZE = 16 << 20,
+	ALL_STACK_RINGS_SIZE = 32 << 20
 };
 
 struct recording {
@@ -84,6 +92,15 @@ static struct op_error *open_events(struct recording *recording)
 	struct op_numbers *roots = &recording->supervisor.setup.roots;
 	op_auto(vector) struct op_numbers tasks = {};
 
+	uint64_t registers =
+		options->settings.max_depth ? op_cpu_sampled_registers() : 0;
+
+	if (options->settings.max_depth && !registers)
+		return op_error_hint(
+			op_error_new(
+				OP_ERROR_USAGE,
+				"call stacks are not supported on this CPU"),
+			"record without them");
 	OP_TRY(find_roots(recording, roots));
 	op_for_each (pid, roots)
 		OP_TRY(op_procfs_add_threads(*pid, &tasks));
@@ -91,9 +108,9 @@ static struct op_error *open_events(struct recording *recording)
 		return op_error_new(OP_ERROR_MISSING, "the process has ended");
 	allow_all_descriptors();
 	return op_sampler_open(
-		&(struct op_sampler_options){ &options->settings.events,
-					      options->cpus, options->cgroup,
-					      tasks, options->notifier },
+		&(struct op_sampler_options){
+			&options->settings.events, options->cpus,
+			options->cgroup, tasks, registers, options->notifier },
 		&recording->sampler);
 }
 
@@ -111,6 +128,19 @@ static struct op_error *open_session_dir(struct recording *recording)
 				 &setup->control);
 }
 
+static size_t ring_size(const struct recording *recording)
+{
+	size_t samples = recording->options->ring_samples;
+	size_t share = ALL_STACK_RINGS_SIZE / recording->sampler.cpus.count;
+
+	if (recording->sampler.copies_stacks)
+		return OP_MAX(OP_MIN(share, MAX_STACK_RING_SIZE),
+			      MIN_STACK_RING_SIZE);
+	return samples ? OP_MIN(samples, MAX_RING_SIZE / SAMPLE_SIZE) *
+				 SAMPLE_SIZE :
+			 DEFAULT_RING_SIZE;
+}
+
 static struct op_error *start_collector(struct recording *recording)
 {
 	const struct op_recording_options *options = recording->options;
@@ -126,11 +156,8 @@ static struct op_error *start_collector(struct recording *recording)
 	setup->log = &recording->log;
 	setup->broker_pid = getpid();
 	setup->before_command = options->command != NULL;
-	setup->ring_size = options->ring_samples ?
-				   OP_MIN(options->ring_samples,
-					  MAX_RING_SIZE / SAMPLE_SIZE) *
-					   SAMPLE_SIZE :
-				   DEFAULT_RING_SIZE;
+	setup->ring_size = ring_size(recording);
+	setup->events = &recording->options->settings.events;
 	setup->collector = (struct op_collector_setup){
 		.settings = &options->settings,
 		.broker = { -1, op_has_privilege(), "" },

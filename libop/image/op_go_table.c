@@ -7,6 +7,7 @@
 
 enum {
 	MAX_FUNCTIONS = 1 << 23,
+	MAX_STEPS_SIZE = 4096, /* of one function's frame sizes */
 	FIRST_SECTION_SIZE = 0x1c00000,
 	HEADER_SIZE = 8, /* magic, two zeros, instruction size, word size */
 	TEXT_WORD = 2, /* of the words that follow it, from Go 1.18 on */
@@ -305,8 +306,9 @@ static bool may_have_moved(const struct op_go_table *table, uint64_t end)
 	       end - table->text > FIRST_SECTION_SIZE;
 }
 
-bool op_go_table_find(struct op_go_table *table, uint64_t address,
-		      struct op_symbol *ret)
+/* The position of the function after the one at @address; 0 if there is none.
+ */
+static size_t find_next(const struct op_go_table *table, uint64_t address)
 {
 	size_t next = 0;
 
@@ -320,6 +322,16 @@ bool op_go_table_find(struct op_go_table *table, uint64_t address,
 	}
 	if (!next || next > table->count ||
 	    may_have_moved(table, start_of(table, next)))
+		return 0;
+	return next;
+}
+
+bool op_go_table_find(struct op_go_table *table, uint64_t address,
+		      struct op_symbol *ret)
+{
+	size_t next = find_next(table, address);
+
+	if (!next)
 		return false;
 	uint64_t start = start_of(table, next - 1);
 	const char *name = name_of(table, next - 1);
@@ -328,4 +340,51 @@ bool op_go_table_find(struct op_go_table *table, uint64_t address,
 		*ret = (struct op_symbol){ start, start_of(table, next) - start,
 					   name };
 	return name;
+}
+
+/* Pairs of a change in the frame's size, from -1, and how long it then holds.
+ */
+static bool read_frame_size(const struct op_go_table *table, uint64_t steps,
+			    uint64_t distance, uint32_t *ret)
+{
+	uint64_t quantum =
+		op_snapshot_number(&table->bytes, table->address + 6, 1);
+	unsigned char bytes[MAX_STEPS_SIZE];
+	struct op_reader in =
+		op_reader_of(bytes, op_snapshot_read(&table->bytes, steps,
+						     bytes, sizeof(bytes)));
+	int64_t size = -1;
+
+	for (uint64_t covered = 0; covered <= distance;) {
+		uint32_t change = op_read_uleb(&in);
+
+		if (!change)
+			return false;
+		size += (int64_t)op_unzigzag(change);
+		covered += op_read_uleb(&in) * quantum;
+	}
+	*ret = size;
+	return size >= 0 && size < INT32_MAX / 2;
+}
+
+bool op_go_table_frame(struct op_go_table *table, uint64_t address,
+		       struct op_go_frame *ret)
+{
+	size_t next = find_next(table, address);
+	int list_word = table->format->list_word;
+
+	if (!next)
+		return false;
+	/* After a record's start come its name, arguments, defer and steps. */
+	uint64_t record = table->records + list_field(table, 2 * next - 1);
+	uint64_t steps = op_snapshot_number(&table->bytes,
+					    record + table->field_size + 12, 4);
+	uint64_t all_steps =
+		table->address +
+		(list_word ? header_word(table, list_word - 1) : 0);
+
+	ret->function = name_of(table, next - 1);
+	return ret->function && steps &&
+	       read_frame_size(table, all_steps + steps,
+			       address - start_of(table, next - 1), &ret->size);
 }

@@ -14,4 +14,7 @@ void op_go_table_close(struct op_go_table *table);
 /** As op_symbols_find(). A function includes the padding after it. */
 bool op_go_table_find(struct op_go_table *table, uint64_t address,
 		      struct op_symbol *ret);
+/** As op_symbols_go_frame(). */
+bool op_go_table_frame(struct op_go_table *table, uint64_t address,
+		       struct op_go_frame *ret);
 #endif

@@ -47,6 +47,8 @@ struct op_error *op_image_attach(struct op_image *image, struct op_elf *elf)
 
 void op_image_rest(struct op_image *image)
 {
+	if (image->rules)
+		image->destroy_rules(op_take(&image->rules));
 	op_symbols_close(op_take(&image->symbols));
 	op_elf_close(op_take(&image->elf));
 }

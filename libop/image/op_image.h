@@ -19,6 +19,9 @@ struct op_image {
 	uint32_t debuglink_crc;
 	struct op_elf *elf; /* NULL while it is closed */
 	struct op_symbols *symbols; /* NULL until a name is wanted */
+	/* The unwinder's, which rest with the symbols. */
+	struct op_rules *rules;
+	void (*destroy_rules)(struct op_rules *rules);
 	uint32_t mappings; /* how many refer to it */
 	int64_t last_used;
 };

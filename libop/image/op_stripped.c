@@ -139,3 +139,13 @@ void op_stripped_trim(struct op_symbols *symbols, struct op_symbol *symbol)
 	}
 	symbol->size = next - symbol->start;
 }
+
+bool op_symbols_go_frame(struct op_symbols *symbols, uint64_t address,
+			 struct op_go_frame *ret)
+{
+	/* With a full symbol table, names had no need of it. */
+	if (!symbols->go && !symbols->has_sought_go && symbols->binary)
+		symbols->go = op_go_table_open(symbols->binary);
+	symbols->has_sought_go = true;
+	return symbols->go && op_go_table_frame(symbols->go, address, ret);
+}

@@ -94,6 +94,14 @@ bool op_symbols_find(struct op_symbols *symbols, uint64_t address,
 /** The same for a caller who has the bounds: false unless there is a name. */
 bool op_symbols_find_name(struct op_symbols *symbols, uint64_t address,
 			  struct op_symbol *ret);
+struct op_go_frame {
+	const char *function; /* valid until the next call */
+	uint32_t size; /* how far it has moved the stack pointer */
+};
+
+/** False unless @address is in Go code. */
+bool op_symbols_go_frame(struct op_symbols *symbols, uint64_t address,
+			 struct op_go_frame *ret);
 enum op_symbol_source op_symbols_source(const struct op_symbols *symbols);
 /** The file that gave the names, or NULL. */
 const char *op_symbols_path(const struct op_symbols *symbols);

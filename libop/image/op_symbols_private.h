@@ -23,6 +23,7 @@ struct op_symbols {
 
 	/* What the binary itself tells of code that the layers leave out: */
 	struct op_go_table *go; /* or NULL */
+	bool has_sought_go;
 	struct op_plt plt;
 	struct op_fdes fdes;
 	struct op_exidx exidx;

@@ -14,6 +14,7 @@ struct envelope {
 	uint32_t cpu;
 	uint32_t from_process_ring;
 	int64_t gap_until; /* if not 0, no record follows */
+	struct op_stack_copy stack; /* which is cut out of the record */
 };
 
 /* Relies on the fields that op_sampler.c asks for. */
@@ -34,27 +35,76 @@ static int64_t time_of_next(const struct op_ring *ring, size_t size)
 	return time;
 }
 
-/* A @size of 0 marks a gap. */
-static struct op_error *add(struct op_batch *batch,
-			    const struct op_cpu_ring *from, size_t size)
+static struct envelope *envelope_of(const struct op_batch *batch,
+				    const struct op_sort_entry *entry)
 {
-	struct envelope envelope = { from->cpu, from->for_processes,
-				     size ? 0 : op_now(CLOCK_MONOTONIC) };
+	return (void *)(batch->bytes.items + entry->item);
+}
+
+/* Adds an envelope, and room for @size bytes after it. */
+static struct op_error *add_envelope(struct op_batch *batch,
+				     const struct op_cpu_ring *from,
+				     size_t size, struct envelope **ret)
+{
 	struct op_sort_entry entry = { from->last_time, batch->bytes.count };
 
-	OP_TRY(op_vector_reserve(&batch->bytes, sizeof(envelope) + size));
+	OP_TRY(op_vector_reserve(&batch->bytes, sizeof(**ret) + size));
 	OP_TRY(op_vector_push(&batch->order, entry));
-	op_ring_copy(&from->ring, 0,
-		     mempcpy(batch->bytes.items + batch->bytes.count, &envelope,
-			     sizeof(envelope)),
-		     size);
-	batch->bytes.count += sizeof(envelope) + size;
+	*ret = envelope_of(batch, &entry);
+	**ret = (struct envelope){ .cpu = from->cpu,
+				   .from_process_ring = from->for_processes };
+	batch->bytes.count += sizeof(**ret) + size;
 	return NULL;
 }
 
-struct op_error *op_batch_take(struct op_batch *batch, struct op_cpu_ring *ring,
-			       int64_t horizon)
+/* Such a sample ends with the copy, how much of it is used, and its cgroup. */
+static struct op_error *add_without_stack(struct op_batch *batch,
+					  const struct op_cpu_ring *from,
+					  size_t size, size_t cgroup_size)
 {
+	const struct op_ring *ring = &from->ring;
+	size_t head =
+		size - cgroup_size - sizeof(uint64_t) - OP_STACK_COPY_SIZE;
+	struct envelope *envelope;
+	uint64_t used;
+
+	OP_TRY(add_envelope(batch, from, head + cgroup_size, &envelope));
+	struct perf_event_header *header = (void *)(envelope + 1);
+
+	op_ring_copy(ring, 0, header, head);
+	op_ring_copy(ring, head + OP_STACK_COPY_SIZE, &used, sizeof(used));
+	op_ring_copy(ring, size - cgroup_size, (char *)header + head,
+		     cgroup_size);
+	header->size = head + cgroup_size;
+	envelope->stack = (struct op_stack_copy){
+		ring->data, ring->size, (ring->tail + head) & (ring->size - 1),
+		OP_MIN(used, (uint64_t)OP_STACK_COPY_SIZE), NULL
+	};
+	return NULL;
+}
+
+static struct op_error *add(struct op_batch *batch,
+			    const struct op_sampler *sampler,
+			    const struct op_cpu_ring *from, size_t size)
+{
+	const size_t word = sizeof(uint64_t);
+	struct envelope *envelope;
+
+	if (sampler->copies_stacks && !from->for_processes &&
+	    size > OP_STACK_COPY_SIZE + 4 * word)
+		return add_without_stack(batch, from, size,
+					 sampler->has_cgroups ? word : 0);
+	OP_TRY(add_envelope(batch, from, size, &envelope));
+	op_ring_copy(&from->ring, 0, envelope + 1, size);
+	return NULL;
+}
+
+struct op_error *op_batch_take(struct op_batch *batch,
+			       const struct op_sampler *sampler,
+			       struct op_cpu_ring *ring, int64_t horizon)
+{
+	struct envelope *gap;
+
 	op_ring_begin(&ring->ring);
 	for (size_t size; (size = op_ring_next_size(&ring->ring));) {
 		int64_t time = time_of_next(&ring->ring, size);
@@ -62,17 +112,44 @@ struct op_error *op_batch_take(struct op_batch *batch, struct op_cpu_ring *ring,
 		if (time > horizon)
 			break;
 		ring->last_time = time;
-		OP_TRY(add(batch, ring, size));
+		OP_TRY(add(batch, sampler, ring, size));
 		op_ring_skip(&ring->ring, size);
 	}
 	/*
 	 * The kernel tells of a loss only with its next record, when samples
 	 * would have been named from stale maps. A full ring tells at once.
 	 */
-	if (op_ring_end(&ring->ring) < LARGEST_PROCESS_RECORD &&
-	    ring->for_processes)
-		return add(batch, ring, 0);
+	if (!ring->for_processes ||
+	    op_ring_end(&ring->ring) >= LARGEST_PROCESS_RECORD)
+		return NULL;
+	OP_TRY(add_envelope(batch, ring, 0, &gap));
+	gap->gap_until = op_now(CLOCK_MONOTONIC);
 	return NULL;
+}
+
+bool op_batch_rescue(struct op_batch *batch, size_t *bytes)
+{
+	for (size_t i = __atomic_load_n(&batch->applied, __ATOMIC_ACQUIRE);
+	     i < batch->order.count; i++) {
+		struct op_stack_copy *stack =
+			&envelope_of(batch, &batch->order.items[i])->stack;
+
+		if (!stack->size || stack->moved)
+			continue;
+		unsigned char *moved = malloc(stack->size);
+
+		if (!moved)
+			return false;
+		op_stack_copy_get(stack, 0, moved, stack->size);
+		__atomic_store_n(&stack->moved, moved, __ATOMIC_RELEASE);
+		*bytes += stack->size;
+	}
+	return true;
+}
+
+struct op_error *op_batch_sort(struct op_batch *batch)
+{
+	return op_sort(batch->order.items, batch->order.count);
 }
 
 static void adapt_loss(const struct op_sampler *sampler,
@@ -104,9 +181,10 @@ static void decode(struct op_sampler *sampler, const struct envelope *envelope,
 
 	record->event = source->event;
 	op_record_decode(header, &source->attr, record);
-	if (record->type == OP_RECORD_SAMPLE)
+	if (record->type == OP_RECORD_SAMPLE) {
 		record->sample.idle_only = idle_only;
-	else if (record->type == OP_RECORD_LOST_SAMPLES)
+		record->sample.stack = &envelope->stack;
+	} else if (record->type == OP_RECORD_LOST_SAMPLES)
 		adapt_loss(sampler, envelope, record);
 	else if (record->type == OP_RECORD_THROTTLE && idle_only)
 		record->type = OP_RECORD_OTHER;
@@ -116,10 +194,8 @@ struct op_error *op_batch_apply(struct op_batch *batch,
 				struct op_sampler *sampler,
 				op_record_handler *handler, void *context)
 {
-	OP_TRY(op_sort(batch->order.items, batch->order.count));
 	op_for_each (entry, &batch->order) {
-		const struct envelope *envelope =
-			(const void *)(batch->bytes.items + entry->item);
+		const struct envelope *envelope = envelope_of(batch, entry);
 		struct op_record record = { .type = OP_RECORD_GAP,
 					    .cpu = envelope->cpu,
 					    .time = entry->key,
@@ -128,13 +204,22 @@ struct op_error *op_batch_apply(struct op_batch *batch,
 		if (!envelope->gap_until)
 			decode(sampler, envelope, &record);
 		OP_TRY(handler(context, &record));
+		__atomic_store_n(&batch->applied, batch->applied + 1,
+				 __ATOMIC_RELEASE);
 	}
-	batch->bytes.count = batch->order.count = 0;
 	return NULL;
+}
+
+void op_batch_reset(struct op_batch *batch)
+{
+	op_for_each (entry, &batch->order)
+		free(envelope_of(batch, entry)->stack.moved);
+	batch->bytes.count = batch->order.count = batch->applied = 0;
 }
 
 void op_batch_clear(struct op_batch *batch)
 {
+	op_batch_reset(batch);
 	op_vector_clear(&batch->bytes);
 	op_vector_clear(&batch->order);
 }

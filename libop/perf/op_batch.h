@@ -10,6 +10,7 @@
 struct op_batch {
 	struct op_buffer bytes;
 	OP_VECTOR(struct op_sort_entry) order; /* times, and offsets in bytes */
+	size_t applied; /* of order; other threads may read it */
 };
 
 /** A CPU has two, so that samples cannot crowd out process records. */
@@ -24,16 +25,28 @@ struct op_cpu_ring {
 /**
  * Move the records up to the time @horizon from @ring to @batch. If that time
  * had passed before any ring was read, no later batch has an earlier cause.
+ * Copies of stacks stay where they are, so call op_ring_end() on a sample ring
+ * only once they have been applied or rescued.
  */
-struct op_error *op_batch_take(struct op_batch *batch, struct op_cpu_ring *ring,
-			       int64_t horizon);
+struct op_error *op_batch_take(struct op_batch *batch,
+			       const struct op_sampler *sampler,
+			       struct op_cpu_ring *ring, int64_t horizon);
+/**
+ * Move the stacks that have yet to be applied to the heap, and add their size
+ * to
+ * @bytes. Another thread may be in op_batch_apply(). False without memory.
+ */
+bool op_batch_rescue(struct op_batch *batch, size_t *bytes);
+struct op_error *op_batch_sort(struct op_batch *batch);
 
 typedef struct op_error *op_record_handler(void *context,
 					   const struct op_record *record);
 
-/** Decode what the events of @sampler wrote, oldest first; empty @batch. */
+/** Decode, in their order, the records that the events of @sampler wrote. */
 struct op_error *op_batch_apply(struct op_batch *batch,
 				struct op_sampler *sampler,
 				op_record_handler *handler, void *context);
+/** Empty @batch, keeping its memory for the next. */
+void op_batch_reset(struct op_batch *batch);
 void op_batch_clear(struct op_batch *batch);
 #endif

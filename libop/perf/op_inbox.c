@@ -14,7 +14,7 @@ enum {
 	SMALLEST_RING = 32 << 10,
 	/* Past this, records stay in the rings and the kernel counts the loss.
 	 */
-	MAX_WAITING_BYTES = 16 << 20,
+	MAX_WAITING_BYTES = 24 << 20,
 };
 
 struct op_inbox {
@@ -24,8 +24,10 @@ struct op_inbox {
 	int ready, stop;
 	pthread_t thread;
 	bool started;
-	pthread_mutex_t lock; /* of rings, waiting and announced */
+	pthread_mutex_t lock; /* of rings, and of all below */
 	struct op_batch waiting, applying;
+	size_t rescued; /* bytes of stacks on the heap, in waiting */
+	bool holds_stacks; /* some of those in waiting are still in a ring */
 	bool announced;
 };
 
@@ -141,8 +143,36 @@ static struct op_error *empty_rings(struct op_inbox *inbox)
 	int64_t horizon = op_now(CLOCK_MONOTONIC);
 
 	op_for_each (ring, &inbox->rings)
-		OP_TRY(op_batch_take(&inbox->waiting, ring, horizon));
+		OP_TRY(op_batch_take(&inbox->waiting, inbox->sampler, ring,
+				     horizon));
 	return NULL;
+}
+
+static void give_space_back(struct op_inbox *inbox)
+{
+	op_for_each (ring, &inbox->rings)
+		if (!ring->for_processes)
+			op_ring_end(&ring->ring);
+}
+
+/* After any failure the records stay, and the reader meets it too. */
+static void empty_crowded_rings(struct op_inbox *inbox)
+{
+	bool is_crowded = false;
+
+	op_for_each (ring, &inbox->rings)
+		is_crowded |=
+			op_ring_used(&ring->ring) > ring->ring.size / 8 * 3;
+	if (!is_crowded ||
+	    inbox->waiting.bytes.count + inbox->rescued > MAX_WAITING_BYTES)
+		return;
+	inbox->holds_stacks = true;
+	if (!op_failed(empty_rings(inbox)) &&
+	    op_batch_rescue(&inbox->applying, &inbox->rescued) &&
+	    op_batch_rescue(&inbox->waiting, &inbox->rescued)) {
+		inbox->holds_stacks = false;
+		give_space_back(inbox);
+	}
 }
 
 static void *keep_rings_empty(void *context)
@@ -153,9 +183,7 @@ static void *keep_rings_empty(void *context)
 	while (poll(inbox->watched.items, inbox->watched.count, -1) < 0 ||
 	       !stop->revents) {
 		pthread_mutex_lock(&inbox->lock);
-		/* Without memory the records stay, and the reader is told. */
-		if (inbox->waiting.bytes.count < MAX_WAITING_BYTES)
-			op_error_destroy(empty_rings(inbox));
+		empty_crowded_rings(inbox);
 		if (!inbox->announced)
 			inbox->announced = !eventfd_write(inbox->ready, 1);
 		pthread_mutex_unlock(&inbox->lock);
@@ -198,27 +226,47 @@ void op_inbox_close(struct op_inbox *inbox)
 	free(inbox);
 }
 
+size_t op_inbox_ring_size(const struct op_inbox *inbox)
+{
+	return inbox->rings.items[1].ring.size;
+}
+
 int op_inbox_fd(const struct op_inbox *inbox)
 {
 	return inbox->ready;
 }
 
-struct op_error *op_inbox_deliver(struct op_inbox *inbox,
-				  op_record_handler *handler, void *context)
+static struct op_error *take_batch(struct op_inbox *inbox)
 {
 	struct op_batch emptied = inbox->applying;
 	eventfd_t count;
 
-	pthread_mutex_lock(&inbox->lock);
-	struct op_error *err = empty_rings(inbox);
-
-	inbox->applying = inbox->waiting;
-	inbox->waiting = emptied;
 	if (inbox->announced)
 		eventfd_read(inbox->ready, &count);
-	inbox->announced = false;
+	OP_TRY(empty_rings(inbox));
+	inbox->applying = inbox->waiting;
+	inbox->waiting = emptied;
+	inbox->rescued = 0;
+	inbox->announced = inbox->holds_stacks = false;
+	if (!inbox->sampler->copies_stacks)
+		give_space_back(inbox);
+	return op_batch_sort(&inbox->applying);
+}
+
+struct op_error *op_inbox_deliver(struct op_inbox *inbox,
+				  op_record_handler *handler, void *context)
+{
+	pthread_mutex_lock(&inbox->lock);
+	struct op_error *err = take_batch(inbox);
+
 	pthread_mutex_unlock(&inbox->lock);
-	return err ? err :
-		     op_batch_apply(&inbox->applying, inbox->sampler, handler,
-				    context);
+	if (!err)
+		err = op_batch_apply(&inbox->applying, inbox->sampler, handler,
+				     context);
+	pthread_mutex_lock(&inbox->lock);
+	op_batch_reset(&inbox->applying);
+	if (!inbox->holds_stacks)
+		give_space_back(inbox);
+	pthread_mutex_unlock(&inbox->lock);
+	return err;
 }

@@ -1,6 +1,7 @@
 /*
- * op_inbox.h: the rings of all CPUs. A thread of its own empties any ring that
- * is a quarter full, so slow work on files loses no samples.
+ * op_inbox.h: the rings of all CPUs. A thread of its own calls the reader to
+ * any ring that is a quarter full, and empties it if the reader is slow to
+ * come, so slow work on files loses no samples.
  */
 #ifndef OP_INBOX_H
 #define OP_INBOX_H
@@ -19,7 +20,9 @@ struct op_error *op_inbox_start(struct op_inbox *inbox);
 void op_inbox_close(struct op_inbox *inbox);
 OP_DEFINE_DROP(inbox, struct op_inbox *, op_inbox_close)
 
-/** Readable when the thread has taken records. */
+/** The size that sample rings got. */
+size_t op_inbox_ring_size(const struct op_inbox *inbox);
+/** Readable when a ring is filling up. */
 int op_inbox_fd(const struct op_inbox *inbox);
 
 /** Hand every record written so far to @handler, oldest first. */

@@ -25,6 +25,27 @@ static void read_task(struct op_reader *in, struct op_record *record)
 	record->tid = read_u32(in);
 }
 
+/* The copy of the stack stays in the ring, so its size reads as 0 here. */
+static void decode_stack(struct op_reader *in,
+			 const struct perf_event_attr *attr,
+			 struct op_sample_record *sample)
+{
+	if (attr->sample_type & PERF_SAMPLE_CALLCHAIN) {
+		sample->chain_length = read_u32(in);
+		read_u32(in);
+		sample->max_chain_length = attr->sample_max_stack;
+		sample->chain = op_read_bytes(
+			in, sample->chain_length * (uint64_t)sizeof(uint64_t));
+	}
+	if (attr->sample_type & PERF_SAMPLE_REGS_USER &&
+	    (sample->abi = read_u64(in))) {
+		sample->register_mask = attr->sample_regs_user;
+		sample->registers = (const void *)in->at;
+		skip_fields(in, sample->register_mask);
+	}
+	skip_fields(in, attr->sample_type & PERF_SAMPLE_STACK_USER);
+}
+
 static void decode_sample(struct op_reader *in, uint16_t misc,
 			  const struct perf_event_attr *attr,
 			  struct op_record *record)
@@ -48,6 +69,7 @@ static void decode_sample(struct op_reader *in, uint16_t misc,
 		record->time = read_u64(in);
 	if (fields & PERF_SAMPLE_PERIOD)
 		sample->weight = read_u64(in);
+	decode_stack(in, attr, sample);
 	if (fields & PERF_SAMPLE_CGROUP)
 		sample->cgroup = read_u64(in);
 	record->type = in->failed ? OP_RECORD_DAMAGED_SAMPLE : OP_RECORD_SAMPLE;

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "libop/perf/op_stack_copy.h"
+
 enum {
 	OP_MAX_MAPPED_BUILD_ID = 20
 };
@@ -38,6 +40,13 @@ struct op_sample_record {
 	uint64_t address;
 	uint64_t weight;
 	uint64_t cgroup; /* its id, or 0 */
+	/* The kernel's frames, innermost first, among marks of context. */
+	const uint64_t *chain;
+	uint32_t chain_length, max_chain_length;
+	/* User registers, one for each bit of the mask; or NULL. */
+	const uint64_t *registers;
+	uint64_t register_mask, abi;
+	const struct op_stack_copy *stack; /* or NULL */
 	bool in_kernel;
 	bool in_guest; /* the address is a virtual machine's */
 	bool idle_only; /* from the timer that serves idle CPUs alone */

@@ -77,6 +77,11 @@ void op_ring_copy(const struct op_ring *ring, size_t offset, void *to,
 		       size - before_wrap);
 }
 
+size_t op_ring_used(const struct op_ring *ring)
+{
+	return written(ring) - ring->control->data_tail;
+}
+
 size_t op_ring_end(struct op_ring *ring)
 {
 	uint64_t old_tail = ring->control->data_tail;

@@ -32,6 +32,8 @@ static inline void op_ring_skip(struct op_ring *ring, size_t size)
 	ring->tail += size;
 }
 
+/** How much the kernel has written that has not been given back. */
+size_t op_ring_used(const struct op_ring *ring);
 /**
  * Give the space of the skipped records back. Returns how little space the
  * kernel had at worst since the last time.

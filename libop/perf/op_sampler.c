@@ -4,10 +4,10 @@
 #include <linux/magic.h>
 #include <sys/ioctl.h>
 #include <sys/statfs.h>
-#include <time.h>
 
 #include "libop/perf/op_perf_open.h"
 #include "libutil/op_file.h"
+#include "libutil/op_time.h"
 
 enum {
 	MAX_CPUS = 8192
@@ -21,6 +21,11 @@ enum {
  */
 enum {
 	IDLE_CLOCK_PERIOD = 4111111
+};
+
+/* A ring must last 16 ms, or the scheduler alone can make us miss samples. */
+enum {
+	RINGS_A_SECOND = 63
 };
 
 static const struct perf_event_attr process_attr = {
@@ -39,7 +44,7 @@ struct opening {
 	const struct op_sampler_options *options;
 	struct op_sampler *sampler;
 	int cgroup;
-	bool has_cgroups, has_build_ids, has_kernel_code;
+	bool has_build_ids, has_kernel_code;
 };
 
 static struct op_perf_target own_task(const struct op_sampler *sampler)
@@ -91,8 +96,11 @@ static struct op_error *probe_kernel(struct opening *opening)
 	struct perf_event_attr attr = process_attr;
 
 	attr.disabled = 1;
-	sampler->per_task = options->tasks.count && !options->cgroup &&
-			    !op_perf_accepts(&attr, target);
+	sampler->copies_stacks = options->registers;
+	/* Other processes' stacks are none of our business. */
+	sampler->per_task =
+		options->tasks.count && !options->cgroup &&
+		(sampler->copies_stacks || !op_perf_accepts(&attr, target));
 	if (sampler->per_task)
 		target = own_task(sampler);
 	if (!op_perf_accepts(&attr, target))
@@ -104,7 +112,7 @@ static struct op_error *probe_kernel(struct opening *opening)
 	opening->has_kernel_code = op_perf_accepts(&attr, target);
 	attr.ksymbol = 0;
 	attr.sample_type = PERF_SAMPLE_CGROUP; /* 5.7, CONFIG_CGROUP_PERF */
-	opening->has_cgroups = op_perf_accepts(&attr, target);
+	opening->sampler->has_cgroups = op_perf_accepts(&attr, target);
 	attr.sample_type = 0;
 	attr.build_id = 1; /* 5.12 */
 	opening->has_build_ids = op_perf_accepts(&attr, target);
@@ -160,9 +168,22 @@ static struct op_error *add_process_source(const struct opening *opening)
 	struct op_source source = { OP_ROLE_PROCESSES, 0, process_attr };
 
 	source.attr.build_id = opening->has_build_ids;
-	source.attr.cgroup = opening->has_cgroups;
+	source.attr.cgroup = opening->sampler->has_cgroups;
 	source.attr.ksymbol = opening->has_kernel_code;
 	return add_source(opening, source);
+}
+
+static void ask_for_stacks(uint64_t registers, struct perf_event_attr *attr)
+{
+	long kernel_frames =
+		op_kernel_setting("perf_event_max_stack", OP_MAX_KERNEL_FRAMES);
+
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |
+			     PERF_SAMPLE_STACK_USER;
+	attr->exclude_callchain_user = 1;
+	attr->sample_max_stack = OP_MIN(kernel_frames, OP_MAX_KERNEL_FRAMES);
+	attr->sample_regs_user = registers;
+	attr->sample_stack_user = OP_STACK_COPY_SIZE;
 }
 
 static struct op_error *add_event_sources(const struct opening *opening,
@@ -177,9 +198,11 @@ static struct op_error *add_event_sources(const struct opening *opening,
 
 	/* With a fixed period, asking for it makes software events ignore it.
 	 */
-	attr->sample_type = PERF_SAMPLE_IP |
-			    (attr->freq ? PERF_SAMPLE_PERIOD : 0) |
-			    (opening->has_cgroups ? PERF_SAMPLE_CGROUP : 0);
+	attr->sample_type =
+		PERF_SAMPLE_IP | (attr->freq ? PERF_SAMPLE_PERIOD : 0) |
+		(opening->sampler->has_cgroups ? PERF_SAMPLE_CGROUP : 0);
+	if (options->registers)
+		ask_for_stacks(options->registers, attr);
 	attr->exclude_idle =
 		event->is_clock &&
 		(!idle_matters || attr->sample_period < IDLE_CLOCK_PERIOD);
@@ -317,6 +340,43 @@ void op_sampler_set_sampling(const struct op_sampler *sampler, bool on)
 {
 	switch_sources(sampler, false,
 		       on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE);
+}
+
+static void set_rate(struct op_sampler *sampler, uint32_t event, uint64_t rate)
+{
+	op_for_each (opened, &sampler->opened) {
+		struct op_source *source =
+			&sampler->sources.items[opened->source];
+
+		if (source->role != OP_ROLE_SAMPLES || source->event != event)
+			continue;
+		source->attr.sample_period = rate; /* or its frequency */
+		ioctl(opened->fd, PERF_EVENT_IOC_PERIOD, &rate);
+	}
+}
+
+void op_sampler_fit_rates(struct op_sampler *sampler, struct op_events *events,
+			  size_t ring_size, const struct op_notifier *notifier)
+{
+	uint64_t most = OP_MAX(ring_size / (OP_STACK_COPY_SIZE + 2048) *
+				       RINGS_A_SECOND / events->count,
+			       1U);
+
+	op_for_each (event, events) {
+		struct perf_event_attr *attr = &event->attr;
+
+		if (!sampler->copies_stacks || event->rate_given ||
+		    (attr->freq ? attr->sample_freq :
+				  OP_SECOND / attr->sample_period) <= most)
+			continue;
+		attr->sample_period = attr->freq ? most : OP_SECOND / most;
+		set_rate(sampler, event - events->items, attr->sample_period);
+		op_notify(
+			notifier,
+			"sampling %s at %u Hz, since a buffer of %zu KiB holds too "
+			"few stacks for more; raise 'ulimit -l', or run as root",
+			event->name, (unsigned int)most, ring_size >> 10);
+	}
 }
 
 void op_sampler_read(const struct op_sampler *sampler,

@@ -8,6 +8,12 @@
 #include "libutil/op_table.h"
 #include "libutil/op_text.h"
 
+/* A record ends at 64 KiB, and this leaves room for the rest of a sample. */
+enum {
+	OP_STACK_COPY_SIZE = 62 << 10,
+	OP_MAX_KERNEL_FRAMES = 127
+};
+
 enum op_role {
 	OP_ROLE_SAMPLES,
 	/* A slower clock for the interrupt work of idle CPUs; see op_sampler.c
@@ -34,7 +40,9 @@ struct op_sampler {
 	struct op_numbers cpus; /* all that are online */
 	OP_VECTOR(struct op_source) sources;
 	OP_TABLE(struct op_open_source) opened;
-	bool per_task; /* the kernel refused to let us watch whole CPUs */
+	bool per_task; /* rather than on whole CPUs */
+	bool has_cgroups; /* samples end with their cgroup */
+	bool copies_stacks;
 	bool counts_losses; /* it has PERF_FORMAT_LOST */
 };
 
@@ -49,6 +57,8 @@ struct op_sampler_options {
 	 * task's own timer misses processes shorter than a period.
 	 */
 	struct op_numbers tasks;
+	/* To copy stacks, the user registers to sample; else 0. */
+	uint64_t registers;
 	struct op_notifier notifier;
 };
 
@@ -61,6 +71,13 @@ void op_sampler_close(struct op_sampler *sampler);
 /** Start the records that describe processes. They are never paused. */
 void op_sampler_watch_processes(const struct op_sampler *sampler);
 void op_sampler_set_sampling(const struct op_sampler *sampler, bool on);
+
+/**
+ * Lower the rate of each of @events that the user left alone, if rings of
+ * @ring_size bytes cannot carry it. Call this before any sample is taken.
+ */
+void op_sampler_fit_rates(struct op_sampler *sampler, struct op_events *events,
+			  size_t ring_size, const struct op_notifier *notifier);
 
 /** What the kernel has counted since an event was opened. */
 struct op_event_totals {

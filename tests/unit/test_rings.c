@@ -107,8 +107,9 @@ TEST(records_of_two_rings_come_in_time_order_across_the_wrap)
 	put_sample(&samples, 0x400010, 100);
 	put_sample(&samples, 0x400020, 300);
 	put_mmap(&processes, 200);
-	assert_ok(op_batch_take(&batch, &samples.reader, 1000));
-	assert_ok(op_batch_take(&batch, &processes.reader, 1000));
+	assert_ok(op_batch_take(&batch, &sampler, &samples.reader, 1000));
+	assert_ok(op_batch_take(&batch, &sampler, &processes.reader, 1000));
+	assert_ok(op_batch_sort(&batch));
 	assert_ok(op_batch_apply(&batch, &sampler, note, NULL));
 
 	ck_assert_uint_eq(seen_count, 3);
@@ -121,6 +122,7 @@ TEST(records_of_two_rings_come_in_time_order_across_the_wrap)
 	ck_assert_uint_eq(seen[1].mmap.offset, 0x1000);
 	ck_assert_uint_eq(seen[1].mmap.identity.device, makedev(254, 3));
 	ck_assert_int_eq(seen[2].time, 300);
+	op_ring_end(&samples.reader.ring);
 	ck_assert_uint_eq(samples.control.data_tail, RING_SIZE - 16 + 2 * 40);
 }
 
@@ -131,8 +133,9 @@ TEST(a_record_after_the_horizon_waits_in_its_ring)
 	make_ring(&ring, 0, 0);
 	put_sample(&ring, 1, 100);
 	put_sample(&ring, 2, 101);
-	assert_ok(op_batch_take(&batch, &ring.reader, 100));
+	assert_ok(op_batch_take(&batch, &sampler, &ring.reader, 100));
 	ck_assert_uint_eq(batch.order.count, 1);
+	op_ring_end(&ring.reader.ring);
 	ck_assert_uint_eq(ring.control.data_tail, 40);
 }
 
@@ -144,7 +147,8 @@ TEST(a_full_process_ring_is_a_gap_before_the_kernel_says_so)
 	ring.reader.for_processes = true;
 	for (int time = 1; time <= RING_SIZE / (13 * 8); time++)
 		put_mmap(&ring, time);
-	assert_ok(op_batch_take(&batch, &ring.reader, 1000));
+	assert_ok(op_batch_take(&batch, &sampler, &ring.reader, 1000));
+	assert_ok(op_batch_sort(&batch));
 	assert_ok(op_batch_apply(&batch, &sampler, note, NULL));
 	ck_assert_uint_eq(seen_count, 78 + 1);
 	ck_assert_int_eq(seen[78].type, OP_RECORD_GAP);

@@ -1,0 +1,35 @@
+/* op_stacks.h: from a sample to its node in the profile's tree of stacks. */
+#ifndef OP_STACKS_H
+#define OP_STACKS_H
+#include "libop/collect/op_frames.h"
+
+/** Deeper than any stack that fits a copy. */
+enum {
+	OP_MAX_DEPTH = 4096
+};
+
+/** The stack seen last on one CPU, outermost first; the next is much like it.
+ */
+struct op_recent_stack {
+	struct op_numbers frames, nodes;
+};
+
+/** Set the first two, and zero the rest. */
+struct op_stacks {
+	struct op_frames *frames;
+	uint32_t max_depth; /* 0 if stacks are not recorded */
+	struct op_numbers walked; /* frames, innermost first */
+	struct op_recent_stack recent[8];
+	uint32_t flush; /* of those */
+};
+
+/**
+ * The stack of the sample @record of @process, whose own @frame is known. @fate
+ * is one of the counters OP_STACKS_*, or OP_COUNTERS without stacks.
+ */
+struct op_error *op_stacks_add(struct op_stacks *stacks,
+			       const struct op_process *process,
+			       const struct op_record *record, uint32_t frame,
+			       uint32_t *ret, enum op_counter *fate);
+void op_stacks_clear(struct op_stacks *stacks);
+#endif

@@ -1,0 +1,122 @@
+#include "libop/collect/op_user_stack.h"
+
+#include "libop/unwind/op_rules.h"
+
+enum {
+	GENERATED_BEFORE = 512
+};
+
+struct walker {
+	struct op_frames *frames;
+	const struct op_record *record;
+	const struct op_cpu *cpu;
+	struct op_sighting sighting;
+};
+
+static struct op_error *find_rule(struct walker *walker, struct op_site *site,
+				  bool is_return)
+{
+	struct op_image_cache *images = &walker->frames->images;
+	struct op_image *image = walker->sighting.backing->image;
+
+	if (image->loads.count)
+		OP_TRY(op_image_cache_index(images, &walker->sighting));
+	if (!op_quarantine_enter(images->quarantine, image->path)) {
+		site->rule = (struct op_rule){ .flags = OP_RULE_ENDS_CALL };
+		return NULL;
+	}
+	struct op_error *err =
+		op_rules_find(image, images->search, walker->cpu,
+			      site->key.address, is_return, &site->rule);
+
+	op_quarantine_leave(images->quarantine);
+	site->has_rule = true;
+	return err;
+}
+
+static struct op_error *find(void *context, uint64_t address, bool is_return,
+			     struct op_walk_site *ret)
+{
+	struct walker *walker = context;
+	struct op_sighting *sighting = &walker->sighting;
+	struct op_site *site;
+
+	OP_TRY(op_frames_find(walker->frames, sighting, address,
+			      walker->record->time, is_return, &site,
+			      &ret->frame));
+	if (!site) {
+		ret->kind =
+			sighting->backing ? OP_SITE_GENERATED : OP_SITE_NO_CODE;
+		return NULL;
+	}
+	/* A general rule's row is the image's, which may have let it go. */
+	if (!site->has_rule || site->rule.kind >= OP_RULE_GENERAL)
+		OP_TRY(find_rule(walker, site, is_return));
+	ret->kind = OP_SITE_IMAGE;
+	ret->rule = site->rule;
+	ret->row = site->rule.kind >= OP_RULE_GENERAL ?
+			   op_rules_row(sighting->backing->image,
+					site->key.address, is_return) :
+			   NULL;
+	return NULL;
+}
+
+static bool is_code(void *context, uint64_t address)
+{
+	const struct walker *walker = context;
+
+	return op_maps_find(&walker->sighting.process->maps, address);
+}
+
+static struct op_code_window
+read_generated(void *context, uint64_t address,
+	       unsigned char bytes[OP_CODE_BEFORE + OP_CODE_AFTER])
+{
+	struct walker *walker = context;
+	const struct op_mapping *mapping =
+		op_maps_find(&walker->sighting.process->maps, address);
+	struct op_code_window code = { .bytes = bytes, .is_generated = true };
+	int memory;
+
+	if (!mapping ||
+	    op_failed(op_jit_frames_memory(&walker->frames->jit,
+					   &walker->sighting, &memory)))
+		return code;
+	size_t before =
+		OP_MIN(address - mapping->start, (uint64_t)GENERATED_BEFORE);
+	ssize_t size =
+		pread(memory, bytes, before + OP_CODE_AFTER, address - before);
+
+	if (size > (ssize_t)before) {
+		code.at = before;
+		code.size = size;
+	}
+	return code;
+}
+
+struct op_error *
+op_user_stack_walk(struct op_frames *frames, const struct op_process *process,
+		   const struct op_record *record, uint32_t max_depth,
+		   struct op_numbers *walked, enum op_walk_end *end)
+{
+	static const struct op_stack_copy no_copy = {};
+	const struct op_sample_record *sample = &record->sample;
+	struct walker walker = { frames,
+				 record,
+				 op_cpu_of_host(sample->abi),
+				 { process, record->tid, NULL } };
+	const struct op_walk_host host = { find, is_code, read_generated,
+					   &walker };
+	struct op_walk walk;
+
+	if (!walker.cpu || !sample->registers)
+		return NULL;
+	walk.host = &host;
+	walk.cpu = walker.cpu;
+	walk.copy = sample->stack ? sample->stack : &no_copy;
+	walk.in_kernel = sample->in_kernel;
+	walk.max_frames = max_depth;
+	op_cpu_load(walker.cpu, sample->registers, sample->register_mask,
+		    &walk.registers);
+	return op_walk(&walk, walked, end);
+}

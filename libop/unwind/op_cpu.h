@@ -1,0 +1,64 @@
+/* op_cpu.h: everything about unwinding that is particular to one kind of CPU.
+ */
+#ifndef OP_CPU_H
+#define OP_CPU_H
+#include <stddef.h>
+
+#include "libop/unwind/op_step.h"
+
+/** How much code around an address a CPU may want to see. */
+enum {
+	OP_CODE_BEFORE = 4096,
+	OP_CODE_AFTER = 64,
+	OP_LONGEST_CALL = 16
+};
+
+/** Code around the address at bytes[at]. */
+struct op_code_window {
+	const unsigned char *bytes;
+	size_t at, size;
+	bool from_start; /* bytes begin where the function does */
+	bool is_generated; /* by a JIT compiler, so it keeps a frame pointer */
+	bool is_return; /* a call is under way there */
+};
+
+struct op_cpu {
+	uint16_t machine; /* EM_* */
+	struct op_convention convention;
+	/* For each DWARF register, its number in the host's samples; or -1. */
+	uint8_t register_count;
+	int8_t sampled_as[OP_MAX_REGISTERS];
+	int8_t sampled_pc;
+	/** The rule for a function that has not touched the stack. */
+	struct op_rule frameless;
+	/** The rule for one that has set up its frame pointer. */
+	struct op_rule framed;
+
+	/** Whether the @size bytes at @code, maybe none, end with a call. */
+	bool (*ends_with_call)(const struct op_cpu *cpu,
+			       const unsigned char *code, size_t size);
+	/** What the code itself shows of its frame: OP_RULE_NONE unless
+	 * certain. */
+	struct op_rule (*infer)(const struct op_cpu *cpu,
+				const struct op_code_window *code);
+	/** The rule for Go code whose frame has @frame_size bytes so far. */
+	struct op_rule (*go_rule)(const struct op_cpu *cpu,
+				  uint32_t frame_size);
+	/** How far into its system call instruction a sleeping task is; or 0.
+	 */
+	unsigned int (*system_call_size)(const struct op_registers *registers);
+	/** Whether a task that is in clone() is the new one. */
+	bool (*is_new_task)(const struct op_registers *registers);
+};
+
+extern const struct op_cpu op_cpu_x86_64, op_cpu_i386;
+
+/** The registers that samples must have on this host; 0 if it is unsupported.
+ */
+uint64_t op_cpu_sampled_registers(void);
+/** The CPU of this host's processes with the PERF_SAMPLE_REGS_ABI_* @abi. */
+const struct op_cpu *op_cpu_of_host(uint64_t abi);
+/** @sampled holds a 64-bit value for each bit of @mask. */
+void op_cpu_load(const struct op_cpu *cpu, const void *sampled, uint64_t mask,
+		 struct op_registers *ret);
+#endif

@@ -1,0 +1,189 @@
+#include "libop/unwind/op_walk.h"
+
+#include "libop/unwind/op_cfi.h"
+
+struct position {
+	struct op_walk *walk;
+	struct op_stack_view stack;
+	struct op_walk_site site;
+	bool is_return; /* the pc follows a call, rather than was interrupted */
+};
+
+static struct op_error *find(const struct position *at, uint64_t address,
+			     bool is_return, struct op_walk_site *ret)
+{
+	const struct op_walk_host *host = at->walk->host;
+
+	return host->find(host->context, address, is_return, ret);
+}
+
+static struct op_code_window read_generated(const struct position *at,
+					    uint64_t address,
+					    unsigned char *bytes)
+{
+	const struct op_walk_host *host = at->walk->host;
+
+	return host->read_generated(host->context, address, bytes);
+}
+
+/* The stack's word number @index, if it points into code; else 0. */
+static uint64_t code_on_top(const struct position *at, int index)
+{
+	const struct op_walk *walk = at->walk;
+	const struct op_convention *convention = &walk->cpu->convention;
+	uint64_t word;
+
+	return op_stack_read(at->stack,
+			     walk->registers.values[convention->sp] +
+				     (uint64_t)index * convention->word_size,
+			     convention->word_size, &word) &&
+			       walk->host->is_code(walk->host->context, word) ?
+		       word :
+		       0;
+}
+
+static struct op_error *follows_call(const struct position *at,
+				     uint64_t address, bool *ret)
+{
+	const struct op_cpu *cpu = at->walk->cpu;
+	unsigned char bytes[OP_CODE_BEFORE + OP_CODE_AFTER];
+	struct op_walk_site site;
+
+	OP_TRY(find(at, address - 1, true, &site));
+	*ret = site.kind == OP_SITE_IMAGE &&
+	       site.rule.flags & OP_RULE_ENDS_CALL;
+	if (site.kind == OP_SITE_GENERATED) {
+		struct op_code_window code = read_generated(at, address, bytes);
+
+		/* Once the process has gone, that it points to code must do. */
+		*ret = !code.size || cpu->ends_with_call(cpu, bytes, code.at);
+	}
+	return NULL;
+}
+
+/* Reading generated code takes a system call, and is seldom needed. */
+static struct op_rule generated_rule(const struct position *at)
+{
+	const struct op_cpu *cpu = at->walk->cpu;
+	unsigned char bytes[OP_CODE_BEFORE + OP_CODE_AFTER];
+
+	if (at->is_return || (!code_on_top(at, 0) && !code_on_top(at, 1)))
+		return cpu->framed;
+	struct op_code_window code =
+		read_generated(at, at->walk->registers.pc, bytes);
+
+	return code.size ? cpu->infer(cpu, &code) : (struct op_rule){};
+}
+
+static struct op_error *settle_rule(struct position *at)
+{
+	struct op_rule *rule = &at->site.rule;
+	bool is_frameless = false;
+
+	if (at->site.kind == OP_SITE_GENERATED)
+		*rule = generated_rule(at);
+	uint64_t top =
+		rule->flags & OP_RULE_MAY_BE_FRAMELESS ? code_on_top(at, 0) : 0;
+
+	if (top)
+		OP_TRY(follows_call(at, top, &is_frameless));
+	if (is_frameless)
+		*rule = at->walk->cpu->frameless;
+	return NULL;
+}
+
+/* A task in a system call is within that instruction, which may be a last one.
+ */
+static struct op_error *find_first(struct position *at, bool *is_root)
+{
+	const struct op_walk *walk = at->walk;
+	uint64_t pc = walk->registers.pc;
+	unsigned int size =
+		walk->in_kernel ?
+			walk->cpu->system_call_size(&walk->registers) :
+			0;
+	struct op_walk_site before;
+
+	OP_TRY(find(at, pc - size, false, &at->site));
+	if (!size || at->site.kind != OP_SITE_IMAGE ||
+	    at->site.rule.kind != OP_RULE_NONE)
+		return NULL;
+	/* glibc ends the table of clone() just before its system call. */
+	OP_TRY(find(at, pc - size - 1, false, &before));
+	if (before.kind == OP_SITE_IMAGE &&
+	    before.rule.kind == OP_RULE_COMPACT &&
+	    !(before.rule.flags & OP_RULE_INFERRED)) {
+		at->site.rule = before.rule;
+		*is_root = walk->cpu->is_new_task(&walk->registers);
+	}
+	return NULL;
+}
+
+/* Sets the site's kind to OP_SITE_NO_CODE if no call can have led there. */
+static struct op_error *find_next(struct position *at)
+{
+	uint64_t pc = at->walk->registers.pc;
+	struct op_walk_site *site = &at->site;
+
+	OP_TRY(find(at, pc - at->is_return, at->is_return, site));
+	if (site->kind != OP_SITE_IMAGE || !at->is_return)
+		return NULL;
+	/* A handler returns to the very start of the code that ends it. */
+	if (site->rule.kind == OP_RULE_SIGNAL)
+		return find(at, pc, false, site);
+	if (!(site->rule.flags & OP_RULE_ENDS_CALL))
+		site->kind = OP_SITE_NO_CODE;
+	return NULL;
+}
+
+static enum op_step_result step(struct position *at)
+{
+	struct op_walk *walk = at->walk;
+	const struct op_walk_site *site = &at->site;
+
+	at->is_return = site->rule.kind != OP_RULE_SIGNAL;
+	if (site->rule.kind == OP_RULE_COMPACT)
+		return op_step(&walk->cpu->convention, &site->rule, at->stack,
+			       &walk->registers);
+	return site->row ? op_cfi_step(walk->cpu, site->row, at->stack,
+				       &walk->registers) :
+			   OP_STEP_INVALID;
+}
+
+struct op_error *op_walk(struct op_walk *walk, struct op_numbers *frames,
+			 enum op_walk_end *ret)
+{
+	struct position at = {
+		.walk = walk,
+		.stack = { walk->copy,
+			   walk->registers.values[walk->cpu->convention.sp] }
+	};
+	bool is_root = false;
+
+	OP_TRY(find_first(&at, &is_root));
+	for (*ret = OP_WALK_INVALID; at.site.kind != OP_SITE_NO_CODE;) {
+		if (frames->count >= walk->max_frames) {
+			*ret = OP_WALK_TOO_DEEP;
+			break;
+		}
+		OP_TRY(op_vector_push(frames, at.site.frame));
+		OP_TRY(settle_rule(&at));
+		if (is_root || at.site.rule.kind == OP_RULE_ROOT ||
+		    at.site.rule.kind == OP_RULE_NONE) {
+			*ret = is_root || at.site.rule.kind ? OP_WALK_WHOLE :
+							      OP_WALK_NO_RULE;
+			break;
+		}
+		/* A frame pointer that leads nowhere was none. */
+		*ret = at.site.rule.flags & OP_RULE_INFERRED ? OP_WALK_NO_RULE :
+							       OP_WALK_INVALID;
+		enum op_step_result result = step(&at);
+
+		if (result == OP_STEP_BEYOND_COPY)
+			*ret = OP_WALK_BEYOND_COPY;
+		if (result != OP_STEP_DONE)
+			break;
+		OP_TRY(find_next(&at));
+	}
+	return NULL;
+}
