@@ -165,6 +165,7 @@ struct op_error *opannotate_parse(int argc, const char **argv,
 	OP_TRY(check_combination());
 	OP_TRY(pp_functions_parse(&options->source.query, &options->report,
 				  true));
+	options->source.says_session_dir = true;
 	options->report.level = OP_REPORT_DETAILS;
 	options->assembly = given.assembly;
 	options->layout.source = given.source;

@@ -1,12 +1,13 @@
 #include "pp/opreport_options.h"
 
+#include "pp/pp_functions.h"
+
 static struct {
 	int symbols, details, show_address, accumulated, reverse;
-	int exclude_dependent, global_percent, long_filenames, no_header, stats;
+	int global_percent, long_filenames, no_header, stats;
 	int debug_info, inlines, xml, callgraph, tree, inverted;
 	char **focus, **ignore;
-	char *include, *exclude, *sort, *threshold, *merge, *separate;
-	char *demangle, *output_file, *format;
+	char *sort, *output_file, *format;
 } given;
 
 static const struct poptOption table[] = {
@@ -35,27 +36,12 @@ static const struct poptOption table[] = {
 	  "show each function's address", NULL },
 	{ "accumulated", 'a', POPT_ARG_NONE, &given.accumulated, 0,
 	  "show running totals", NULL },
-	{ "threshold", 't', POPT_ARG_STRING, &given.threshold, 0,
-	  "hide rows with a smaller share", "PERCENT" },
-	{ "include-symbols", 'i', POPT_ARG_STRING, &given.include, 0,
-	  "count only these functions", "NAMES" },
-	{ "exclude-symbols", 'e', POPT_ARG_STRING, &given.exclude, 0,
-	  "leave out these functions", "NAMES" },
-	{ "exclude-dependent", 'x', POPT_ARG_NONE, &given.exclude_dependent, 0,
-	  "leave out an application's libraries and kernel samples", NULL },
 	{ "sort", 's', POPT_ARG_STRING, &given.sort, 0,
 	  "sample, image, app-name, symbol, debug or vma", "KEYS" },
 	{ "reverse-sort", 'r', POPT_ARG_NONE, &given.reverse, 0,
 	  "reverse the order", NULL },
-	{ "separate", 0, POPT_ARG_STRING, &given.separate, 0,
-	  "split by lib, kernel, thread, cpu, all or none (default: as recorded)",
-	  "LIST" },
-	{ "merge", 'm', POPT_ARG_STRING, &given.merge, 0,
-	  "sum over cpu, tid, tgid, lib, unitmask or all", "LIST" },
 	{ "global-percent", '%', POPT_ARG_NONE, &given.global_percent, 0,
 	  "show nested rows as shares of all samples", NULL },
-	{ "demangle", 'D', POPT_ARG_STRING, &given.demangle, 0,
-	  "none, normal (default) or smart", "STYLE" },
 	{ "long-filenames", 'f', POPT_ARG_NONE, &given.long_filenames, 0,
 	  "show full paths", NULL },
 	{ "no-header", 'n', POPT_ARG_NONE, &given.no_header, 0,
@@ -66,6 +52,8 @@ static const struct poptOption table[] = {
 	  "the same as --format=xml; implies -l -f", NULL },
 	{ "output-file", 'o', POPT_ARG_STRING, &given.output_file, 0,
 	  "write the report to this file", "FILE" },
+	{ NULL, 0, POPT_ARG_INCLUDE_TABLE, pp_function_options, 0,
+	  "Choosing functions:", NULL },
 	{ NULL, 0, POPT_ARG_INCLUDE_TABLE, pp_common_options, 0,
 	  "Common options:", NULL },
 	POPT_AUTOHELP POPT_TABLEEND
@@ -81,71 +69,11 @@ static const struct pp_word sort_keys[] = {
 	{},
 };
 
-static const struct pp_word merges[] = {
-	{ "cpu", OP_MERGE_CPU },
-	{ "tid", OP_MERGE_TID },
-	{ "tgid", OP_MERGE_TGID | OP_MERGE_TID },
-	{ "lib", OP_MERGE_LIB },
-	{ "library", OP_MERGE_LIB },
-	{ "unitmask", OP_MERGE_UNIT_MASK },
-	{ "all", OP_MERGE_ALL },
-	{},
-};
-
-static const struct pp_word separations[] = {
-	{ "none", 0 },
-	{ "lib", OP_SEPARATE_LIB },
-	{ "library", OP_SEPARATE_LIB },
-	{ "kernel", OP_SEPARATE_KERNEL | OP_SEPARATE_LIB },
-	{ "thread", OP_SEPARATE_THREAD },
-	{ "cpu", OP_SEPARATE_CPU },
-	{ "all", OP_SEPARATE_LIB | OP_SEPARATE_KERNEL | OP_SEPARATE_THREAD |
-			 OP_SEPARATE_CPU },
-	{},
-};
-
-static const struct pp_word demanglings[] = {
-	{ "none", OP_DEMANGLE_NONE },
-	{ "normal", OP_DEMANGLE_NORMAL },
-	{ "smart", OP_DEMANGLE_SMART },
-	{},
-};
-
 static const struct pp_word formats[] = {
 	{ "text", OPREPORT_TEXT },     { "xml", OPREPORT_XML },
 	{ "json", OPREPORT_JSON },     { "csv", OPREPORT_CSV },
 	{ "folded", OPREPORT_FOLDED }, {},
 };
-
-static struct op_error *parse_threshold(const char *text, double *ret)
-{
-	char *end;
-
-	*ret = strtod(text, &end);
-	if (end != text && !end[*end == '%'] && *ret >= 0 && *ret <= 100)
-		return NULL;
-	return op_error_new(
-		OP_ERROR_USAGE,
-		"--threshold: \"%s\" is not a percentage from 0 to 100", text);
-}
-
-static struct op_error *parse_query(struct op_query *query)
-{
-	op_auto(vector) struct op_numbers words = {};
-
-	query->exclude_dependent = given.exclude_dependent;
-	OP_TRY(pp_parse_words("--merge", given.merge, merges, &words));
-	op_for_each (word, &words) {
-		if (*word == OP_MERGE_LIB && given.exclude_dependent)
-			return op_error_new(
-				OP_ERROR_USAGE,
-				"--merge=lib cannot be used with --exclude-dependent");
-		query->merge |= *word;
-	}
-	query->override_separation = given.separate != NULL;
-	return pp_parse_flags("--separate", given.separate, separations,
-			      &query->separation);
-}
 
 static struct op_error *parse_format(struct opreport_options *options)
 {
@@ -207,7 +135,6 @@ static struct op_error *parse_report(struct opreport_options *options)
 	bool xml = options->format == OPREPORT_XML;
 	bool symbols = given.symbols || given.inlines || given.callgraph ||
 		       given.tree || xml || options->shape == OPREPORT_STACKS;
-	uint32_t demangling;
 
 	report->level = given.details ? OP_REPORT_DETAILS :
 			symbols	      ? OP_REPORT_SYMBOLS :
@@ -216,12 +143,8 @@ static struct op_error *parse_report(struct opreport_options *options)
 	report->reverse = given.reverse;
 	report->debug_info = given.debug_info;
 	report->inlines = given.inlines;
-	OP_TRY(pp_parse_word("--demangle", given.demangle ?: "normal",
-			     demanglings, &demangling));
-	report->style = (struct op_label_style){ demangling,
-						 given.long_filenames || xml };
-	OP_TRY(pp_parse_words("--sort", given.sort, sort_keys, &report->sort));
-	return parse_threshold(given.threshold ?: "0", &report->threshold);
+	report->style.long_filenames = given.long_filenames || xml;
+	return pp_parse_words("--sort", given.sort, sort_keys, &report->sort);
 }
 
 static struct op_error *add_globs(char **globs, struct op_texts *texts)
@@ -239,12 +162,14 @@ static struct op_error *parse_filters(struct opreport_options *options)
 	bool by_stack = options->shape == OPREPORT_TREE ||
 			options->shape == OPREPORT_STACKS;
 
-	OP_TRY(op_texts_split(by_stack ? &filter->include :
-					 &options->report.include_symbols,
-			      given.include ?: ""));
-	OP_TRY(op_texts_split(by_stack ? &filter->exclude :
-					 &options->report.exclude_symbols,
-			      given.exclude ?: ""));
+	if (by_stack) {
+		struct op_report_options *report = &options->report;
+
+		filter->include = report->include_symbols;
+		filter->exclude = report->exclude_symbols;
+		report->include_symbols = report->exclude_symbols =
+			(struct op_texts){};
+	}
 	OP_TRY(add_globs(given.focus, &filter->focus));
 	OP_TRY(add_globs(given.ignore, &filter->ignore));
 	if (by_stack || options->shape == OPREPORT_GRAPH || given.focus ||
@@ -283,10 +208,10 @@ static struct op_error *describe_for_xml(int argc, const char **argv,
 	if (given.sort)
 		op_notify(&op_cli_stderr, "--sort is ignored with --xml");
 	options->report.sort.count = 0;
-	xml->include_symbols = given.include;
-	xml->exclude_symbols = given.exclude;
-	xml->merge = given.merge;
-	xml->exclude_dependent = given.exclude_dependent;
+	xml->include_symbols = pp_functions.include;
+	xml->exclude_symbols = pp_functions.exclude;
+	xml->merge = pp_functions.merge;
+	xml->exclude_dependent = pp_functions.exclude_dependent;
 	OP_TRY(join(sessions->items, sessions->count, ",", &xml->session));
 	OP_TRY(join(paths->items, paths->count, ",", &xml->image_path));
 	OP_TRY(join((char *const *)argv + 1, argc - 1, " ", &arguments));
@@ -299,12 +224,12 @@ static const char *option_that_needs_symbols(const struct op_numbers *sort)
 	op_for_each (key, sort)
 		if (*key == OP_SORT_VMA)
 			return "--sort=vma";
-	return given.show_address ? "--show-address" :
-	       given.debug_info	  ? "--debug-info" :
-	       given.accumulated  ? "--accumulated" :
-	       given.include	  ? "--include-symbols" :
-	       given.exclude	  ? "--exclude-symbols" :
-				    NULL;
+	return given.show_address   ? "--show-address" :
+	       given.debug_info	    ? "--debug-info" :
+	       given.accumulated    ? "--accumulated" :
+	       pp_functions.include ? "--include-symbols" :
+	       pp_functions.exclude ? "--exclude-symbols" :
+				      NULL;
 }
 
 static struct op_error *check_level(const struct op_report_options *report)
@@ -334,7 +259,8 @@ struct op_error *opreport_parse(int argc, const char **argv,
 		return NULL;
 	OP_TRY(parse_format(options));
 	OP_TRY(check_conflicts(options->format));
-	OP_TRY(parse_query(&options->source.query));
+	OP_TRY(pp_functions_parse(&options->source.query, &options->report,
+				  false));
 	OP_TRY(parse_report(options));
 	OP_TRY(parse_filters(options));
 	if (options->format == OPREPORT_XML)

@@ -197,7 +197,10 @@ struct op_error *pp_source_read(struct pp_source *source,
 	if (source->default_dir) {
 		fputs("Using ", stderr);
 		op_write_printable(stderr, source->default_dir);
-		fputs("/samples/ for samples directory.\n", stderr);
+		fputs(source->says_session_dir ?
+			      "/samples/ for session-dir\n" :
+			      "/samples/ for samples directory.\n",
+		      stderr);
 	}
 	OP_TRY(op_query_run(&source->query, selection));
 	op_for_each (path, &selection->sessions)

@@ -31,6 +31,7 @@ struct pp_source {
 	struct op_search search;
 	struct op_notifier verbose;
 	char *default_dir; /* if no session directory was given */
+	bool says_session_dir; /* opannotate's wording for that */
 	bool done; /* --version was answered, so nothing is left to do */
 };
 

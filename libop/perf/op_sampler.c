@@ -398,7 +398,14 @@ void op_sampler_read(const struct op_sampler *sampler,
 		if (source->role != OP_ROLE_SAMPLES)
 			continue;
 		sum->count += one.count;
-		sum->time_enabled += one.time_enabled;
+		/* A task's event is enabled on every CPU, and runs on one. */
+		sum->time_enabled +=
+			source->attr.type == PERF_TYPE_SOFTWARE ?
+				one.time_running :
+				one.time_enabled /
+					(sampler->per_task ?
+						 sampler->cpus.count :
+						 1);
 		sum->time_running += one.time_running;
 	}
 }
