@@ -12,6 +12,13 @@ AM_PROG_AR
 AC_PROG_RANLIB
 PKG_PROG_PKG_CONFIG
 
+AC_ARG_ENABLE([minimal], [AS_HELP_STRING([--enable-minimal],
+	[leave out every optional library that no --with option asks for])])
+AS_IF([test "$enable_minimal" = yes], [
+	for op_option in $ac_user_opts; do
+		AS_CASE([$op_option], [with_*], [eval ": \${$op_option=no}"])
+	done])
+
 PKG_CHECK_MODULES([DEPS], [libelf libdw popt libzstd libxxhash zlib])
 PKG_CHECK_MODULES([CHECK], [check], [],
 	[AC_MSG_WARN([Check is missing, so 'make check' will not build])])
