@@ -9,6 +9,7 @@ enum {
 	CODE_SETUP = ACTION_COUNT,
 	CODE_VERBOSE,
 	CODE_NO_VMLINUX,
+	CODE_KERNEL_CONFIG,
 	CODE_SETTING, /* plus its id */
 };
 
@@ -32,6 +33,10 @@ static struct poptOption action_options[] = {
 	  "rename the current session", "NAME" },
 	FLAG("status", 0, ACTION_STATUS,
 	     "show the daemon's state and settings"),
+	FLAG("check", 0, ACTION_CHECK,
+	     "show what works here, and how to mend the rest"),
+	{ "kernel-config", 0, POPT_ARG_STRING, NULL, CODE_KERNEL_CONFIG,
+	  "with --check: judge this .config instead", "FILE" },
 	FLAG("init", 0, ACTION_INIT, "check that the kernel lets you sample"),
 	FLAG("list-events", 'l', ACTION_LIST_EVENTS, "list this CPU's events"),
 	FLAG("version", 'v', ACTION_VERSION, "show the version"),
@@ -115,6 +120,13 @@ static void note_action(struct parser *parser, enum action action)
 	parser->command->action = OP_MAX(before, action);
 }
 
+static struct op_error *replace_text(char **text, const char *value)
+{
+	free(*text);
+	*text = strdup(value);
+	return *text ? NULL : op_error_nomem();
+}
+
 static struct op_error *note_option(struct parser *parser, int code,
 				    const char *value)
 {
@@ -133,9 +145,9 @@ static struct op_error *note_option(struct parser *parser, int code,
 		return check_verbose(value);
 	case ACTION_SAVE:
 		note_action(parser, code);
-		free(command->session_name);
-		command->session_name = strdup(value);
-		return command->session_name ? NULL : op_error_nomem();
+		return replace_text(&command->session_name, value);
+	case CODE_KERNEL_CONFIG:
+		return replace_text(&command->kernel_config, value);
 	default:
 		note_action(parser, code);
 		return NULL;
@@ -173,6 +185,10 @@ static struct op_error *check_combination(const struct parser *parser)
 		return NULL;
 	if (parser->clash)
 		return usage_error("Only one action may be given at a time");
+	if (command->kernel_config && action != ACTION_CHECK)
+		return usage_error("--kernel-config goes only with --check");
+	if (command->kernel_config && !*command->kernel_config)
+		return usage_error("--kernel-config needs a file");
 	if (command->verbose && !starts)
 		return usage_error(
 			"--verbose goes only with --start or --start-daemon");
@@ -230,6 +246,7 @@ struct op_error *command_parse(struct command *command, int argc,
 void command_clear(struct command *command)
 {
 	free(command->session_name);
+	free(command->kernel_config);
 	free(command->session_dir);
 	for (size_t id = 0; id < SETTING_COUNT; id++)
 		op_texts_clear(&command->values[id]);

@@ -6,6 +6,7 @@
 enum action {
 	ACTION_SETUP, /* no action: only save the settings */
 	ACTION_INIT,
+	ACTION_CHECK,
 	ACTION_START,
 	ACTION_START_DAEMON,
 	ACTION_DUMP,
@@ -25,6 +26,7 @@ enum action {
 struct command {
 	enum action action;
 	char *session_name; /* of --save */
+	char *kernel_config; /* for --check, or NULL */
 	char *session_dir; /* absolute, or NULL if none was given */
 	bool verbose;
 	uint32_t given; /* bit 1 << id for each setting in values */

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "daemon/control/check.h"
 #include "daemon/control/command.h"
 #include "daemon/control/daemon.h"
 #include "daemon/control/store.h"
@@ -260,6 +261,21 @@ static struct op_error *find_and_steer(const struct command *command)
 	return steer(command, store.current.session_dir);
 }
 
+/* Settings only name a vmlinux, so bad ones do not hold up the check. */
+static struct op_error *check(const struct command *command)
+{
+	op_auto(store) struct store store = STORE_INIT;
+
+	if (command->kernel_config)
+		return check_kernel_config(command->kernel_config);
+	struct op_error *err = store_open(&store, false);
+	const struct settings *settings =
+		err ? &(struct settings){ 0 } : &store.next;
+
+	op_notify_error(&tell_user, err);
+	return check_machine(settings);
+}
+
 static struct op_error *run(int argc, const char **argv)
 {
 	op_auto(command) struct command command = { 0 };
@@ -273,6 +289,8 @@ static struct op_error *run(int argc, const char **argv)
 		return setup(&command);
 	case ACTION_INIT:
 		return op_check_system_wide();
+	case ACTION_CHECK:
+		return check(&command);
 	case ACTION_LIST_EVENTS:
 		op_list_events(stdout);
 		return NULL;
