@@ -2,27 +2,31 @@
 
 #include <string.h>
 
+/* Counting costs as much as a digit is wide, which few entries do not repay. */
 enum {
-	DIGIT_BITS = 11,
-	DIGITS = 1 << DIGIT_BITS
+	WIDE_DIGIT = 11,
+	NARROW_DIGIT = 6,
+	MANY_ENTRIES = 1024
 };
 
 static void sort_by_digit(const struct op_sort_entry *from,
-			  struct op_sort_entry *to, size_t count, int shift)
+			  struct op_sort_entry *to, size_t count, int shift,
+			  size_t mask)
 {
-	size_t next[DIGITS] = {};
+	size_t next[1 << WIDE_DIGIT];
 	size_t total = 0;
 
+	memset(next, 0, (mask + 1) * sizeof(*next));
 	for (size_t i = 0; i < count; i++)
-		next[(from[i].key >> shift) % DIGITS]++;
-	for (size_t digit = 0; digit < DIGITS; digit++) {
+		next[from[i].key >> shift & mask]++;
+	for (size_t digit = 0; digit <= mask; digit++) {
 		size_t size = next[digit];
 
 		next[digit] = total;
 		total += size;
 	}
 	for (size_t i = 0; i < count; i++)
-		to[next[(from[i].key >> shift) % DIGITS]++] = from[i];
+		to[next[from[i].key >> shift & mask]++] = from[i];
 }
 
 /* The bits in which keys differ; none if they are in order already. */
@@ -48,13 +52,15 @@ struct op_error *op_sort(struct op_sort_entry *entries, size_t count)
 	if (!spare)
 		return op_error_nomem();
 	struct op_sort_entry *sorted = entries;
+	uint64_t mask =
+		(1U << (count < MANY_ENTRIES ? NARROW_DIGIT : WIDE_DIGIT)) - 1;
 
 	while (bits) {
 		struct op_sort_entry *to = sorted == entries ? spare : entries;
 		int shift = __builtin_ctzll(bits);
 
-		sort_by_digit(sorted, to, count, shift);
-		bits &= ~((uint64_t)(DIGITS - 1) << shift);
+		sort_by_digit(sorted, to, count, shift, mask);
+		bits &= ~(mask << shift);
 		sorted = to;
 	}
 	if (sorted != entries)

@@ -47,14 +47,6 @@ struct collection {
 	bool finished, orphaned;
 };
 
-static void op_drop_collection(struct collection *collection)
-{
-	op_flusher_close(&collection->flusher);
-	op_inbox_close(collection->inbox);
-	op_collector_clear(&collection->collector);
-	op_drop_fd(&collection->signals);
-}
-
 static int open_for_procfs(void *context, uint32_t tid, enum op_proc_file file)
 {
 	const struct op_broker_request request = {
@@ -323,7 +315,7 @@ static struct op_error *collect(struct collection *collection)
 
 void op_collection_run(const struct op_collection_setup *setup)
 {
-	op_auto(collection) struct collection collection = {
+	struct collection collection = {
 		.setup = setup,
 		.flusher = { .collector = &collection.collector,
 			     .sampler = setup->sampler,

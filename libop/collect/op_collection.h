@@ -32,6 +32,9 @@ struct op_collection_setup {
 	int orders; /* see op_orders.h */
 };
 
-/** Returns when the recording or the broker has ended, or after a failure. */
+/**
+ * Returns when the recording or the broker has ended, or after a failure. The
+ * process must then exit: that frees its tables far faster than we could.
+ */
 void op_collection_run(const struct op_collection_setup *setup);
 #endif

@@ -36,7 +36,7 @@ struct op_error *op_frames_in_kernel(struct op_frames *frames, uint64_t address,
 	const struct op_site *known = op_table_find(&frames->sites, &site.key);
 	struct op_location location;
 
-	if (!known ||
+	if (known &&
 	    kind_of_frame(frames->profile, known->frame) != OP_IMAGE_KERNEL)
 		OP_TRY(op_kernel_code_refresh(&frames->kernel, time));
 	if (known && site.key.variant == frames->kernel.generation) {
@@ -45,6 +45,12 @@ struct op_error *op_frames_in_kernel(struct op_frames *frames, uint64_t address,
 	}
 	OP_TRY(op_kernel_code_locate(&frames->kernel, address, time,
 				     &location));
+	/* The kernel's own code never moves, so only the rest needs a look. */
+	if (location.image.kind != OP_IMAGE_KERNEL) {
+		OP_TRY(op_kernel_code_refresh(&frames->kernel, time));
+		OP_TRY(op_kernel_code_locate(&frames->kernel, address, time,
+					     &location));
+	}
 	OP_TRY(op_location_add(frames->profile, &location, ret));
 	/* A module that is in doubt now is certain for later samples. */
 	if (location.image.kind == OP_IMAGE_UNKNOWN)

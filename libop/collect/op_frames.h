@@ -7,7 +7,7 @@
 #include "libop/collect/op_image_cache.h"
 #include "libop/collect/op_jit_frames.h"
 #include "libop/collect/op_kernel_code.h"
-#include "libop/unwind/op_step.h"
+#include "libop/unwind/op_walk.h"
 
 struct op_site {
 	struct {
@@ -38,6 +38,7 @@ struct op_frames {
 	struct op_image_cache images;
 	struct op_kernel_code kernel;
 	struct op_jit_frames jit;
+	struct op_walk_trail trails[8]; /* by CPU */
 	uint32_t flush; /* tells the rows of this profile from earlier ones' */
 	OP_TABLE(struct op_site) sites;
 	OP_TABLE(struct op_compared_block) compared;

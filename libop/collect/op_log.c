@@ -111,8 +111,9 @@ void op_log_shortfall(const struct op_log *log,
 		&flusher->collector->setup->settings->events.items[0];
 	double used = (double)(event->attr.exclude_user ? 0 : user) +
 		      (double)(event->attr.exclude_kernel ? 0 : system);
-	double seen = (double)flusher->totals[0][OP_RECEIVED_WEIGHT];
 	double period = (double)event->attr.sample_period;
+	double seen = (double)flusher->totals[0][OP_RECEIVED_WEIGHT] +
+		      (double)flusher->totals[0][OP_LOST_SAMPLES] * period;
 	/* Four deviations of sampling, and the tick that splits user and
 	 * system. */
 	double noise = 4 * sqrt(used * period) + 20 * OP_MILLISECOND;

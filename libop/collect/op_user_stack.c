@@ -14,7 +14,7 @@ struct walker {
 };
 
 static struct op_error *find_rule(struct walker *walker, struct op_site *site,
-				  bool is_return)
+				  bool is_return, Dwarf_Frame **row)
 {
 	struct op_image_cache *images = &walker->frames->images;
 	struct op_image *image = walker->sighting.backing->image;
@@ -29,6 +29,9 @@ static struct op_error *find_rule(struct walker *walker, struct op_site *site,
 		op_rules_find(image, images->search, walker->cpu,
 			      site->key.address, is_return, &site->rule);
 
+	if (!err && site->rule.kind >= OP_RULE_GENERAL)
+		err = op_rules_row(image, images->search, site->key.address,
+				   row);
 	op_quarantine_leave(images->quarantine);
 	site->has_rule = true;
 	return err;
@@ -49,15 +52,11 @@ static struct op_error *find(void *context, uint64_t address, bool is_return,
 			sighting->backing ? OP_SITE_GENERATED : OP_SITE_NO_CODE;
 		return NULL;
 	}
-	/* A general rule's row is the image's, which may have let it go. */
+	ret->row = NULL;
 	if (!site->has_rule || site->rule.kind >= OP_RULE_GENERAL)
-		OP_TRY(find_rule(walker, site, is_return));
+		OP_TRY(find_rule(walker, site, is_return, &ret->row));
 	ret->kind = OP_SITE_IMAGE;
 	ret->rule = site->rule;
-	ret->row = site->rule.kind >= OP_RULE_GENERAL ?
-			   op_rules_row(sighting->backing->image,
-					site->key.address, is_return) :
-			   NULL;
 	return NULL;
 }
 
@@ -114,6 +113,7 @@ op_user_stack_walk(struct op_frames *frames, const struct op_process *process,
 	walk.host = &host;
 	walk.cpu = walker.cpu;
 	walk.copy = sample->stack ? sample->stack : &no_copy;
+	walk.trail = &frames->trails[record->cpu % OP_COUNT_OF(frames->trails)];
 	walk.in_kernel = sample->in_kernel;
 	walk.max_frames = max_depth;
 	op_cpu_load(walker.cpu, sample->registers, sample->register_mask,

@@ -194,6 +194,8 @@ bool op_fdes_find(struct op_fdes *fdes, uint64_t address, struct op_fde *ret)
 		return false;
 	const struct op_fde_entry *entry = &fdes->entries[started - 1];
 
+	if (!fdes->frames.bytes.copy)
+		op_snapshot_cache(&fdes->frames.bytes);
 	/* A function without code has an empty FDE where the next one starts.
 	 */
 	if (!op_eh_frame_read(&fdes->frames, address_at(fdes, entry->fde),

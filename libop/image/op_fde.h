@@ -32,4 +32,7 @@ void op_fdes_clear(struct op_fdes *fdes);
 bool op_fdes_find(struct op_fdes *fdes, uint64_t address, struct op_fde *ret);
 /** The first start above @address, or UINT64_MAX if none is known. */
 uint64_t op_fdes_start_after(struct op_fdes *fdes, uint64_t address);
+struct op_symbols;
+/** Those of the binary of @symbols, which keeps them. */
+struct op_fdes *op_symbols_fdes(struct op_symbols *symbols);
 #endif

@@ -15,7 +15,20 @@ struct exchange {
 	char answer[1016];
 };
 
+/* A function of the kernel itself, which stays where it is. */
+struct remembered {
+	uint64_t start;
+	uint32_t size;
+	char name[52];
+};
+
+enum {
+	REMEMBERED = 2048,
+	BLOCK_BITS = 8
+};
+
 struct op_kallsyms_query {
+	struct remembered *remembered; /* by block of code */
 	struct exchange *exchange;
 	int sockets[2]; /* the second has the filter */
 };
@@ -101,11 +114,13 @@ struct op_kallsyms_query *op_kallsyms_query_open(void)
 
 	if (!query)
 		return NULL;
-	*query = (struct op_kallsyms_query){ mmap(NULL, sizeof(struct exchange),
-						  PROT_READ | PROT_WRITE,
-						  MAP_SHARED, exchange, 0),
-					     { -1, -1 } };
-	if (query->exchange == MAP_FAILED ||
+	*query = (struct op_kallsyms_query){
+		calloc(REMEMBERED, sizeof(struct remembered)),
+		mmap(NULL, sizeof(struct exchange), PROT_READ | PROT_WRITE,
+		     MAP_SHARED, exchange, 0),
+		{ -1, -1 }
+	};
+	if (!query->remembered || query->exchange == MAP_FAILED ||
 	    socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, query->sockets) ||
 	    setsockopt(query->sockets[1], SOL_SOCKET, SO_ATTACH_BPF, &filter,
 		       sizeof(filter)))
@@ -121,11 +136,12 @@ void op_kallsyms_query_close(struct op_kallsyms_query *query)
 		munmap(query->exchange, sizeof(struct exchange));
 	op_drop_fd(&query->sockets[0]);
 	op_drop_fd(&query->sockets[1]);
+	free(query->remembered);
 	free(query);
 }
 
-bool op_kallsyms_query_find(struct op_kallsyms_query *query, uint64_t address,
-			    struct op_kernel_symbol *ret)
+static bool ask(struct op_kallsyms_query *query, uint64_t address,
+		struct op_kernel_symbol *ret)
 {
 	char *at = query->exchange->answer;
 
@@ -142,4 +158,25 @@ bool op_kallsyms_query_find(struct op_kallsyms_query *query, uint64_t address,
 	strsep(&at, "[");
 	ret->module = at ? strsep(&at, "]") : "";
 	return address - ret->start < ret->size;
+}
+
+bool op_kallsyms_query_find(struct op_kallsyms_query *query, uint64_t address,
+			    struct op_kernel_symbol *ret)
+{
+	struct remembered *known =
+		&query->remembered[(address >> BLOCK_BITS) % REMEMBERED];
+
+	if (address - known->start < known->size) {
+		*ret = (struct op_kernel_symbol){ known->start, known->size,
+						  known->name, "" };
+		return true;
+	}
+	if (!ask(query, address, ret))
+		return false;
+	if (!*ret->module && strlen(ret->name) < sizeof(known->name)) {
+		known->start = ret->start;
+		known->size = ret->size;
+		memcpy(known->name, ret->name, strlen(ret->name) + 1);
+	}
+	return true;
 }

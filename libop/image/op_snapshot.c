@@ -13,6 +13,18 @@ enum {
 	MAX_SEARCHED_SIZE = 1 << 30,
 };
 
+enum {
+	BLOCK_SIZE = 1024,
+	BLOCKS = 512
+};
+
+struct op_snapshot_block {
+	uint64_t address;
+	size_t size;
+	/* Blocks overlap, so that a short read never spans two. */
+	unsigned char bytes[BLOCK_SIZE + BLOCK_SIZE / 4];
+};
+
 static size_t read_file(struct op_elf *file, uint64_t address, void *data,
 			size_t size)
 {
@@ -37,14 +49,41 @@ bool op_snapshot_take(struct op_snapshot *snapshot, uint64_t address,
 	if (!copy || !read_file(snapshot->file, address, copy, size))
 		return false;
 	*snapshot = (struct op_snapshot){ snapshot->file, op_take(&copy),
-					  address, size };
+					  address, size, NULL };
 	return true;
 }
 
 void op_snapshot_clear(struct op_snapshot *snapshot)
 {
 	free(snapshot->copy);
+	free(snapshot->blocks);
 	*snapshot = (struct op_snapshot){ .file = snapshot->file };
+}
+
+void op_snapshot_cache(struct op_snapshot *snapshot)
+{
+	if (!snapshot->blocks)
+		snapshot->blocks = calloc(BLOCKS, sizeof(*snapshot->blocks));
+}
+
+static size_t read_uncopied(const struct op_snapshot *snapshot,
+			    uint64_t address, void *data, size_t size)
+{
+	if (!snapshot->blocks)
+		return read_file(snapshot->file, address, data, size);
+	struct op_snapshot_block *block =
+		&snapshot->blocks[address / BLOCK_SIZE % BLOCKS];
+	size_t at = address % BLOCK_SIZE;
+
+	if (!block->size || block->address != address - at) {
+		block->address = address - at;
+		block->size = read_file(snapshot->file, block->address,
+					block->bytes, sizeof(block->bytes));
+	}
+	if (at > block->size || size > block->size - at)
+		return read_file(snapshot->file, address, data, size);
+	memcpy(data, block->bytes + at, size);
+	return size;
 }
 
 size_t op_snapshot_read(const struct op_snapshot *snapshot, uint64_t address,
@@ -53,7 +92,7 @@ size_t op_snapshot_read(const struct op_snapshot *snapshot, uint64_t address,
 	uint64_t at = address - snapshot->address;
 
 	if (at >= snapshot->size)
-		return read_file(snapshot->file, address, data, size);
+		return read_uncopied(snapshot, address, data, size);
 	size = OP_MIN(size, snapshot->size - at);
 	memcpy(data, snapshot->copy + at, size);
 	return size;

@@ -17,11 +17,15 @@ struct op_snapshot {
 	struct op_elf *file;
 	unsigned char *copy;
 	uint64_t address, size; /* of the copy */
+	struct op_snapshot_block *blocks; /* see op_snapshot_cache() */
 };
 
 /** Copy this range, in place of any other. False if it cannot be had. */
 bool op_snapshot_take(struct op_snapshot *snapshot, uint64_t address,
 		      uint64_t size);
+/** Keep the blocks read lately, for a large table that is read in small bits.
+ */
+void op_snapshot_cache(struct op_snapshot *snapshot);
 /** Free the copy. The file can still be read. */
 void op_snapshot_clear(struct op_snapshot *snapshot);
 #define op_drop_snapshot op_snapshot_clear

@@ -149,3 +149,8 @@ bool op_symbols_go_frame(struct op_symbols *symbols, uint64_t address,
 	symbols->has_sought_go = true;
 	return symbols->go && op_go_table_frame(symbols->go, address, ret);
 }
+
+struct op_fdes *op_symbols_fdes(struct op_symbols *symbols)
+{
+	return &symbols->fdes;
+}

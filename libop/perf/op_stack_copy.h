@@ -16,12 +16,19 @@ struct op_stack_copy {
 	unsigned char *moved; /* or NULL */
 };
 
-static inline void op_stack_copy_get(const struct op_stack_copy *copy,
-				     size_t offset, void *to, size_t size)
+static inline size_t op_stack_copy_place(const struct op_stack_copy *copy,
+					 size_t offset)
 {
 	size_t at = copy->start + offset;
 
-	at -= at >= copy->ring_size ? copy->ring_size : 0;
+	return at < copy->ring_size ? at : at - copy->ring_size;
+}
+
+static inline void op_stack_copy_get(const struct op_stack_copy *copy,
+				     size_t offset, void *to, size_t size)
+{
+	size_t at = op_stack_copy_place(copy, offset);
+
 	if (size <= copy->ring_size - at) {
 		memcpy(to, copy->ring + at, size);
 		return;
@@ -30,6 +37,15 @@ static inline void op_stack_copy_get(const struct op_stack_copy *copy,
 
 	memcpy(mempcpy(to, copy->ring + at, before_wrap), copy->ring,
 	       size - before_wrap);
+}
+
+/** A hint that the bytes at @offset will be read soon. */
+static inline void op_stack_copy_prefetch(const struct op_stack_copy *copy,
+					  uint64_t offset)
+{
+	if (offset < copy->size)
+		__builtin_prefetch(copy->ring +
+				   op_stack_copy_place(copy, offset));
 }
 
 /** A little-endian number of up to 8 bytes. False if the copy lacks it. */

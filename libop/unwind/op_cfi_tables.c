@@ -1,99 +1,93 @@
 #include "libop/unwind/op_cfi_tables.h"
 
 #include "libop/image/op_elf_parts.h"
+#include "libop/image/op_fde.h"
+#include "libop/unwind/op_lone_fde.h"
 #include "libutil/op_time.h"
 
 enum {
-	MAX_TABLE_SIZE = 128 << 20
+	MAX_DEBUG_FRAME_SIZE = 128 << 20
 };
 /* A real table answers in microseconds. One that does not is given up. */
-static const int64_t slow_lookup = 2 * OP_MILLISECOND;
 static const int64_t max_overtime = 500 * OP_MILLISECOND;
 
-static void close_table(struct op_cfi_table *table)
+static void close_fde(struct op_cfi_tables *tables)
 {
-	if (table->dwarf)
-		dwarf_end(table->dwarf);
-	else if (table->cfi)
-		dwarf_cfi_end(table->cfi);
-	elf_end(table->handle);
-	op_elf_close(table->file);
-	*table = (struct op_cfi_table){ .was_opened = true };
+	if (tables->fde_cfi)
+		dwarf_cfi_end(op_take(&tables->fde_cfi));
+	elf_end(op_take(&tables->fde_file));
+}
+
+static void close_debug_frame(struct op_cfi_tables *tables)
+{
+	dwarf_end(op_take(&tables->dwarf));
+	elf_end(op_take(&tables->debug_handle));
+	op_elf_close(op_take(&tables->debug_file));
 }
 
 void op_cfi_tables_clear(struct op_cfi_tables *tables)
 {
-	close_table(&tables->eh_frame);
-	close_table(&tables->debug_frame);
+	free(op_take(&tables->row));
+	close_fde(tables);
+	op_vector_clear(&tables->fde_bytes);
+	close_debug_frame(tables);
 }
 
-static bool begin(struct op_cfi_table *table, struct op_elf *file,
-		  const char *section)
+static void ask_libdw(struct op_cfi_tables *tables, Dwarf_CFI *cfi,
+		      uint64_t address)
 {
-	GElf_Shdr header;
-
-	if (op_elf_find_section(file, section, &header) ?
-		    header.sh_size > MAX_TABLE_SIZE :
-		    op_elf_has_sections(file))
-		return false;
-	table->file = op_elf_hold(file);
-	table->handle = elf_begin(op_elf_fd(file), ELF_C_READ, NULL);
-	return table->handle;
+	free(op_take(&tables->row));
+	if (dwarf_cfi_addrframe(cfi, address, &tables->row))
+		tables->row = NULL;
 }
 
-/* libdw has copied the table by now, so it only matters what it was then. */
-static void check_unchanged(struct op_cfi_table *table)
-{
-	if (!table->cfi || op_elf_changed(table->file))
-		close_table(table);
-}
-
-static Dwarf_Frame *look_up(struct op_cfi_table *table, uint64_t address)
+static Dwarf_Frame *look_up(struct op_cfi_tables *tables, Dwarf_CFI *cfi,
+			    uint64_t address)
 {
 	int64_t start = op_now(CLOCK_MONOTONIC_COARSE);
-	Dwarf_Frame *row = NULL;
 
-	if (!table->cfi || table->overtime > max_overtime)
+	if (!cfi || tables->overtime > max_overtime)
 		return NULL;
-	if (dwarf_cfi_addrframe(table->cfi, address, &row))
-		row = NULL;
-	/* The wall clock is cheap, but counts the time that we were not
-	 * running. */
-	if (op_now(CLOCK_MONOTONIC_COARSE) - start >= slow_lookup) {
-		op_auto(free) Dwarf_Frame *again = NULL;
-
+	ask_libdw(tables, cfi, address);
+	/* That clock is cheap, but counts the time that we were not running. */
+	if (op_now(CLOCK_MONOTONIC_COARSE) != start) {
 		start = op_now(CLOCK_THREAD_CPUTIME_ID);
-		if (dwarf_cfi_addrframe(table->cfi, address, &again))
-			again = NULL;
-		table->overtime += op_now(CLOCK_THREAD_CPUTIME_ID) - start;
+		ask_libdw(tables, cfi, address);
+		tables->overtime += op_now(CLOCK_THREAD_CPUTIME_ID) - start;
 	}
-	return row;
+	return tables->row;
 }
 
 Dwarf_Frame *op_cfi_tables_find(struct op_cfi_tables *tables,
-				struct op_elf *binary, uint64_t address)
+				struct op_symbols *symbols, uint64_t address)
 {
-	struct op_cfi_table *table = &tables->eh_frame;
+	struct op_fdes *fdes = op_symbols_fdes(symbols);
+	struct op_fde fde;
 
-	if (!table->was_opened) {
-		table->was_opened = true;
-		if (begin(table, binary, ".eh_frame"))
-			table->cfi = dwarf_getcfi_elf(table->handle);
-		check_unchanged(table);
+	if (!op_fdes_find(fdes, address, &fde))
+		return NULL;
+	if (fde.address != tables->fde) {
+		close_fde(tables);
+		tables->fde = fde.address;
+		tables->fde_file =
+			op_lone_fde(&fdes->frames, &fde, &tables->fde_bytes);
+		if (tables->fde_file)
+			tables->fde_cfi = dwarf_getcfi_elf(tables->fde_file);
 	}
-	return look_up(table, address);
+	return look_up(tables, tables->fde_cfi, address);
 }
 
 /* libdw would read and decompress all DWARF; it skips what has no bytes. */
-static void hide_other_dwarf(const struct op_cfi_table *table)
+static void hide_other_dwarf(const struct op_cfi_tables *tables)
 {
 	GElf_Shdr header;
 
 	for (Elf_Scn *section = NULL;
-	     (section = elf_nextscn(table->handle, section));) {
+	     (section = elf_nextscn(tables->debug_handle, section));) {
 		if (!gelf_getshdr(section, &header))
 			continue;
-		const char *name = op_elf_section_name(table->file, &header);
+		const char *name =
+			op_elf_section_name(tables->debug_file, &header);
 
 		header.sh_type = SHT_NOBITS;
 		if (strstr(name, "debug_") && strcmp(name, ".debug_frame") != 0)
@@ -101,25 +95,36 @@ static void hide_other_dwarf(const struct op_cfi_table *table)
 	}
 }
 
-static struct op_error *open_debug_frame(struct op_cfi_table *table,
+static bool has_debug_frame(const struct op_elf *file)
+{
+	GElf_Shdr header;
+
+	return file && op_elf_find_section(file, ".debug_frame", &header) &&
+	       header.sh_size <= MAX_DEBUG_FRAME_SIZE;
+}
+
+static struct op_error *open_debug_frame(struct op_cfi_tables *tables,
 					 struct op_symbols *symbols,
 					 const struct op_search *search)
 {
-	op_auto(elf) struct op_elf *debug_file = NULL;
 	struct op_elf *binary = op_symbols_binary(symbols);
-	GElf_Shdr header;
 
-	if (!binary || !op_elf_find_section(binary, ".debug_frame", &header))
-		OP_TRY(op_symbols_dwarf_file(symbols, search, &debug_file));
-	struct op_elf *file = debug_file ? debug_file : binary;
-
-	if (file && begin(table, file, ".debug_frame")) {
-		hide_other_dwarf(table);
-		table->dwarf =
-			dwarf_begin_elf(table->handle, DWARF_C_READ, NULL);
-		table->cfi = dwarf_getcfi(table->dwarf);
+	if (has_debug_frame(binary))
+		tables->debug_file = op_elf_hold(binary);
+	else
+		OP_TRY(op_symbols_dwarf_file(symbols, search,
+					     &tables->debug_file));
+	if (has_debug_frame(tables->debug_file)) {
+		tables->debug_handle = elf_begin(op_elf_fd(tables->debug_file),
+						 ELF_C_READ, NULL);
+		hide_other_dwarf(tables);
+		tables->dwarf = dwarf_begin_elf(tables->debug_handle,
+						DWARF_C_READ, NULL);
 	}
-	check_unchanged(table);
+	/* libdw has copied the table by now, so only what it was then matters.
+	 */
+	if (!tables->dwarf || op_elf_changed(tables->debug_file))
+		close_debug_frame(tables);
 	return NULL;
 }
 
@@ -128,12 +133,10 @@ struct op_error *op_cfi_tables_find_debug(struct op_cfi_tables *tables,
 					  const struct op_search *search,
 					  uint64_t address, Dwarf_Frame **ret)
 {
-	struct op_cfi_table *table = &tables->debug_frame;
-
-	if (!table->was_opened) {
-		table->was_opened = true;
-		OP_TRY(open_debug_frame(table, symbols, search));
+	if (!tables->has_sought_debug_frame) {
+		tables->has_sought_debug_frame = true;
+		OP_TRY(open_debug_frame(tables, symbols, search));
 	}
-	*ret = look_up(table, address);
+	*ret = look_up(tables, dwarf_getcfi(tables->dwarf), address);
 	return NULL;
 }

@@ -1,6 +1,6 @@
 /*
- * op_cfi_tables.h: an image's .eh_frame and .debug_frame, each read at its
- * first use. A zeroed one has read neither.
+ * op_cfi_tables.h: rows from an image's .eh_frame and .debug_frame, through
+ * libdw. A zeroed one has read neither.
  */
 #ifndef OP_CFI_TABLES_H
 #define OP_CFI_TABLES_H
@@ -8,23 +8,26 @@
 
 #include "libop/image/op_symbols.h"
 
-/** A table, on a libelf handle of its own so that its memory goes with it. */
-struct op_cfi_table {
-	bool was_opened;
-	struct op_elf *file;
-	Elf *handle;
-	Dwarf *dwarf; /* of .debug_frame */
-	Dwarf_CFI *cfi;
+struct op_cfi_tables {
+	/* The FDE of .eh_frame that was asked for last. */
+	uint64_t fde;
+	struct op_buffer fde_bytes;
+	Elf *fde_file;
+	Dwarf_CFI *fde_cfi;
+
+	bool has_sought_debug_frame;
+	struct op_elf *debug_file;
+	Elf *debug_handle; /* our own, so that the table's memory goes with it
+			    */
+	Dwarf *dwarf;
+
+	Dwarf_Frame *row; /* the last one found */
 	int64_t overtime; /* what slow look-ups have cost */
 };
 
-struct op_cfi_tables {
-	struct op_cfi_table eh_frame, debug_frame;
-};
-
-/** The row of .eh_frame for @address, which the caller frees; or NULL. */
+/** The row of .eh_frame for @address, or NULL. It lasts until the next call. */
 Dwarf_Frame *op_cfi_tables_find(struct op_cfi_tables *tables,
-				struct op_elf *binary, uint64_t address);
+				struct op_symbols *symbols, uint64_t address);
 /** Likewise of .debug_frame, in the binary or in its debug file. */
 struct op_error *op_cfi_tables_find_debug(struct op_cfi_tables *tables,
 					  struct op_symbols *symbols,

@@ -4,6 +4,7 @@
 #include "libop/image/op_snapshot.h"
 #include "libop/unwind/op_cfi.h"
 #include "libop/unwind/op_cfi_tables.h"
+#include "libutil/op_file.h"
 #include "libutil/op_table.h"
 
 /* The entry point calls its first function within this many bytes. */
@@ -11,33 +12,52 @@ enum {
 	ENTRY_SIZE = 128
 };
 enum {
-	MAX_CACHED = 1 << 17
+	MAX_CACHED = 1 << 17,
+	BLOCK_BITS = 10,
+	MAX_STRETCHES = 4096
 };
 
 struct cached_rule {
 	uint64_t key; /* the address, and whether it is a call's in the top bit
 		       */
 	struct op_rule rule;
-	Dwarf_Frame *row; /* of a general rule */
+};
+
+/* Addresses that share a row of .eh_frame, as most of a function's calls do. */
+struct stretch {
+	uint64_t start, end;
+	struct op_rule rule;
 };
 
 struct op_rules {
+	struct stretch *stretches; /* by block of code */
+	size_t stretch_count;
 	struct op_cfi_tables tables;
 	OP_TABLE(struct cached_rule) cached;
 };
 
-static void forget(struct op_rules *rules)
-{
-	op_for_each (cached, &rules->cached)
-		free(cached->row);
-	op_table_clear(&rules->cached);
-}
-
 static void destroy(struct op_rules *rules)
 {
-	forget(rules);
+	op_table_clear(&rules->cached);
 	op_cfi_tables_clear(&rules->tables);
+	free(rules->stretches);
 	free(rules);
+}
+
+static struct op_error *create(struct op_image *image)
+{
+	size_t blocks = op_elf_status(image->elf)->st_size >> BLOCK_BITS;
+	size_t count = OP_MIN(blocks + 1, (size_t)MAX_STRETCHES);
+	op_auto(free) struct stretch *stretches =
+		calloc(count, sizeof(*stretches));
+
+	image->rules = stretches ? malloc(sizeof(*image->rules)) : NULL;
+	if (!image->rules)
+		return op_error_nomem();
+	*image->rules = (struct op_rules){ .stretches = op_take(&stretches),
+					   .stretch_count = count };
+	image->destroy_rules = destroy;
+	return NULL;
 }
 
 struct question {
@@ -69,11 +89,17 @@ static struct op_code_window read_code(const struct question *asked,
 
 static bool ends_call(const struct question *asked)
 {
+	struct op_elf *elf = asked->image->elf;
+	struct op_elf_load code = op_elf_load_from(elf, asked->address);
+	size_t size = OP_MIN(code.offset + 1, (uint64_t)OP_LONGEST_CALL);
 	unsigned char bytes[OP_LONGEST_CALL];
-	struct op_code_window code =
-		read_code(asked, asked->address + 1, sizeof(bytes), 0, bytes);
 
-	return asked->cpu->ends_with_call(asked->cpu, bytes, code.size);
+	/* The tables outlive a file that is overwritten, and then must do. */
+	return (code.size &&
+		op_read_at(op_elf_fd(elf), bytes, size,
+			   code.offset + 1 - size) &&
+		asked->cpu->ends_with_call(asked->cpu, bytes, size)) ||
+	       op_elf_changed(elf);
 }
 
 static struct op_rule infer(const struct question *asked)
@@ -139,13 +165,44 @@ static bool find_go_rule(const struct question *asked, struct op_rule *ret)
 	return true;
 }
 
+static struct stretch *stretch_at(const struct question *asked)
+{
+	const struct op_rules *rules = asked->image->rules;
+
+	return &rules->stretches[(asked->address >> BLOCK_BITS) %
+				 rules->stretch_count];
+}
+
+/* The start that libdw tells is wrong after DW_CFA_restore_state; the end
+ * holds. */
+static void note_stretch(const struct question *asked, Dwarf_Frame *row,
+			 struct op_rule rule)
+{
+	struct stretch *old = stretch_at(asked);
+	Dwarf_Addr end;
+
+	if (rule.kind != OP_RULE_COMPACT ||
+	    dwarf_frame_info(row, NULL, &end, NULL) < 0 ||
+	    end <= asked->address)
+		return;
+	if (old->start >> BLOCK_BITS != asked->address >> BLOCK_BITS ||
+	    end - asked->address > old->end - old->start)
+		*old = (struct stretch){ asked->address, end, rule };
+}
+
 static struct op_error *make_rule(const struct question *asked,
 				  struct cached_rule *ret)
 {
 	struct op_image *image = asked->image;
 	struct op_cfi_tables *tables = &image->rules->tables;
-	op_auto(free) Dwarf_Frame *row =
-		op_cfi_tables_find(tables, image->elf, asked->address);
+	const struct stretch *known = stretch_at(asked);
+
+	if (known->start <= asked->address && asked->address < known->end) {
+		ret->rule = known->rule;
+		return NULL;
+	}
+	Dwarf_Frame *row =
+		op_cfi_tables_find(tables, image->symbols, asked->address);
 
 	if (!row && find_go_rule(asked, &ret->rule))
 		return NULL;
@@ -159,8 +216,8 @@ static struct op_error *make_rule(const struct question *asked,
 		ret->rule.kind = OP_RULE_ROOT;
 	else
 		ret->rule = infer(asked);
-	if (ret->rule.kind >= OP_RULE_GENERAL)
-		ret->row = op_take(&row);
+	if (row)
+		note_stretch(asked, row, ret->rule);
 	return NULL;
 }
 
@@ -183,9 +240,8 @@ struct op_error *op_rules_find(struct op_image *image,
 	if (!image->elf || !image->symbols ||
 	    op_elf_header(image->elf)->e_machine != cpu->machine)
 		return NULL;
-	if (!image->rules && !(image->rules = calloc(1, sizeof(*image->rules))))
-		return op_error_nomem();
-	image->destroy_rules = destroy;
+	if (!image->rules)
+		OP_TRY(create(image));
 	const struct cached_rule *cached =
 		op_table_find(&image->rules->cached, &made.key);
 
@@ -194,7 +250,7 @@ struct op_error *op_rules_find(struct op_image *image,
 		return NULL;
 	}
 	if (image->rules->cached.count >= MAX_CACHED)
-		forget(image->rules);
+		op_table_clear(&image->rules->cached);
 	OP_TRY(op_vector_reserve(&image->rules->cached, 1));
 	OP_TRY(make_rule(&asked, &made));
 	if (is_return && ends_call(&asked))
@@ -203,13 +259,17 @@ struct op_error *op_rules_find(struct op_image *image,
 	return op_vector_push(&image->rules->cached, made);
 }
 
-Dwarf_Frame *op_rules_row(struct op_image *image, uint64_t address,
-			  bool is_return)
+struct op_error *op_rules_row(struct op_image *image,
+			      const struct op_search *search, uint64_t address,
+			      Dwarf_Frame **ret)
 {
-	const uint64_t key = key_of(address, is_return);
-	const struct cached_rule *cached =
-		image->rules ? op_table_find(&image->rules->cached, &key) :
-			       NULL;
+	*ret = NULL;
+	if (!image->rules)
+		return NULL;
+	struct op_cfi_tables *tables = &image->rules->tables;
 
-	return cached ? cached->row : NULL;
+	*ret = op_cfi_tables_find(tables, image->symbols, address);
+	return *ret ? NULL :
+		      op_cfi_tables_find_debug(tables, image->symbols, search,
+					       address, ret);
 }

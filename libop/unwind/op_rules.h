@@ -19,7 +19,8 @@ struct op_error *op_rules_find(struct op_image *image,
 			       const struct op_cpu *cpu, uint64_t address,
 			       bool is_return, struct op_rule *ret);
 
-/** The row behind a general rule just found, or NULL. @image keeps it. */
-Dwarf_Frame *op_rules_row(struct op_image *image, uint64_t address,
-			  bool is_return);
+/** The row behind a general rule just found, or NULL; until the next call. */
+struct op_error *op_rules_row(struct op_image *image,
+			      const struct op_search *search, uint64_t address,
+			      Dwarf_Frame **ret);
 #endif

@@ -150,6 +150,28 @@ static enum op_step_result step(struct position *at)
 			   OP_STEP_INVALID;
 }
 
+/* Each step waits for the memory that the one before points to, unless fetched.
+ */
+static void follow_trail(const struct position *at)
+{
+	struct op_walk_trail *trail = at->walk->trail;
+
+	for (size_t i = 0; trail && i < trail->count; i++)
+		op_stack_copy_prefetch(at->stack.copy,
+				       trail->frames[i] - 8 - at->stack.base);
+	if (trail)
+		trail->count = 0;
+}
+
+static void leave_trail(const struct op_walk *walk)
+{
+	struct op_walk_trail *trail = walk->trail;
+
+	if (trail && trail->count < OP_COUNT_OF(trail->frames))
+		trail->frames[trail->count++] =
+			walk->registers.values[walk->cpu->convention.sp];
+}
+
 struct op_error *op_walk(struct op_walk *walk, struct op_numbers *frames,
 			 enum op_walk_end *ret)
 {
@@ -160,6 +182,7 @@ struct op_error *op_walk(struct op_walk *walk, struct op_numbers *frames,
 	};
 	bool is_root = false;
 
+	follow_trail(&at);
 	OP_TRY(find_first(&at, &is_root));
 	for (*ret = OP_WALK_INVALID; at.site.kind != OP_SITE_NO_CODE;) {
 		if (frames->count >= walk->max_frames) {
@@ -183,6 +206,7 @@ struct op_error *op_walk(struct op_walk *walk, struct op_numbers *frames,
 			*ret = OP_WALK_BEYOND_COPY;
 		if (result != OP_STEP_DONE)
 			break;
+		leave_trail(walk);
 		OP_TRY(find_next(&at));
 	}
 	return NULL;

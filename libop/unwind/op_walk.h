@@ -46,11 +46,18 @@ struct op_walk_host {
 	void *context;
 };
 
+/** Where the last walk found its frames. The next is likely to, too. */
+struct op_walk_trail {
+	uint64_t frames[128];
+	size_t count;
+};
+
 struct op_walk {
 	const struct op_walk_host *host;
 	const struct op_cpu *cpu;
 	struct op_registers registers;
 	const struct op_stack_copy *copy; /* from the stack pointer up */
+	struct op_walk_trail *trail; /* or NULL */
 	bool in_kernel; /* the registers are those with which it entered */
 	size_t max_frames; /* in frames, in all */
 };
