@@ -1,4 +1,12 @@
 /* Sampling itself, by the code that recordings use. */
+#include <signal.h>
+#include <sys/epoll.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/timerfd.h>
+
 #include "daemon/control/trials.h"
 #include "libop/perf/op_inbox.h"
 #include "libop/unwind/op_cpu.h"
@@ -101,22 +109,67 @@ static void judge_rate(const struct machine *machine, struct finding *ret)
 	}
 }
 
+static struct op_error *opened(int fd, const char *what)
+{
+	if (fd < 0)
+		return op_error_os(errno, "cannot create %s", what);
+	close(fd);
+	return NULL;
+}
+
+/* Kernels for small boards do without these. */
+static struct op_error *try_recording_calls(void)
+{
+	op_auto(fd) int top = open("/", O_DIRECTORY | O_CLOEXEC);
+	sigset_t none;
+
+	if (flock(top, LOCK_UN) && errno == ENOSYS)
+		return op_error_os(errno, "cannot lock files");
+	sigemptyset(&none);
+	OP_TRY(opened(signalfd(-1, &none, 0), "a signalfd"));
+	return opened(socket(AF_UNIX, SOCK_SEQPACKET, 0), "a Unix socket");
+}
+
+static struct op_error *try_daemon_calls(void)
+{
+	OP_TRY(opened(epoll_create1(0), "an epoll instance"));
+	OP_TRY(opened(timerfd_create(CLOCK_MONOTONIC, 0), "a timerfd"));
+	return opened(memfd_create("check", 0), "a memfd");
+}
+
+static void explain_failure(const struct machine *machine, enum feature_id id,
+			    struct op_error *err, struct finding *ret)
+{
+	bool unimplemented =
+		err->os_code == ENOSYS || err->os_code == EAFNOSUPPORT;
+
+	finding_from_error(
+		ret, id == FEATURE_SAMPLING ? VERDICT_NO : VERDICT_PARTLY, err);
+	if (!unimplemented)
+		return;
+	if (!machine->config->architecture) {
+		if (!*ret->cure)
+			finding_cure(
+				ret,
+				"'opcontrol --check --kernel-config=FILE' names the options that this kernel lacks");
+	} else if (!finding_cure_by_options(ret, machine->config, id)) {
+		finding_cure(
+			ret,
+			"the kernel has it, so a sandbox or emulator hides it: allow the system call there");
+	}
+}
+
 void try_sampling(const struct machine *machine, struct finding *ret)
 {
 	struct op_error *err = take_a_sample();
 
-	if (!err) {
+	if (err || (err = try_recording_calls()))
+		explain_failure(machine, FEATURE_SAMPLING, err, ret);
+	else if ((err = try_daemon_calls()))
+		explain_failure(machine, FEATURE_DAEMON,
+				op_error_wrap(err, "operf only"), ret);
+	else
 		judge_rate(machine, ret);
-		return;
-	}
-	bool unimplemented = err->os_code == ENOSYS;
-
-	finding_from_error(ret, VERDICT_NO, err);
-	if (unimplemented && machine->config->architecture &&
-	    !finding_cure_by_options(ret, machine->config, FEATURE_SAMPLING))
-		finding_cure(
-			ret,
-			"the kernel has what it takes, so a sandbox or emulator hides it: allow perf_event_open there");
 }
 
 bool clock_opens(struct op_perf_target target, bool in_kernel)
@@ -184,9 +237,10 @@ static void judge_rings(struct rehearsal *rehearsal, struct finding *ret)
 		(unsigned int)(OP_SECOND /
 			       rehearsal->events.items->attr.sample_period));
 	/* A CPU has a second, smaller ring for the records of processes. */
-	finding_cure(ret, "use sudo, or raise the limit: 'ulimit -l %zu'",
-		     rehearsal->sampler.cpus.count * 2 *
-			     (FULL_STACK_RING >> 10));
+	finding_cure(
+		ret,
+		"use sudo, or 'ulimit -l %zu' once memlock in /etc/security/limits.conf allows it",
+		rehearsal->sampler.cpus.count * 2 * (FULL_STACK_RING >> 10));
 }
 
 void try_locked_memory(const struct machine *machine, struct finding *ret)

@@ -98,7 +98,7 @@ void try_cgroups(const struct machine *machine, struct finding *ret)
 		return;
 	if (!clock_opens(WHOLE_CPU, true)) {
 		finding_set(ret, VERDICT_NO,
-			    "--cgroup takes leave to sample the whole system");
+			    "--cgroup needs whole-system permission");
 		return;
 	}
 	finding_set(ret, VERDICT_NO,
