@@ -1,5 +1,6 @@
 /* operf: record a command, some processes or the whole system. */
 #include <errno.h>
+#include <signal.h>
 #include <sys/stat.h>
 
 #include "daemon/recording_options.h"
@@ -120,11 +121,11 @@ static void announce(void *context)
 		if (specification)
 			op_notify(&op_cli_stderr, "event %s", specification);
 	}
-	if (!options->command) {
-		printf("operf: Press Ctl-c or 'kill -SIGINT %d' to stop profiling\n",
-		       getpid());
-		fflush(stdout);
-	}
+	/* Past stdio, since a failure to say this is none of the recording. */
+	if (!options->command)
+		dprintf(STDOUT_FILENO,
+			"operf: Press Ctl-c or 'kill -SIGINT %d' to stop profiling\n",
+			getpid());
 	fputs("operf: Profiler started\n", stderr);
 }
 
@@ -153,6 +154,18 @@ static struct op_error *configure(struct op_recording_options *options)
 	return apply_recording_arguments(DEFAULT_FREQUENCY, options);
 }
 
+/* A shell leaves its loop only if its child died of the SIGINT. */
+static void die_of_interrupt(void)
+{
+	sigset_t interrupt;
+
+	sigemptyset(&interrupt);
+	sigaddset(&interrupt, SIGINT);
+	signal(SIGINT, SIG_DFL);
+	sigprocmask(SIG_UNBLOCK, &interrupt, NULL);
+	raise(SIGINT);
+}
+
 static int record(const char *const *command)
 {
 	op_auto(recording_options) struct op_recording_options options = {
@@ -172,6 +185,8 @@ static int record(const char *const *command)
 		fputs("\nProfiling done.\n", stderr);
 	int status = op_cli_finish(err);
 
+	if (outcome.command_signal == SIGINT)
+		die_of_interrupt();
 	if (outcome.command_status)
 		return outcome.command_status;
 	return status && outcome.began ? EXIT_RECORDING_FAILED : status;
@@ -179,6 +194,7 @@ static int record(const char *const *command)
 
 int main(int argc, const char **argv)
 {
+	reserve_standard_descriptors();
 	op_auto(popt) poptContext context = poptGetContext(
 		NULL, argc, argv, table, POPT_CONTEXT_POSIXMEHARDER);
 	int code = poptGetNextOpt(context);

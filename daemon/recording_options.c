@@ -1,6 +1,7 @@
 #include "daemon/recording_options.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 
 struct recording_arguments recording_arguments;
@@ -25,6 +26,16 @@ struct poptOption recording_option_table[] = {
 	  "show the version", NULL },
 	POPT_TABLEEND
 };
+
+void reserve_standard_descriptors(void)
+{
+	int fd;
+
+	do
+		fd = open("/dev/null", O_RDWR | O_CLOEXEC);
+	while (fd >= 0 && fd <= STDERR_FILENO);
+	op_drop_fd(&fd);
+}
 
 static struct op_error *choose_events(uint32_t default_frequency,
 				      struct op_events *events)

@@ -167,6 +167,22 @@ int op_broker_open(const struct op_broker *broker,
 	return -1;
 }
 
+static int open_for_procfs(void *context, uint32_t tid, enum op_proc_file file)
+{
+	const struct op_broker_request request = {
+		.file = file == OP_PROC_MAPS ? OP_BROKER_MAPS :
+					       OP_BROKER_EXECUTABLE,
+		.tid = tid,
+	};
+
+	return op_broker_open(context, &request);
+}
+
+struct op_proc_opener op_broker_opener(const struct op_broker *broker)
+{
+	return (struct op_proc_opener){ open_for_procfs, (void *)broker };
+}
+
 bool op_broker_serve(int socket)
 {
 	struct message asked = {};

@@ -9,6 +9,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "libop/process/op_procfs.h"
+
 enum op_broker_file {
 	/* These are handed over only if they start like an ELF file. */
 	OP_BROKER_MAPPED, /* what tid has mapped from start to end */
@@ -45,6 +47,9 @@ struct op_broker {
 /** A descriptor for reading, or -1 with errno set. */
 int op_broker_open(const struct op_broker *broker,
 		   const struct op_broker_request *request);
+
+/** Reads /proc through @broker, which must outlive it. */
+struct op_proc_opener op_broker_opener(const struct op_broker *broker);
 
 /** Answer one request. False once the asker has gone. */
 bool op_broker_serve(int socket);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/fsuid.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -27,7 +28,10 @@ enum {
 	MAX_PROFILE_BYTES = 8 << 20,
 	MAX_MEMORY = 1 << 30
 };
-/* After reading /proc, stay away from it for this many times as long. */
+/*
+ * After reading /proc, stay away from it for this many times the CPU time that
+ * it took. Time spent waiting on a busy machine is no reason to wait more.
+ */
 enum {
 	SCAN_REST = 10
 };
@@ -47,37 +51,35 @@ struct collection {
 	bool finished, orphaned;
 };
 
-static int open_for_procfs(void *context, uint32_t tid, enum op_proc_file file)
-{
-	const struct op_broker_request request = {
-		.file = file == OP_PROC_MAPS ? OP_BROKER_MAPS :
-					       OP_BROKER_EXECUTABLE,
-		.tid = tid,
-	};
-
-	return op_broker_open(context, &request);
-}
-
-static struct op_proc_opener opener_of(const struct collection *collection)
-{
-	return (struct op_proc_opener){
-		open_for_procfs, (void *)&collection->setup->collector.broker
-	};
-}
-
 static struct op_error *scan_processes(struct collection *collection)
 {
 	struct op_collector *collector = &collection->collector;
-	struct op_proc_opener opener = opener_of(collection);
+	struct op_proc_opener opener =
+		op_broker_opener(&collector->setup->broker);
 	int64_t start = op_now(CLOCK_MONOTONIC);
+	int64_t used = op_now(CLOCK_THREAD_CPUTIME_ID);
 
 	collector->needs_scan = false;
 	OP_TRY(op_procfs_scan(&collector->tasks, &opener));
 	op_for_each (process, &collector->tasks.processes)
 		OP_TRY(op_collector_hold_files(collector, process));
 	collection->next_scan =
-		start + SCAN_REST * (op_now(CLOCK_MONOTONIC) - start);
+		start + SCAN_REST * (op_now(CLOCK_THREAD_CPUTIME_ID) - used);
 	return NULL;
+}
+
+static void remember_followed(const struct collection *collection)
+{
+	const struct op_tasks *tasks = &collection->collector.tasks;
+	struct op_shared_state *shared = collection->setup->shared;
+	uint32_t count = 0;
+
+	if (tasks->follow_all)
+		return;
+	op_for_each (process, &tasks->processes)
+		if (process->live_threads && count < OP_MAX_REMEMBERED_PIDS)
+			shared->followed[count++] = process->key;
+	shared->followed_count = count;
 }
 
 /* Records flow before /proc is read, so that no change falls between. */
@@ -85,7 +87,8 @@ static struct op_error *meet_processes(struct collection *collection)
 {
 	const struct op_collection_setup *setup = collection->setup;
 	struct op_tasks *tasks = &collection->collector.tasks;
-	struct op_proc_opener opener = opener_of(collection);
+	struct op_proc_opener opener =
+		op_broker_opener(&setup->collector.broker);
 	struct op_process *command;
 
 	op_sampler_watch_processes(setup->sampler);
@@ -95,8 +98,16 @@ static struct op_error *meet_processes(struct collection *collection)
 		command->before_command = true;
 		return op_tasks_add_thread(tasks, command, command->key, "");
 	}
-	op_for_each (pid, &setup->roots)
-		OP_TRY(op_procfs_read(tasks, *pid, &opener));
+	const uint32_t *pids = setup->roots.items;
+	size_t count = setup->roots.count;
+
+	if (setup->is_restart) {
+		pids = setup->shared->followed;
+		count = OP_MIN(setup->shared->followed_count,
+			       OP_MAX_REMEMBERED_PIDS);
+	}
+	for (size_t i = 0; i < count; i++)
+		OP_TRY(op_procfs_read(tasks, pids[i], &opener));
 	return scan_processes(collection);
 }
 
@@ -114,6 +125,8 @@ static struct op_error *confine(struct collection *collection)
 {
 	int niceness = getpriority(PRIO_PROCESS, 0);
 
+	/* Under sudo, a user's session stays that user's. */
+	setfsuid(op_session_dir_owner(collection->setup->dir));
 	/* Copies of stacks hold secrets, which no core dump may write out. */
 	prctl(PR_SET_DUMPABLE, 0);
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
@@ -124,7 +137,8 @@ static struct op_error *confine(struct collection *collection)
 	/* The inbox's thread alone keeps this, so that no load can starve it.
 	 */
 	setpriority(PRIO_PROCESS, 0, PRIO_MIN);
-	if (!op_drop_privilege())
+	/* So as to keep no file system busy but the session's. */
+	if (chdir("/") < 0 || !op_drop_privilege())
 		return op_error_os(errno, "cannot give up privilege");
 	OP_TRY(op_inbox_start(collection->inbox));
 	setpriority(PRIO_PROCESS, 0, niceness);
@@ -144,11 +158,12 @@ static struct op_error *prepare(struct collection *collection)
 	OP_TRY(op_collector_init(&collection->collector, &setup->collector));
 	if (setup->control)
 		collection->signals = listen_for_termination();
-	if (setup->is_restart) {
-		op_sampler_read(setup->sampler, &collection->flusher.accounted);
-		OP_TRY(op_flusher_open(&collection->flusher));
-	}
-	return meet_processes(collection);
+	OP_TRY(meet_processes(collection));
+	remember_followed(collection);
+	if (setup->is_restart)
+		op_notify_error(&setup->log->both,
+				op_flusher_take_over(&collection->flusher));
+	return NULL;
 }
 
 static struct op_error *catch_up(struct collection *collection)
@@ -193,11 +208,16 @@ static struct op_error *change_session(struct collection *collection,
 	op_auto(error) struct op_error *err =
 		name ? op_session_save(dir, name) : op_session_reset(dir);
 
-	OP_TRY(op_flusher_open(&collection->flusher));
+	op_notify_error(&collection->setup->log->both,
+			op_flusher_open(&collection->flusher));
 	if (!name)
 		op_for_each (account, &collection->collector.profile.accounts)
 			memset(account->counters, 0, sizeof(account->counters));
-	return err || !name ? op_take(&err) : op_take(&unwritten);
+	if (err || !name || !unwritten)
+		return op_take(&err);
+	return op_error_wrap(
+		op_take(&unwritten),
+		"saved %s, but without the samples since the last flush", name);
 }
 
 static struct op_error *obey_control(void *context,
@@ -228,6 +248,26 @@ static struct op_error *obey_control(void *context,
 	}
 }
 
+static struct op_error *finish_as_ordered(struct collection *collection,
+					  const struct op_order *order)
+{
+	const struct op_collection_setup *setup = collection->setup;
+
+	/* A run that began midway cannot be held against all of that time. */
+	if (!setup->is_restart)
+		op_collector_counters(&collection->collector,
+				      0)[OP_TARGET_CPU_TIME] =
+			order->user_time + order->system_time;
+	OP_TRY(finish(collection));
+	if (!setup->is_restart)
+		op_log_shortfall(setup->log, &collection->flusher,
+				 order->user_time, order->system_time);
+	if (setup->cgroup && setup->roots.count)
+		op_log_missed_cgroup(setup->log, &collection->flusher,
+				     setup->cgroup);
+	return NULL;
+}
+
 static struct op_error *obey_broker(struct collection *collection)
 {
 	int socket = collection->setup->orders;
@@ -239,17 +279,10 @@ static struct op_error *obey_broker(struct collection *collection)
 		op_order_answer(socket, OP_ORDER_DONE, NULL);
 		return NULL;
 	}
-	if (order.kind == OP_ORDER_FINISH) {
-		op_collector_counters(&collection->collector,
-				      0)[OP_TARGET_CPU_TIME] =
-			order.user_time + order.system_time;
-		OP_TRY(finish(collection));
-		op_log_shortfall(collection->setup->log, &collection->flusher,
-				 order.user_time, order.system_time);
-		return NULL;
-	}
+	if (order.kind == OP_ORDER_FINISH)
+		return finish_as_ordered(collection, &order);
 	collection->orphaned = true;
-	return collection->flusher.writer ? dump(collection, false) : NULL;
+	return collection->flusher.is_open ? dump(collection, false) : NULL;
 }
 
 static struct op_error *do_chores(struct collection *collection)
@@ -263,6 +296,8 @@ static struct op_error *do_chores(struct collection *collection)
 		collector->process_records != records_before ?
 			SHORTEST_PAUSE_MS :
 			OP_MIN(collection->pause_ms + 1, LONGEST_PAUSE_MS);
+	if (collector->process_records != records_before)
+		remember_followed(collection);
 	if (collector->needs_scan && now >= collection->next_scan)
 		OP_TRY(scan_processes(collection));
 	if (now >= collection->next_tidy) {
@@ -320,7 +355,8 @@ void op_collection_run(const struct op_collection_setup *setup)
 		.flusher = { .collector = &collection.collector,
 			     .sampler = setup->sampler,
 			     .dir = setup->dir,
-			     .notifier = &setup->log->both },
+			     .notifier = &setup->log->both,
+			     .memory = &setup->shared->flusher },
 		.signals = -1,
 		.pause_ms = SHORTEST_PAUSE_MS,
 	};

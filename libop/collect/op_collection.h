@@ -8,10 +8,19 @@
 #include "libop/collect/op_control.h"
 #include "libop/collect/op_log.h"
 
-/** Memory that outlives a collector's crash. */
+enum {
+	OP_MAX_REMEMBERED_PIDS = 1 << 16
+};
+
+/** Memory that outlives a collector. */
 struct op_shared_state {
 	struct op_quarantine quarantine;
 	bool sampling;
+	struct op_flusher_memory flusher;
+	/* The processes being followed, since /proc forgets whose an orphan
+	 * was. */
+	uint32_t followed_count;
+	uint32_t followed[OP_MAX_REMEMBERED_PIDS];
 };
 
 struct op_collection_setup {
@@ -26,6 +35,7 @@ struct op_collection_setup {
 	struct op_shared_state *shared;
 	struct op_numbers
 		roots; /* the pids to follow, with their descendants */
+	const char *cgroup; /* or NULL */
 	bool before_command; /* the one root has yet to run its command */
 	bool is_restart;
 	uint32_t broker_pid;

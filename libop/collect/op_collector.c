@@ -1,6 +1,7 @@
 #include "libop/collect/op_collector.h"
 
 #include "libop/collect/op_run.h"
+#include "libop/perf/op_namespaces.h"
 #include "libop/process/op_procfs.h"
 #include "libutil/op_time.h"
 
@@ -29,6 +30,7 @@ struct op_error *op_collector_init(struct op_collector *collector,
 
 	*collector = (struct op_collector){
 		.setup = setup,
+		.comm_of_pid_0 = op_in_pid_namespace() ? "[outside]" : "swapper",
 		.tasks.follow_all = setup->follow_all,
 		.stacks = { .frames = &collector->frames, .max_depth = settings->max_depth },
 		.frames = {
@@ -97,7 +99,8 @@ static struct op_error *add_task(struct op_collector *collector,
 	OP_TRY(op_frames_application(&collector->frames, process, thread->key,
 				     &task.key.application));
 	OP_TRY(op_strings_intern(&profile->strings,
-				 process->key ? thread->comm : "swapper",
+				 process->key ? thread->comm :
+						collector->comm_of_pid_0,
 				 &task.key.comm));
 	OP_TRY(op_strings_intern(
 		&profile->strings,
@@ -166,6 +169,12 @@ static struct op_error *find_frame(struct op_collector *collector,
 	if (sample->in_kernel)
 		return op_frames_in_kernel(frames, sample->address,
 					   record->time, ret);
+	if (!record->pid)
+		return op_frames_unknown(
+			frames, "[outside this pid namespace]",
+			"the kernel does not tell a container which of the "
+			"other processes ran; record on the host",
+			ret);
 	return op_frames_in_process(frames, process, record->tid,
 				    sample->address, record->time, ret);
 }
@@ -277,13 +286,18 @@ static struct op_error *count_sample(struct op_collector *collector,
 	return NULL;
 }
 
-/* With privilege, /proc has a mapped file until its first sample comes. */
+/*
+ * A file may be unlinked before its first sample is read. Holding those of a
+ * whole machine would cost too much, so there /proc has to do.
+ */
 static struct op_error *hold_file(struct op_collector *collector,
 				  const struct op_process *process,
 				  uint32_t tid,
 				  const struct op_mapping *mapping)
 {
-	if (collector->setup->broker.has_privilege || !mapping ||
+	const struct op_collector_setup *setup = collector->setup;
+
+	if ((setup->broker.has_privilege && setup->follow_all) || !mapping ||
 	    !op_backing_is_file(mapping->backing))
 		return NULL;
 	return op_image_cache_resolve(
@@ -303,14 +317,17 @@ static struct op_error *follow_process(struct op_collector *collector,
 				       const struct op_record *record)
 {
 	OP_TRY(op_tasks_apply(&collector->tasks, record));
-	const struct op_process *process =
+	struct op_process *process =
 		op_tasks_process(&collector->tasks, record->pid);
+	const struct op_proc_opener opener =
+		op_broker_opener(&collector->setup->broker);
 
 	if (!process)
 		return NULL;
 	collector->process_records++;
 	if (record->type != OP_RECORD_MMAP)
 		return NULL;
+	OP_TRY(op_procfs_prune(process, record->tid, record->time, &opener));
 	return hold_file(collector, process, record->tid,
 			 op_maps_find(&process->maps, record->mmap.start));
 }

@@ -40,7 +40,9 @@ struct op_collector {
 	struct op_tasks tasks;
 	struct op_cgroups cgroups;
 	int64_t wall_offset; /* CLOCK_REALTIME less CLOCK_MONOTONIC */
-	uint64_t process_records, kernel_samples; /* ever */
+	uint64_t process_records; /* ever */
+	uint64_t kernel_samples; /* since a flusher took them */
+	const char *comm_of_pid_0;
 	bool needs_scan; /* some process must be read from /proc */
 };
 
@@ -54,7 +56,7 @@ void op_collector_clear(struct op_collector *collector);
 struct op_error *op_collector_apply(void *context,
 				    const struct op_record *record);
 
-/** Without privilege, take hold of the files that @process has mapped. */
+/** Take hold of the files that @process has mapped, unless that can wait. */
 struct op_error *op_collector_hold_files(struct op_collector *collector,
 					 const struct op_process *process);
 /** Follow the wall clock, and let go of what has ended. Call it now and then.

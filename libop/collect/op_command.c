@@ -56,8 +56,13 @@ struct op_error *op_command_release(struct op_command *command)
 
 	send(socket, "", 1, MSG_NOSIGNAL);
 	/* A successful exec closes the other end. */
-	if (TEMP_FAILURE_RETRY(recv(socket, &cause, sizeof(cause), 0)) <= 0)
+	ssize_t size =
+		TEMP_FAILURE_RETRY(recv(socket, &cause, sizeof(cause), 0));
+
+	if (!size)
 		return NULL;
+	if (size < 0)
+		cause = errno;
 	op_command_wait(command, true);
 	struct op_error *err =
 		op_error_os(cause, "cannot run %s", command->argv[0]);
@@ -90,6 +95,7 @@ bool op_command_wait(struct op_command *command, bool block)
 				     &usage)) <= 0)
 		return false;
 	command->pid = 0;
+	command->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 	command->status = WIFSIGNALED(status) ?
 				  STATUS_SIGNAL + WTERMSIG(status) :
 				  WEXITSTATUS(status);

@@ -16,6 +16,7 @@ struct op_command {
 	pid_t pid; /* 0 if there is none, or once it has been waited for */
 	int socket; /* -1 once it has been let go */
 	int status; /* as a shell would give it */
+	int signal; /* that ended it, or 0 */
 	int64_t user_time, system_time;
 };
 

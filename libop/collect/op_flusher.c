@@ -1,10 +1,60 @@
 #include "libop/collect/op_flusher.h"
 
+#include "libop/collect/op_run.h"
+#include "libutil/op_time.h"
+
+static struct op_error *open_writer(struct op_flusher *flusher)
+{
+	if (flusher->writer &&
+	    op_session_writer_is_current(flusher->writer, flusher->dir))
+		return NULL;
+	op_session_writer_close(op_take(&flusher->writer));
+	return op_session_writer_open(flusher->dir, &flusher->writer);
+}
+
+static struct op_error *append(struct op_flusher *flusher,
+			       const struct op_profile *profile, bool last)
+{
+	OP_TRY(open_writer(flusher));
+	return op_session_append(flusher->writer, profile, last);
+}
+
 struct op_error *op_flusher_open(struct op_flusher *flusher)
 {
-	return flusher->writer ?
-		       NULL :
-		       op_session_writer_open(flusher->dir, &flusher->writer);
+	struct op_flusher_memory *memory = flusher->memory;
+
+	memcpy(memory->run_id, flusher->collector->setup->run_id,
+	       sizeof(memory->run_id));
+	memory->begin = op_now(CLOCK_REALTIME);
+	flusher->is_open = true;
+	return open_writer(flusher);
+}
+
+static struct op_error *write_dead_run(struct op_flusher *flusher)
+{
+	op_auto(profile) struct op_profile profile = {};
+
+	OP_TRY(op_run_begin(&profile, flusher->collector->setup));
+	struct op_run *run = &profile.runs.items[0];
+
+	memcpy(run->key.id, flusher->memory->run_id, sizeof(run->key.id));
+	run->monotonic_begin -= run->begin - flusher->memory->begin;
+	run->begin = run->end = flusher->memory->begin;
+	OP_TRY(append(flusher, &profile, false));
+	/* Readers take the run of the latest flush for the live one. */
+	return op_flusher_flush(flusher, false);
+}
+
+struct op_error *op_flusher_take_over(struct op_flusher *flusher)
+{
+	op_auto(error) struct op_error *err = NULL;
+
+	op_sampler_read(flusher->sampler, &flusher->accounted);
+	if (memcmp(flusher->memory->run_id, flusher->collector->setup->run_id,
+		   sizeof(flusher->memory->run_id)) != 0)
+		err = write_dead_run(flusher);
+	OP_TRY(op_flusher_open(flusher));
+	return op_take(&err);
 }
 
 static void account_for_kernel(struct op_flusher *flusher)
@@ -13,6 +63,8 @@ static void account_for_kernel(struct op_flusher *flusher)
 	const struct op_sampler_totals before = flusher->accounted;
 	struct op_sampler_totals *now = &flusher->accounted;
 
+	flusher->memory->kernel_samples += collector->kernel_samples;
+	collector->kernel_samples = 0;
 	op_sampler_read(flusher->sampler, now);
 	op_collector_counters(collector, 0)[OP_LOST_PROCESS_RECORDS] +=
 		now->lost_process_records - before.lost_process_records;
@@ -36,7 +88,7 @@ static void settle_accounts(struct op_flusher *flusher, bool written)
 {
 	op_for_each (account, &flusher->writing.accounts) {
 		uint32_t event = account->key.event;
-		uint64_t *sum = written ? flusher->totals[event] :
+		uint64_t *sum = written ? flusher->memory->totals[event] :
 					  op_collector_counters(
 						  flusher->collector, event);
 
@@ -58,8 +110,7 @@ static void *write_in_background(void *context)
 {
 	struct op_flusher *flusher = context;
 
-	flusher->result =
-		op_session_append(flusher->writer, &flusher->writing, false);
+	flusher->result = append(flusher, &flusher->writing, false);
 	return NULL;
 }
 
@@ -89,6 +140,7 @@ static void wait_for_write(struct op_flusher *flusher)
 void op_flusher_close(struct op_flusher *flusher)
 {
 	wait_for_write(flusher);
+	flusher->is_open = false;
 	op_session_writer_close(op_take(&flusher->writer));
 }
 
@@ -104,7 +156,7 @@ struct op_error *op_flusher_begin(struct op_flusher *flusher)
 {
 	if (flusher->busy && !pthread_tryjoin_np(flusher->thread, NULL))
 		finish_background_write(flusher);
-	if (flusher->busy || !flusher->writer ||
+	if (flusher->busy || !flusher->is_open ||
 	    !has_news(&flusher->collector->profile))
 		return NULL;
 	account_for_kernel(flusher);
@@ -121,12 +173,10 @@ struct op_error *op_flusher_begin(struct op_flusher *flusher)
 struct op_error *op_flusher_flush(struct op_flusher *flusher, bool finished)
 {
 	wait_for_write(flusher);
-	OP_TRY(op_flusher_open(flusher));
 	account_for_kernel(flusher);
 	OP_TRY(op_collector_take(flusher->collector, finished,
 				 &flusher->writing));
-	struct op_error *err =
-		op_session_append(flusher->writer, &flusher->writing, finished);
+	struct op_error *err = append(flusher, &flusher->writing, finished);
 
 	settle_accounts(flusher, !err);
 	return err;

@@ -10,25 +10,40 @@
 #include "libop/db/op_session.h"
 #include "libop/perf/op_sampler.h"
 
-/** Set the first four, which must outlive it, and zero the rest. */
+/** What each collector of a recording leaves to the next. */
+struct op_flusher_memory {
+	uint64_t totals[OP_MAX_EVENTS][OP_COUNTERS]; /* of all flushes */
+	uint64_t kernel_samples;
+	/* The run that was last given a session, and when. */
+	uint8_t run_id[16];
+	int64_t begin;
+};
+
+/** Set the first five, which must outlive it, and zero the rest. */
 struct op_flusher {
 	struct op_collector *collector;
 	const struct op_sampler *sampler;
 	struct op_session_dir *dir;
 	const struct op_notifier *notifier;
+	struct op_flusher_memory *memory;
 
-	struct op_session_writer *writer; /* NULL while no session is open */
+	bool is_open;
+	struct op_session_writer *writer; /* NULL until one could be opened */
 	struct op_sampler_totals accounted;
-	uint64_t totals[OP_MAX_EVENTS][OP_COUNTERS]; /* of all flushes */
 	bool failing; /* the last write failed, and the user has been told */
-	bool busy; /* the thread has the next three */
+	bool busy; /* the thread has the writer and the next three */
 	pthread_t thread;
 	struct op_profile writing;
 	struct op_error *result;
 };
 
-/** Open the session current. */
+/** Open the session current. After a failure, each flush tries again. */
 struct op_error *op_flusher_open(struct op_flusher *flusher);
+/**
+ * Carry on after another collector. If its run is not ours it has died, and is
+ * written as one that ended early, since it may never have flushed.
+ */
+struct op_error *op_flusher_take_over(struct op_flusher *flusher);
 /** Wait for any write, and close the session. */
 void op_flusher_close(struct op_flusher *flusher);
 

@@ -51,10 +51,10 @@ struct op_error *op_log_open(struct op_log *log, struct op_session_dir *dir,
 	*log = (struct op_log){ fd < 0 ? NULL : fdopen(fd, "a"),
 				user,
 				{ tell_both, log } };
-	if (!log->file)
+	if (!log->file ||
+	    fchown(op_take_fd(&fd), op_session_dir_owner(dir), -1) < 0)
 		return op_error_os(errno, "cannot open the log samples/%s",
 				   name);
-	op_take_fd(&fd);
 	return NULL;
 }
 
@@ -80,7 +80,7 @@ static uint64_t total(const struct op_flusher *flusher, enum op_counter counter)
 	uint64_t sum = 0;
 
 	for (int event = 0; event < OP_MAX_EVENTS; event++)
-		sum += flusher->totals[event][counter];
+		sum += flusher->memory->totals[event][counter];
 	return sum;
 }
 
@@ -94,13 +94,24 @@ void op_log_statistics(const struct op_log *log,
 	op_log_write(log, "Nr. samples stored: %" PRIu64,
 		     total(flusher, OP_STORED));
 	op_log_write(log, "Nr. kernel samples: %" PRIu64,
-		     flusher->collector->kernel_samples);
+		     flusher->memory->kernel_samples);
 	op_log_write(log, "Nr. samples lost: %" PRIu64, lost);
 	if (lost)
 		op_notify(&log->both,
 			  "the kernel lost %" PRIu64 " of %" PRIu64
 			  " samples to a full buffer; sample less often",
 			  lost, lost + received);
+}
+
+void op_log_missed_cgroup(const struct op_log *log,
+			  const struct op_flusher *flusher, const char *cgroup)
+{
+	if (!total(flusher, OP_STORED))
+		op_notify(
+			&log->both,
+			"no samples: only what runs inside the cgroup %s is "
+			"recorded; move the process there, or give --cgroup alone",
+			cgroup);
 }
 
 void op_log_shortfall(const struct op_log *log,
@@ -112,8 +123,9 @@ void op_log_shortfall(const struct op_log *log,
 	double used = (double)(event->attr.exclude_user ? 0 : user) +
 		      (double)(event->attr.exclude_kernel ? 0 : system);
 	double period = (double)event->attr.sample_period;
-	double seen = (double)flusher->totals[0][OP_RECEIVED_WEIGHT] +
-		      (double)flusher->totals[0][OP_LOST_SAMPLES] * period;
+	double seen =
+		(double)flusher->memory->totals[0][OP_RECEIVED_WEIGHT] +
+		(double)flusher->memory->totals[0][OP_LOST_SAMPLES] * period;
 	/* Four deviations of sampling, and the tick that splits user and
 	 * system. */
 	double noise = 4 * sqrt(used * period) + 20 * OP_MILLISECOND;

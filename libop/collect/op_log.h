@@ -22,9 +22,13 @@ void op_log_write(const struct op_log *log, const char *format, ...);
 void op_log_statistics(const struct op_log *log,
 		       const struct op_flusher *flusher);
 
+/** Tell the user if the processes asked for were never seen in @cgroup. */
+void op_log_missed_cgroup(const struct op_log *log,
+			  const struct op_flusher *flusher, const char *cgroup);
+
 /**
  * Tell the user if per-task timers fell short of the @user and @system
- * nanoseconds that the command really used.
+ * nanoseconds that the target really used.
  */
 void op_log_shortfall(const struct op_log *log,
 		      const struct op_flusher *flusher, int64_t user,

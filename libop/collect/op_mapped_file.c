@@ -70,16 +70,32 @@ static bool is_mapped_file(const struct op_backing *backing, struct op_elf *elf,
 	       maps_as(op_elf_fd(elf), identity);
 }
 
+static int open_route(const struct op_broker *broker,
+		      const struct op_backing *backing,
+		      enum op_broker_file route, uint32_t tid)
+{
+	struct op_broker_request request = { route, tid, backing->start,
+					     backing->end, backing->path };
+	const struct op_proc_opener opener = op_broker_opener(broker);
+	int fd = op_broker_open(broker, &request);
+	struct op_mapping part;
+
+	/* map_files knows a mapping only by its exact, present range. */
+	if (fd >= 0 || route != OP_BROKER_MAPPED || errno != ENOENT ||
+	    !op_procfs_find_part(tid, backing, &opener, &part))
+		return fd;
+	request.start = part.start;
+	request.end = part.end;
+	return op_broker_open(broker, &request);
+}
+
 static struct op_error *try_route(const struct op_broker *broker,
 				  const struct op_sighting *sighting,
 				  enum op_broker_file route, uint32_t tid,
 				  struct op_elf **ret)
 {
 	const struct op_backing *backing = sighting->backing;
-	const struct op_broker_request request = { route, tid, backing->start,
-						   backing->end,
-						   backing->path };
-	int fd = op_broker_open(broker, &request);
+	int fd = open_route(broker, backing, route, tid);
 	op_auto(elf) struct op_elf *elf = NULL;
 
 	if (fd < 0 && errno == EINVAL)

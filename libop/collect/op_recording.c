@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <sys/mman.h>
-#include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 
@@ -65,6 +64,17 @@ static struct op_error *check_vmlinux(const char *path)
 
 	uname(&names);
 	return op_kernel_file_check(path, id ? id : "", names.release);
+}
+
+/* Otherwise one process would be named from the maps of another. */
+static struct op_error *check_procfs(const struct op_recording_options *options)
+{
+	if (options->command || op_procfs_has_our_pids())
+		return NULL;
+	return op_error_hint(
+		op_error_new(OP_ERROR_USAGE,
+			     "/proc does not show this pid namespace"),
+		"mount its own /proc, as 'unshare --mount-proc' does");
 }
 
 static void allow_all_descriptors(void)
@@ -156,6 +166,7 @@ static struct op_error *start_collector(struct recording *recording)
 	setup->log = &recording->log;
 	setup->broker_pid = getpid();
 	setup->before_command = options->command != NULL;
+	setup->cgroup = options->cgroup;
 	setup->ring_size = ring_size(recording);
 	setup->events = &recording->options->settings.events;
 	setup->collector = (struct op_collector_setup){
@@ -165,10 +176,6 @@ static struct op_error *start_collector(struct recording *recording)
 		.quarantine = &setup->shared->quarantine,
 		.follow_all = !setup->roots.count,
 	};
-	if (getrandom(setup->collector.run_id, sizeof(setup->collector.run_id),
-		      0) < 0)
-		return op_error_os(errno,
-				   "cannot make an id for the recording");
 	return op_supervisor_start(&recording->supervisor);
 }
 
@@ -199,6 +206,7 @@ static struct op_error *record(struct recording *recording,
 {
 	if (recording->options->settings.vmlinux)
 		OP_TRY(check_vmlinux(recording->options->settings.vmlinux));
+	OP_TRY(check_procfs(recording->options));
 	OP_TRY(op_watch_open(&recording->watch, recording->options));
 	OP_TRY(open_events(recording));
 	OP_TRY(open_session_dir(recording));
@@ -220,5 +228,6 @@ struct op_error *op_record(struct op_recording_options *options,
 		op_log_write(&recording.log, "%s", err->message);
 	release(&recording);
 	ret->command_status = op_watch_close(&recording.watch);
+	ret->command_signal = recording.watch.command.signal;
 	return err;
 }

@@ -37,6 +37,7 @@ void op_recording_options_clear(struct op_recording_options *options);
 struct op_recording_outcome {
 	bool began; /* so a failure was not one of setting up */
 	int command_status; /* as a shell would give it */
+	int command_signal; /* that ended it, or 0 */
 };
 
 /**

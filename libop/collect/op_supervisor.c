@@ -1,6 +1,7 @@
 #include "libop/collect/op_supervisor.h"
 
 #include <errno.h>
+#include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -123,6 +124,11 @@ static struct op_error *await_answer(struct op_supervisor *supervisor)
 
 struct op_error *op_supervisor_start(struct op_supervisor *supervisor)
 {
+	struct op_collector_setup *setup = &supervisor->setup.collector;
+
+	if (getrandom(setup->run_id, sizeof(setup->run_id), 0) < 0)
+		return op_error_os(errno,
+				   "cannot make an id for the recording");
 	OP_TRY(fork_collector(supervisor));
 	return await_answer(supervisor);
 }

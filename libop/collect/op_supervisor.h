@@ -22,7 +22,7 @@ struct op_supervisor {
 	uint32_t crashes; /* since then */
 };
 
-/** Fork a collector, and wait until it is ready for samples. */
+/** Fork a collector for a new run, and wait until it is ready for samples. */
 struct op_error *op_supervisor_start(struct op_supervisor *supervisor);
 /** Give @order, and wait for its answer. */
 struct op_error *op_supervisor_order(struct op_supervisor *supervisor,

@@ -53,6 +53,11 @@ void op_session_dir_unlock(struct op_session_dir *dir);
 OP_DEFINE_DROP(session_dir, struct op_session_dir *, op_session_dir_unlock)
 /** A descriptor of SESSION_DIR itself, which @dir keeps. */
 int op_session_dir_fd(const struct op_session_dir *dir);
+/**
+ * Whose the sessions are: ours, or if samples/ belongs to the user who ran us
+ * with sudo, that user's. Files must be written as that user.
+ */
+uid_t op_session_dir_owner(const struct op_session_dir *dir);
 
 /* These three need current to have no open writer. */
 
@@ -75,6 +80,10 @@ struct op_error *op_session_writer_open(struct op_session_dir *dir,
 void op_session_writer_close(struct op_session_writer *writer);
 OP_DEFINE_DROP(session_writer, struct op_session_writer *,
 	       op_session_writer_close)
+
+/** False once its session has been removed, or moved away. */
+bool op_session_writer_is_current(const struct op_session_writer *writer,
+				  const struct op_session_dir *dir);
 
 /**
  * Commit @profile as the next flush; it is durable on return, and on failure

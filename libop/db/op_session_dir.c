@@ -112,9 +112,9 @@ static struct op_error *reach(const char *path, int *ret)
 }
 
 static struct op_error *check_owner(const char *path, const char *name,
-				    const struct stat *status)
+				    uid_t owner, const struct stat *status)
 {
-	if (status->st_uid == geteuid())
+	if (status->st_uid == owner)
 		return NULL;
 	return op_error_hint(
 		op_error_new(OP_ERROR_USAGE,
@@ -124,7 +124,7 @@ static struct op_error *check_owner(const char *path, const char *name,
 }
 
 static struct op_error *open_own(int parent, const char *path, const char *name,
-				 int *ret)
+				 uid_t owner, int *ret)
 {
 	op_auto(fd) int fd = openat(
 		parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -139,7 +139,7 @@ static struct op_error *open_own(int parent, const char *path, const char *name,
 			"remove it, or " ELSEWHERE);
 	if (fd < 0 || fstat(fd, &status) < 0)
 		return refused(errno, path, name);
-	OP_TRY(check_owner(path, name, &status));
+	OP_TRY(check_owner(path, name, owner, &status));
 	*ret = op_take_fd(&fd);
 	return NULL;
 }
@@ -149,7 +149,7 @@ struct op_error *op_session_open_own(const struct op_session_dir *dir,
 {
 	op_auto(free) char *path = op_format("%s/samples", dir->path);
 
-	return path ? open_own(dir->samples, path, name, ret) :
+	return path ? open_own(dir->samples, path, name, dir->owner, ret) :
 		      op_error_nomem();
 }
 
@@ -158,7 +158,10 @@ struct op_error *op_session_open_current(const struct op_session_dir *dir,
 {
 	bool created = !mkdirat(dir->samples, OP_CURRENT_SESSION, 0700);
 
-	if (created ? fsync(dir->samples) < 0 : errno != EEXIST)
+	if (created ? fchownat(dir->samples, OP_CURRENT_SESSION, dir->owner, -1,
+			       AT_SYMLINK_NOFOLLOW) < 0 ||
+			      fsync(dir->samples) < 0 :
+		      errno != EEXIST)
 		return refused(errno, dir->path, "samples/" OP_CURRENT_SESSION);
 	return op_session_open_own(dir, OP_CURRENT_SESSION, ret);
 }
@@ -193,7 +196,8 @@ static struct op_error *try_lock(struct op_session_dir *dir)
 			       refused(errno, dir->path, LOCK_NAME);
 	if (fstat(fd, &status) < 0)
 		return refused(errno, dir->path, LOCK_NAME);
-	OP_TRY(check_owner(dir->path, LOCK_NAME, &status));
+	if (status.st_uid != geteuid())
+		OP_TRY(check_owner(dir->path, LOCK_NAME, dir->owner, &status));
 	if (!S_ISREG(status.st_mode) || status.st_nlink > 1)
 		return op_error_hint(
 			op_error_new(OP_ERROR_USAGE,
@@ -211,11 +215,37 @@ static struct op_error *take_lock(struct op_session_dir *dir)
 	while (dir->lock < 0)
 		OP_TRY(try_lock(dir));
 	/* A full disk must not stand in the way of the reset that frees it. */
-	if ((ftruncate(dir->lock, 0) < 0 ||
+	if ((fchown(dir->lock, dir->owner, -1) < 0 ||
+	     ftruncate(dir->lock, 0) < 0 ||
 	     dprintf(dir->lock, "%d\n", getpid()) < 0) &&
 	    errno != ENOSPC && errno != EDQUOT)
 		return refused(errno, dir->path, LOCK_NAME);
 	return NULL;
+}
+
+struct op_error *op_session_open_samples(struct op_session_dir *dir)
+{
+	int fd = -1;
+
+	if (mkdirat(dir->fd, "samples", 0755) < 0 && errno != EEXIST)
+		return refused(errno, dir->path, "samples");
+	OP_TRY(open_own(dir->fd, dir->path, "samples", dir->owner, &fd));
+	op_drop_fd(&dir->samples);
+	dir->samples = fd;
+	return NULL;
+}
+
+/* Whoever made us root can be trusted as root is. */
+static void adopt_sudo_user(struct op_session_dir *dir)
+{
+	const char *sudo_uid = geteuid() ? NULL : secure_getenv("SUDO_UID");
+	struct stat status;
+	uint64_t uid;
+
+	if (sudo_uid && op_parse_number(sudo_uid, 10, &uid) &&
+	    !fstatat(dir->fd, "samples", &status, AT_SYMLINK_NOFOLLOW) &&
+	    status.st_uid == uid)
+		dir->owner = status.st_uid;
 }
 
 struct op_error *op_session_dir_lock(const char *path,
@@ -225,13 +255,12 @@ struct op_error *op_session_dir_lock(const char *path,
 
 	if (!dir)
 		return op_error_nomem();
-	*dir = (struct op_session_dir){ strdup(path), -1, -1, -1 };
+	*dir = (struct op_session_dir){ strdup(path), -1, -1, -1, geteuid() };
 	if (!dir->path)
 		return op_error_nomem();
 	OP_TRY(reach(path, &dir->fd));
-	if (mkdirat(dir->fd, "samples", 0755) < 0 && errno != EEXIST)
-		return refused(errno, path, "samples");
-	OP_TRY(open_own(dir->fd, path, "samples", &dir->samples));
+	adopt_sudo_user(dir);
+	OP_TRY(op_session_open_samples(dir));
 	OP_TRY(take_lock(dir));
 	*ret = op_take(&dir);
 	return NULL;
@@ -253,4 +282,9 @@ void op_session_dir_unlock(struct op_session_dir *dir)
 int op_session_dir_fd(const struct op_session_dir *dir)
 {
 	return dir->fd;
+}
+
+uid_t op_session_dir_owner(const struct op_session_dir *dir)
+{
+	return dir->owner;
 }

@@ -7,8 +7,11 @@
 struct op_session_dir {
 	char *path;
 	int fd, samples, lock;
+	uid_t owner; /* of all that is in samples/ */
 };
 
+/** Open samples/ anew, since it may have been removed; create it if need be. */
+struct op_error *op_session_open_samples(struct op_session_dir *dir);
 /** Open samples/@name, which must be ours and no link, to change it. */
 struct op_error *op_session_open_own(const struct op_session_dir *dir,
 				     const char *name, int *ret);

@@ -105,6 +105,7 @@ struct op_error *op_session_writer_open(struct op_session_dir *dir,
 	};
 	if (!writer->path)
 		return op_error_nomem();
+	OP_TRY(op_session_open_samples(dir));
 	OP_TRY(op_session_open_current(dir, &writer->fd));
 	struct op_error *err = claim(writer);
 
@@ -124,6 +125,16 @@ void op_session_writer_close(struct op_session_writer *writer)
 	op_drop_manifest(&writer->manifest);
 	free(writer->path);
 	free(writer);
+}
+
+bool op_session_writer_is_current(const struct op_session_writer *writer,
+				  const struct op_session_dir *dir)
+{
+	struct stat ours, current;
+
+	return !fstat(writer->fd, &ours) &&
+	       !fstatat(dir->fd, "samples/" OP_CURRENT_SESSION, &current, 0) &&
+	       ours.st_dev == current.st_dev && ours.st_ino == current.st_ino;
 }
 
 static struct op_error *check_room(int dir, size_t size)

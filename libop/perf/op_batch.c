@@ -107,7 +107,8 @@ struct op_error *op_batch_take(struct op_batch *batch,
 
 	op_ring_begin(&ring->ring);
 	for (size_t size; (size = op_ring_next_size(&ring->ring));) {
-		int64_t time = time_of_next(&ring->ring, size);
+		int64_t time =
+			time_of_next(&ring->ring, size) + sampler->clock_offset;
 
 		if (time > horizon)
 			break;
@@ -142,6 +143,7 @@ bool op_batch_rescue(struct op_batch *batch, size_t *bytes)
 			return false;
 		op_stack_copy_get(stack, 0, moved, stack->size);
 		__atomic_store_n(&stack->moved, moved, __ATOMIC_RELEASE);
+		batch->has_moved_stacks = true;
 		*bytes += stack->size;
 	}
 	return true;
@@ -180,7 +182,11 @@ static void decode(struct op_sampler *sampler, const struct envelope *envelope,
 	bool idle_only = source->role == OP_ROLE_IDLE_SAMPLES;
 
 	record->event = source->event;
+	record->time -= sampler->clock_offset;
 	op_record_decode(header, &source->attr, record);
+	record->time += sampler->clock_offset;
+	if (record->type == OP_RECORD_GAP)
+		record->lost.until += sampler->clock_offset;
 	if (record->type == OP_RECORD_SAMPLE) {
 		record->sample.idle_only = idle_only;
 		record->sample.stack = &envelope->stack;
@@ -212,8 +218,10 @@ struct op_error *op_batch_apply(struct op_batch *batch,
 
 void op_batch_reset(struct op_batch *batch)
 {
-	op_for_each (entry, &batch->order)
-		free(envelope_of(batch, entry)->stack.moved);
+	for (size_t i = 0; batch->has_moved_stacks && i < batch->order.count;
+	     i++)
+		free(envelope_of(batch, &batch->order.items[i])->stack.moved);
+	batch->has_moved_stacks = false;
 	batch->bytes.count = batch->order.count = batch->applied = 0;
 }
 

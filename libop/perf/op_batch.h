@@ -11,6 +11,7 @@ struct op_batch {
 	struct op_buffer bytes;
 	OP_VECTOR(struct op_sort_entry) order; /* times, and offsets in bytes */
 	size_t applied; /* of order; other threads may read it */
+	bool has_moved_stacks;
 };
 
 /** A CPU has two, so that samples cannot crowd out process records. */

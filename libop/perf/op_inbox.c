@@ -6,11 +6,15 @@
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
 
+#include "libop/perf/op_namespaces.h"
 #include "libop/perf/op_perf_open.h"
 #include "libutil/op_time.h"
 
 enum {
-	PROCESS_RING_SIZE = 128 << 10,
+	/* An exec takes 1 KiB, and a loop of mprotect calls 100 KiB a ms. */
+	MIN_PROCESS_RING_SIZE = 128 << 10,
+	MAX_PROCESS_RING_SIZE = 1 << 20,
+	ALL_PROCESS_RINGS_SIZE = 8 << 20,
 	SMALLEST_RING = 32 << 10,
 	/* Past this, records stay in the rings and the kernel counts the loss.
 	 */
@@ -72,11 +76,24 @@ static void remove_rings(struct op_inbox *inbox)
 	op_vector_clear(&inbox->rings);
 }
 
+/* A loss here costs every process its names, so these rings are generous. */
+static size_t process_ring_size(const struct op_sampler *sampler,
+				size_t sample_ring_size)
+{
+	size_t size = sampler->copies_stacks ? sample_ring_size / 8 :
+					       sample_ring_size * 4;
+
+	while (size > MAX_PROCESS_RING_SIZE ||
+	       size * sampler->cpus.count > ALL_PROCESS_RINGS_SIZE)
+		size /= 2;
+	return OP_MAX(size, OP_MIN(sample_ring_size, MIN_PROCESS_RING_SIZE));
+}
+
 static struct op_error *add_rings(struct op_inbox *inbox, size_t size)
 {
 	op_for_each (cpu, &inbox->sampler->cpus) {
 		OP_TRY(add_ring(inbox, *cpu, true,
-				OP_MIN(size, PROCESS_RING_SIZE)));
+				process_ring_size(inbox->sampler, size)));
 		OP_TRY(add_ring(inbox, *cpu, false, size));
 	}
 	return NULL;
@@ -132,6 +149,7 @@ struct op_error *op_inbox_open(struct op_sampler *sampler, size_t ring_size,
 				    .lock = PTHREAD_MUTEX_INITIALIZER };
 	if (inbox->ready < 0 || inbox->stop < 0)
 		return op_error_os(errno, "cannot create an eventfd");
+	sampler->clock_offset = op_monotonic_offset();
 	OP_TRY(add_largest_rings(inbox, ring_size));
 	OP_TRY(connect_events(inbox));
 	*ret = op_take(&inbox);
@@ -155,6 +173,13 @@ static void give_space_back(struct op_inbox *inbox)
 			op_ring_end(&ring->ring);
 }
 
+static bool rescue_stacks(struct op_inbox *inbox)
+{
+	return !inbox->sampler->copies_stacks ||
+	       (op_batch_rescue(&inbox->applying, &inbox->rescued) &&
+		op_batch_rescue(&inbox->waiting, &inbox->rescued));
+}
+
 /* After any failure the records stay, and the reader meets it too. */
 static void empty_crowded_rings(struct op_inbox *inbox)
 {
@@ -162,14 +187,13 @@ static void empty_crowded_rings(struct op_inbox *inbox)
 
 	op_for_each (ring, &inbox->rings)
 		is_crowded |=
-			op_ring_used(&ring->ring) > ring->ring.size / 8 * 3;
+			op_ring_used(&ring->ring) >
+			ring->ring.size / 8 * (ring->for_processes ? 1 : 3);
 	if (!is_crowded ||
 	    inbox->waiting.bytes.count + inbox->rescued > MAX_WAITING_BYTES)
 		return;
 	inbox->holds_stacks = true;
-	if (!op_failed(empty_rings(inbox)) &&
-	    op_batch_rescue(&inbox->applying, &inbox->rescued) &&
-	    op_batch_rescue(&inbox->waiting, &inbox->rescued)) {
+	if (!op_failed(empty_rings(inbox)) && rescue_stacks(inbox)) {
 		inbox->holds_stacks = false;
 		give_space_back(inbox);
 	}
@@ -248,9 +272,10 @@ static struct op_error *take_batch(struct op_inbox *inbox)
 	inbox->waiting = emptied;
 	inbox->rescued = 0;
 	inbox->announced = inbox->holds_stacks = false;
-	if (!inbox->sampler->copies_stacks)
-		give_space_back(inbox);
-	return op_batch_sort(&inbox->applying);
+	if (inbox->sampler->copies_stacks)
+		return op_batch_sort(&inbox->applying);
+	give_space_back(inbox);
+	return NULL;
 }
 
 struct op_error *op_inbox_deliver(struct op_inbox *inbox,
@@ -260,6 +285,9 @@ struct op_error *op_inbox_deliver(struct op_inbox *inbox,
 	struct op_error *err = take_batch(inbox);
 
 	pthread_mutex_unlock(&inbox->lock);
+	/* Losing the CPU with the lock held would stall the thread as well. */
+	if (!err && !inbox->sampler->copies_stacks)
+		err = op_batch_sort(&inbox->applying);
 	if (!err)
 		err = op_batch_apply(&inbox->applying, inbox->sampler, handler,
 				     context);

@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 #include <sys/statfs.h>
 
+#include "libop/perf/op_namespaces.h"
 #include "libop/perf/op_perf_open.h"
 #include "libutil/op_file.h"
 #include "libutil/op_time.h"
@@ -139,11 +140,12 @@ static void leave_out_refused_kernel(const struct opening *opening)
 		changed = true;
 	}
 	if (changed)
-		op_notify(&options->notifier,
-			  "sampling user code only, as "
-			  "kernel.perf_event_paranoid is %ld; run as root to "
-			  "see the kernel too",
-			  op_kernel_setting("perf_event_paranoid", 2));
+		op_notify(
+			&options->notifier,
+			"sampling user code only, as "
+			"kernel.perf_event_paranoid is %ld; run as root, with "
+			"sudo, to see the kernel too",
+			op_kernel_setting("perf_event_paranoid", 2));
 }
 
 static struct op_error *add_source(const struct opening *opening,
@@ -207,7 +209,8 @@ static struct op_error *add_event_sources(const struct opening *opening,
 		event->is_clock &&
 		(!idle_matters || attr->sample_period < IDLE_CLOCK_PERIOD);
 	OP_TRY(add_source(opening, source));
-	if (!attr->exclude_idle || !idle_matters)
+	/* In a pid namespace, outsiders cannot be told from the idle task. */
+	if (!attr->exclude_idle || !idle_matters || op_in_pid_namespace())
 		return NULL;
 	source.role = OP_ROLE_IDLE_SAMPLES;
 	attr->exclude_idle = 0;

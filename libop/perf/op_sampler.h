@@ -40,6 +40,7 @@ struct op_sampler {
 	struct op_numbers cpus; /* all that are online */
 	OP_VECTOR(struct op_source) sources;
 	OP_TABLE(struct op_open_source) opened;
+	int64_t clock_offset; /* to add to the times of records */
 	bool per_task; /* rather than on whole CPUs */
 	bool has_cgroups; /* samples end with their cgroup */
 	bool copies_stacks;

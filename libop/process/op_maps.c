@@ -2,6 +2,10 @@
 
 #include <string.h>
 
+enum {
+	MOST_UNCONFIRMED_FILES = 1024
+};
+
 /* The position of the first mapping that ends after @address. */
 static size_t first_after(const struct op_maps *maps, uint64_t address)
 {
@@ -119,6 +123,34 @@ struct op_error *op_maps_copy(struct op_maps *maps, const struct op_maps *from)
 		maps->items[maps->count++] =
 			part_of(mapping, mapping->start, mapping->end);
 	return NULL;
+}
+
+static bool overlaps(const struct op_maps *maps,
+		     const struct op_mapping *mapping)
+{
+	size_t at = first_after(maps, mapping->start);
+
+	return at < maps->count && maps->items[at].start < mapping->end;
+}
+
+void op_maps_prune(struct op_maps *maps, const struct op_maps *live,
+		   int64_t time)
+{
+	size_t kept = 0;
+
+	op_for_each (mapping, maps) {
+		bool may_live =
+			live->count ?
+				overlaps(live, mapping) :
+				kept < MOST_UNCONFIRMED_FILES &&
+					op_backing_is_file(mapping->backing);
+
+		if (may_live || mapping->backing->seen >= time)
+			maps->items[kept++] = *mapping;
+		else
+			op_backing_release(mapping->backing);
+	}
+	maps->count = kept;
 }
 
 void op_maps_clear(struct op_maps *maps)

@@ -36,6 +36,12 @@ struct op_error *op_maps_add(struct op_maps *maps,
 			     const struct op_mmap_record *record, int64_t time);
 /** Make the empty @maps equal to @from. */
 struct op_error *op_maps_copy(struct op_maps *maps, const struct op_maps *from);
+/**
+ * Keep what overlaps a range of @live, and what was seen at @time or later. If
+ * @live is empty, since it could not be read, keep some hundred files instead.
+ */
+void op_maps_prune(struct op_maps *maps, const struct op_maps *live,
+		   int64_t time);
 void op_maps_clear(struct op_maps *maps);
 #define op_drop_maps op_maps_clear
 

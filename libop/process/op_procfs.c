@@ -9,7 +9,8 @@
 
 enum {
 	PROC_PATH_SIZE = 64,
-	START_TIME_FIELD = 22
+	START_TIME_FIELD = 22,
+	FEWEST_MAPS_TO_PRUNE = 4096
 };
 
 struct status {
@@ -223,11 +224,20 @@ static struct op_error *add_code(struct maps_reading *reading,
 	return add_mapping(reading, record);
 }
 
+static FILE *open_maps(uint32_t tid, const struct op_proc_opener *opener)
+{
+	op_auto(fd) int fd = opener->open(opener->context, tid, OP_PROC_MAPS);
+	FILE *maps = fd < 0 ? NULL : fdopen(fd, "r");
+
+	if (maps)
+		op_take_fd(&fd);
+	return maps;
+}
+
 static struct op_error *read_maps(struct op_process *process, uint32_t tid,
 				  const struct op_proc_opener *opener)
 {
-	op_auto(fd) int fd = opener->open(opener->context, tid, OP_PROC_MAPS);
-	op_auto(file) FILE *maps = fd < 0 ? NULL : fdopen(fd, "r");
+	op_auto(file) FILE *maps = open_maps(tid, opener);
 	op_auto(free) char *line = NULL;
 	struct maps_reading reading = { .process = process,
 					.now = op_now(CLOCK_MONOTONIC) };
@@ -236,7 +246,6 @@ static struct op_error *read_maps(struct op_process *process, uint32_t tid,
 
 	if (!maps)
 		return NULL;
-	op_take_fd(&fd);
 	for (bool is_first = true; getline(&line, &size, maps) > 0;
 	     is_first = false) {
 		if (is_first)
@@ -277,6 +286,59 @@ struct op_error *op_procfs_read(struct op_tasks *tasks, uint32_t pid,
 	}
 	process->known_since = process->ended = op_now(CLOCK_MONOTONIC);
 	return NULL;
+}
+
+struct op_error *op_procfs_prune(struct op_process *process, uint32_t tid,
+				 int64_t time,
+				 const struct op_proc_opener *opener)
+{
+	if (process->maps.count <
+	    OP_MAX(2 * process->live_maps, FEWEST_MAPS_TO_PRUNE))
+		return NULL;
+	op_auto(file) FILE *maps = open_maps(tid, opener);
+	op_auto(vector) struct op_maps live = {};
+	op_auto(free) char *line = NULL;
+	struct op_mmap_record record;
+	size_t size = 0;
+
+	while (maps && getline(&line, &size, maps) > 0)
+		if (parse_mapping(line, &record))
+			OP_TRY(op_vector_push(
+				&live,
+				(struct op_mapping){ .start = record.start,
+						     .end = record.start +
+							    record.size }));
+	op_maps_prune(&process->maps, &live, time);
+	process->live_maps = process->maps.count;
+	return NULL;
+}
+
+bool op_procfs_find_part(uint32_t tid, const struct op_backing *backing,
+			 const struct op_proc_opener *opener,
+			 struct op_mapping *ret)
+{
+	op_auto(file) FILE *maps = open_maps(tid, opener);
+	op_auto(free) char *line = NULL;
+	struct op_mmap_record record;
+	size_t size = 0;
+
+	while (maps && getline(&line, &size, maps) > 0) {
+		parse_mapping(line, &record);
+		*ret = (struct op_mapping){ .start = record.start,
+					    .end = record.start + record.size };
+		if (ret->start < backing->end && ret->end > backing->start &&
+		    record.path && op_starts_with(record.path, backing->path))
+			return true;
+	}
+	return false;
+}
+
+bool op_procfs_has_our_pids(void)
+{
+	char pid[PROC_PATH_SIZE] = "";
+
+	return readlink("/proc/self", pid, sizeof(pid) - 1) > 0 &&
+	       strtol(pid, NULL, 10) == getpid();
 }
 
 struct relative {

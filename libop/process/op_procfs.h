@@ -25,6 +25,22 @@ struct op_error *op_procfs_read(struct op_tasks *tasks, uint32_t pid,
 struct op_error *op_procfs_scan(struct op_tasks *tasks,
 				const struct op_proc_opener *opener);
 
+/**
+ * munmap leaves no record. So once @process has thousands of mappings, twice as
+ * many as the last time, drop those that its thread @tid no longer shows. @time
+ * is that of the last record applied. An address only ever loses its name so.
+ */
+struct op_error *op_procfs_prune(struct op_process *process, uint32_t tid,
+				 int64_t time,
+				 const struct op_proc_opener *opener);
+/** The range that a part of @backing has now, as after a split by mprotect. */
+bool op_procfs_find_part(uint32_t tid, const struct op_backing *backing,
+			 const struct op_proc_opener *opener,
+			 struct op_mapping *ret);
+
+/** False if /proc was mounted for another pid namespace. */
+bool op_procfs_has_our_pids(void);
+
 /** Add the pids of the descendants of @pids to it. */
 struct op_error *op_procfs_add_descendants(struct op_numbers *pids);
 /** Add the tids of @pid to @tids; none if it has gone. */

@@ -83,9 +83,10 @@ static struct op_error *fork_process(struct op_tasks *tasks,
 
 	child->parent = record->parent.pid;
 	child->known_since = INT64_MAX;
-	if (!parent)
+	if (!parent || !parent->key)
 		return NULL;
 	child->known_since = parent->known_since;
+	child->live_maps = parent->live_maps;
 	child->executable = op_backing_hold(parent->executable);
 	return op_maps_copy(&child->maps, &parent->maps);
 }
@@ -133,7 +134,7 @@ static struct op_error *apply_exec(struct op_tasks *tasks,
 {
 	op_maps_clear(&process->maps);
 	process->serial = ++tasks->serials;
-	process->live_threads = 0;
+	process->live_threads = process->live_maps = 0;
 	process->known_since = record->time < tasks->gap_until ? INT64_MAX : 0;
 	process->in_exec = true;
 	return op_tasks_add_thread(tasks, process, record->tid, record->comm);
@@ -184,6 +185,9 @@ struct op_error *op_tasks_apply(struct op_tasks *tasks,
 
 	if (record->type == OP_RECORD_GAP && record->lost.until)
 		distrust_all(tasks, record->lost.until);
+	/* All processes outside our pid namespace share this pid. */
+	if (!record->pid)
+		return NULL;
 	if (record->type == OP_RECORD_FORK)
 		return apply_fork(tasks, record, process);
 	if (record->type == OP_RECORD_EXEC && !process && tasks->follow_all)

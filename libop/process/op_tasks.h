@@ -23,6 +23,7 @@ struct op_process {
 	 */
 	int64_t known_since;
 	struct op_maps maps;
+	size_t live_maps; /* how many were left when they were last pruned */
 	struct op_backing *executable; /* held, or NULL */
 	bool in_exec; /* the next file that it maps is its executable */
 	bool before_command; /* it is ours until it has run its command */
