@@ -91,13 +91,13 @@ static void explain_silence(const struct pmu_case *observed,
 		    "cycles %s, so cpu-clock is the default",
 		    counts ? "count but never interrupt" :
 			     "open but never count");
-	if (hardware->is_virtual)
-		finding_cure(ret, VIRTUAL_CURE);
-	else if (*hardware->node && counts)
+	if (*hardware->node && counts)
 		finding_cure(
 			ret,
 			"check interrupts and interrupt-affinity in the device tree's node %s",
 			hardware->node);
+	else if (hardware->is_virtual)
+		finding_cure(ret, VIRTUAL_CURE);
 	else if (*hardware->node)
 		finding_cure(
 			ret,

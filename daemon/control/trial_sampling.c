@@ -92,11 +92,12 @@ static void judge_rate(const struct machine *machine, struct finding *ret)
 		finding_set(ret, VERDICT_PARTLY,
 			    "cpu-clock fires only with the tick, at %ld Hz",
 			    (long)(OP_SECOND / step.tv_nsec));
-		if (!finding_cure_by_options(ret, machine->config,
+		if (!machine->config->architecture ||
+		    !finding_cure_by_options(ret, machine->config,
 					     FEATURE_TIMER))
 			finding_cure(
 				ret,
-				"boot without highres=off, and with a timer that has a one-shot mode");
+				"it takes CONFIG_HIGH_RES_TIMERS=y, a timer with a one-shot mode, and a boot without highres=off");
 	} else if (most < HIGHEST_DEFAULT_RATE) {
 		finding_set(ret, VERDICT_PARTLY,
 			    "the kernel throttles sampling above %ld Hz", most);

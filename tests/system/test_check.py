@@ -3,6 +3,7 @@
 import gzip
 import os
 import re
+import struct
 from pathlib import Path
 
 import pytest
@@ -76,6 +77,31 @@ def test_tracefs_is_found_once_its_cure_is_followed(root):
     if found.verdict != "yes":
         found = after(found.cure.split("'")[1])
     assert found.verdict == "yes"
+
+
+def running_build_id():
+    notes = Path("/sys/kernel/notes").read_bytes()
+    _, heading, rest = notes.partition(struct.pack("3I4s", 4, 20, 3, b"GNU"))
+    if not heading:
+        pytest.skip("the kernel has no build-id")
+    return rest[:20].hex()
+
+
+@pytest.mark.parametrize(
+    "matches, flag, verdict",
+    [(True, "-g", "yes"), (True, "-g0", "partly"), (False, "-g", "no")],
+)
+def test_vmlinux_must_match_and_have_lines(box, matches, flag, verdict):
+    if check(box)["vmlinux"].verdict != "no":
+        pytest.skip("a vmlinux is installed")
+    image = box.mkdir("debug/boot") / f"vmlinux-{os.uname().release}"
+    build_id = running_build_id() if matches else "ab" * 20
+    link = ["-nostdlib", "-static", f"-Wl,-e_stext,--build-id=0x{build_id}"]
+    box.run("gcc", flag, *link, "-xc", "-", "-o", image, input="void _stext(void) {}")
+    box.run("opcontrol", "--debug-dir=debug")
+    found = check(box)["vmlinux"]
+    assert found.verdict == verdict
+    assert (str(image) in found.text) == matches
 
 
 def test_stored_vmlinux_that_is_gone_is_named(box):
