@@ -74,7 +74,9 @@ read_generated(void *context, uint64_t address,
 	struct walker *walker = context;
 	const struct op_mapping *mapping =
 		op_maps_find(&walker->sighting.process->maps, address);
-	struct op_code_window code = { .bytes = bytes, .is_generated = true };
+	struct op_code_window code = { .bytes = bytes,
+				       .is_generated = true,
+				       .address = address };
 	int memory;
 
 	if (!mapping ||

@@ -36,8 +36,8 @@ static bool is_filler(const struct op_snapshot *table, size_t entry)
 				  4) == CANNOT_UNWIND;
 }
 
-bool op_exidx_find(struct op_exidx *exidx, uint64_t address,
-		   struct op_symbol *ret)
+/* The entry after the one for @address; 0 if it has none. */
+static size_t find_next(struct op_exidx *exidx, uint64_t address)
 {
 	const struct op_snapshot *table = &exidx->table;
 	size_t next = 0;
@@ -53,7 +53,17 @@ bool op_exidx_find(struct op_exidx *exidx, uint64_t address,
 		else
 			high = middle;
 	}
-	if (!next || is_filler(table, next - 1))
+	return next && !is_filler(table, next - 1) ? next : 0;
+}
+
+bool op_exidx_find(struct op_exidx *exidx, uint64_t address,
+		   struct op_symbol *ret)
+{
+	const struct op_snapshot *table = &exidx->table;
+	size_t next = find_next(exidx, address);
+	size_t count = table->size / ENTRY_SIZE;
+
+	if (!next)
 		return false;
 	uint64_t start = start_of(table, next - 1);
 	uint64_t size = next < count ?
@@ -65,4 +75,44 @@ bool op_exidx_find(struct op_exidx *exidx, uint64_t address,
 		return false;
 	*ret = (struct op_symbol){ start, size, "" };
 	return true;
+}
+
+/* The low @count bytes of @word, highest first. */
+static size_t unpack(uint32_t word, size_t count, unsigned char *bytes)
+{
+	for (size_t i = 0; i < count; i++)
+		bytes[i] = word >> 8 * (count - 1 - i);
+	return count;
+}
+
+size_t op_exidx_instructions(struct op_exidx *exidx, uint64_t address,
+			     unsigned char bytes[OP_EXIDX_MAX_BYTES])
+{
+	const struct op_snapshot *table = &exidx->table;
+	size_t next = find_next(exidx, address);
+
+	if (!next)
+		return 0;
+	uint32_t at = table->address + next * ENTRY_SIZE - 4;
+	uint32_t word = op_snapshot_number(table, at, 4);
+
+	/* A long entry lies in .ARM.extab, maybe after a personality routine.
+	 */
+	if (!(word >> 31))
+		word = op_snapshot_number(table,
+					  at += (int32_t)(word << 1) >> 1, 4);
+	bool has_routine = !(word >> 31);
+
+	if (has_routine)
+		word = op_snapshot_number(table, at += 4, 4);
+	bool is_short = !has_routine && word >> 24 == 0x80;
+	size_t more = is_short ? 0 : word >> (has_routine ? 24 : 16) & 0xff;
+	size_t count = unpack(word, has_routine || is_short ? 3 : 2, bytes);
+
+	if (!word || count + 4 * more > OP_EXIDX_MAX_BYTES)
+		return 0;
+	while (more--)
+		count += unpack(op_snapshot_number(table, at += 4, 4), 4,
+				bytes + count);
+	return count;
 }

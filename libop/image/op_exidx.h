@@ -18,4 +18,15 @@ void op_exidx_load(struct op_exidx *exidx);
  */
 bool op_exidx_find(struct op_exidx *exidx, uint64_t address,
 		   struct op_symbol *ret);
+
+enum {
+	OP_EXIDX_MAX_BYTES = 64
+};
+
+/** Copy the unwind instructions for @address. Returns how many bytes; 0 if
+ * none. */
+size_t op_exidx_instructions(struct op_exidx *exidx, uint64_t address,
+			     unsigned char bytes[OP_EXIDX_MAX_BYTES]);
+/** That of the binary of @symbols, which keeps it; NULL without a binary. */
+struct op_exidx *op_symbols_exidx(struct op_symbols *symbols);
 #endif

@@ -154,3 +154,8 @@ struct op_fdes *op_symbols_fdes(struct op_symbols *symbols)
 {
 	return &symbols->fdes;
 }
+
+struct op_exidx *op_symbols_exidx(struct op_symbols *symbols)
+{
+	return symbols->exidx.table.file ? &symbols->exidx : NULL;
+}

@@ -7,6 +7,11 @@ static const struct op_cpu *const wide = &op_cpu_x86_64;
 static const struct op_cpu *const narrow = &op_cpu_i386;
 #elif defined(__i386__)
 static const struct op_cpu *const wide, *const narrow = &op_cpu_i386;
+#elif defined(__aarch64__)
+static const struct op_cpu *const wide = &op_cpu_arm64;
+static const struct op_cpu *const narrow = &op_cpu_arm;
+#elif defined(__arm__)
+static const struct op_cpu *const wide, *const narrow = &op_cpu_arm;
 #else
 static const struct op_cpu *const wide, *const narrow;
 #endif

@@ -9,7 +9,7 @@
 /** How much code around an address a CPU may want to see. */
 enum {
 	OP_CODE_BEFORE = 4096,
-	OP_CODE_AFTER = 64,
+	OP_CODE_AFTER = 512,
 	OP_LONGEST_CALL = 16
 };
 
@@ -20,6 +20,8 @@ struct op_code_window {
 	bool from_start; /* bytes begin where the function does */
 	bool is_generated; /* by a JIT compiler, so it keeps a frame pointer */
 	bool is_return; /* a call is under way there */
+	bool is_stub; /* of a PLT */
+	uint64_t address;
 };
 
 struct op_cpu {
@@ -41,9 +43,14 @@ struct op_cpu {
 	 * certain. */
 	struct op_rule (*infer)(const struct op_cpu *cpu,
 				const struct op_code_window *code);
-	/** The rule for Go code whose frame has @frame_size bytes so far. */
-	struct op_rule (*go_rule)(const struct op_cpu *cpu,
-				  uint32_t frame_size);
+
+	/* The rest may be NULL. */
+
+	/** A return address without its mode or signature. */
+	uint64_t (*code_address)(uint64_t address);
+	/** If @code returns from a signal, the offset of the registers from sp.
+	 */
+	int32_t (*signal_context)(const unsigned char *code, size_t size);
 	/** How far into its system call instruction a sleeping task is; or 0.
 	 */
 	unsigned int (*system_call_size)(const struct op_registers *registers);
@@ -51,7 +58,7 @@ struct op_cpu {
 	bool (*is_new_task)(const struct op_registers *registers);
 };
 
-extern const struct op_cpu op_cpu_x86_64, op_cpu_i386;
+extern const struct op_cpu op_cpu_x86_64, op_cpu_i386, op_cpu_arm64, op_cpu_arm;
 
 /** The registers that samples must have on this host; 0 if it is unsupported.
  */

@@ -6,7 +6,8 @@
 /* A prologue may follow an endbr and a check of the stack's limit. */
 enum {
 	PROLOGUE_SIZE = 8,
-	GENERATED_LOOKBACK = 512
+	GENERATED_LOOKBACK = 512,
+	GENERATED_LOOKAHEAD = 64
 };
 
 enum {
@@ -121,7 +122,8 @@ static struct op_rule infer_unbounded(const struct op_cpu *cpu,
 {
 	size_t from = code->at - OP_MIN(code->at, (size_t)GENERATED_LOOKBACK);
 	bool before_prologue =
-		find(cpu, code, code->at, code->size, sets_frame) != SIZE_MAX;
+		find(cpu, code, code->at, code->at + GENERATED_LOOKAHEAD,
+		     sets_frame) != SIZE_MAX;
 	bool has_locals =
 		find(cpu, code, from, code->at, grows_stack) != SIZE_MAX;
 
@@ -162,27 +164,10 @@ static struct op_rule infer(const struct op_cpu *cpu,
 		       (struct op_rule){};
 }
 
-static struct op_rule go_rule(const struct op_cpu *cpu, uint32_t frame_size)
-{
-	struct op_rule rule = cpu->frameless;
-
-	rule.cfa_offset += frame_size;
-	/* Go preserves no register. */
-	for (int i = OP_SAVED_FP; i < cpu->convention.saved_count; i++)
-		rule.saved[i] = OP_UNKNOWN;
-	return rule;
-}
-
 /* The instruction leaves its return address in rcx. */
 static unsigned int system_call_size(const struct op_registers *registers)
 {
 	return registers->values[2] == registers->pc ? 2 : 0;
-}
-
-static unsigned int no_system_call(const struct op_registers *registers)
-{
-	(void)registers;
-	return 0;
 }
 
 static bool is_new_task(const struct op_registers *registers)
@@ -208,7 +193,6 @@ const struct op_cpu op_cpu_x86_64 = {
 		    { -8, -16, U, U, U, U, U } },
 	.ends_with_call = ends_with_call,
 	.infer = infer,
-	.go_rule = go_rule,
 	.system_call_size = system_call_size,
 	.is_new_task = is_new_task,
 };
@@ -228,7 +212,4 @@ const struct op_cpu op_cpu_i386 = {
 		    { -4, -8, U, U, U } },
 	.ends_with_call = ends_with_call,
 	.infer = infer,
-	.go_rule = go_rule,
-	.system_call_size = no_system_call,
-	.is_new_task = is_new_task,
 };

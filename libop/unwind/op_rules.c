@@ -1,7 +1,8 @@
 #include "libop/unwind/op_rules.h"
 
 #include "libop/image/op_elf_parts.h"
-#include "libop/image/op_snapshot.h"
+#include "libop/image/op_exidx.h"
+#include "libop/unwind/op_arm_ahead.h"
 #include "libop/unwind/op_cfi.h"
 #include "libop/unwind/op_cfi_tables.h"
 #include "libutil/op_file.h"
@@ -110,6 +111,7 @@ static struct op_rule infer(const struct question *asked)
 					  &function);
 	uint64_t into =
 		is_bounded ? asked->address - function.start : OP_LONGEST_CALL;
+	bool is_stub = is_bounded && strstr(function.name, "@plt");
 	/* Of a long function, its start and the place itself tell all. */
 	size_t near = into <= OP_CODE_BEFORE ? into : OP_CODE_BEFORE / 2;
 	size_t far = into <= OP_CODE_BEFORE ? 0 : OP_CODE_BEFORE / 2;
@@ -121,10 +123,11 @@ static struct op_rule infer(const struct question *asked)
 
 	if (!code.size)
 		return (struct op_rule){};
-	return asked->cpu->infer(asked->cpu,
-				 &(struct op_code_window){
-					 bytes, code.at + far, code.size + far,
-					 is_bounded, false, asked->is_return });
+	return asked->cpu->infer(
+		asked->cpu,
+		&(struct op_code_window){ bytes, code.at + far, code.size + far,
+					  is_bounded, false, asked->is_return,
+					  is_stub, asked->address });
 }
 
 /* The dynamic loader's entry point has no table that says that it is first. */
@@ -141,6 +144,20 @@ static bool is_entry_point(const struct question *asked)
 	       op_starts_with(function.name, "_dl_start_user");
 }
 
+/* Go preserves no register, and keeps a link register at its frame's bottom. */
+static struct op_rule go_rule(const struct op_cpu *cpu, uint32_t frame_size)
+{
+	struct op_rule rule = cpu->frameless;
+
+	rule.cfa_offset += frame_size;
+	if (!rule.saved[OP_SAVED_RETURN])
+		rule.saved[OP_SAVED_RETURN] =
+			frame_size <= INT16_MAX ? -(int)frame_size : OP_UNKNOWN;
+	for (int i = OP_SAVED_FP; i < cpu->convention.saved_count; i++)
+		rule.saved[i] = OP_UNKNOWN;
+	return rule;
+}
+
 static bool find_go_rule(const struct question *asked, struct op_rule *ret)
 {
 	static const char *const roots[] = { "runtime.goexit", "runtime.mstart",
@@ -149,7 +166,7 @@ static bool find_go_rule(const struct question *asked, struct op_rule *ret)
 
 	if (!op_symbols_go_frame(asked->image->symbols, asked->address, &frame))
 		return false;
-	*ret = asked->cpu->go_rule(asked->cpu, frame.size);
+	*ret = go_rule(asked->cpu, frame.size);
 	ret->flags = 0;
 	for (size_t i = 0; i < OP_COUNT_OF(roots); i++)
 		if (!strcmp(frame.function, roots[i]))
@@ -163,6 +180,71 @@ static bool find_go_rule(const struct question *asked, struct op_rule *ret)
 	    !strcmp(frame.function, "runtime.asmcgocall"))
 		*ret = (struct op_rule){};
 	return true;
+}
+
+static bool find_signal_context(const struct question *asked,
+				struct op_rule *ret)
+{
+	unsigned char bytes[OP_LONGEST_CALL];
+
+	if (!asked->is_return || !asked->cpu->signal_context)
+		return false;
+	size_t size =
+		read_code(asked, asked->address + 1, 0, sizeof(bytes), bytes)
+			.size;
+
+	*ret = (struct op_rule){ .cfa_offset = asked->cpu->signal_context(
+					 bytes, size) };
+	ret->kind = ret->cfa_offset ? OP_RULE_SAVED_CONTEXT : OP_RULE_NONE;
+	return ret->cfa_offset;
+}
+
+static bool find_exidx_rule(const struct question *asked, struct op_rule *ret)
+{
+	struct op_exidx *exidx = op_symbols_exidx(asked->image->symbols);
+	unsigned char entry[OP_EXIDX_MAX_BYTES], bytes[2 * OP_CODE_AFTER];
+	size_t size =
+		exidx ? op_exidx_instructions(exidx, asked->address, entry) : 0;
+
+	if (!size)
+		return false;
+	*ret = op_arm_exidx_rule(asked->cpu, entry, size);
+	if (asked->is_return)
+		return true;
+	struct op_code_window code = read_code(
+		asked, asked->address, OP_CODE_AFTER, OP_CODE_AFTER, bytes);
+
+	code.address = asked->address;
+	*ret = op_arm_look_ahead(asked->cpu, &code, *ret);
+	return true;
+}
+
+/* ARM's tables cannot say that a thread starts in clone(), but its code does.
+ */
+static bool starts_thread(const struct question *asked)
+{
+	enum {
+		LOOK_BACK = 96
+	};
+	static const char loads_clone[] =
+		"\x4f\xf0\x78\x07\x00\xdf"; /* r7 = 120; svc */
+	unsigned char bytes[LOOK_BACK];
+	struct op_code_window code =
+		read_code(asked, asked->address, sizeof(bytes), 0, bytes);
+
+	return asked->is_return && asked->cpu->machine == EM_ARM &&
+	       memmem(bytes, code.size, loads_clone, sizeof(loads_clone) - 1);
+}
+
+static struct op_rule rule_without_cfi(const struct question *asked)
+{
+	struct op_rule rule;
+
+	if (find_exidx_rule(asked, &rule))
+		return rule;
+	if (is_entry_point(asked) || starts_thread(asked))
+		return (struct op_rule){ .kind = OP_RULE_ROOT };
+	return infer(asked);
 }
 
 static struct stretch *stretch_at(const struct question *asked)
@@ -210,12 +292,12 @@ static struct op_error *make_rule(const struct question *asked,
 		OP_TRY(op_cfi_tables_find_debug(tables, image->symbols,
 						asked->search, asked->address,
 						&row));
-	if (row)
-		ret->rule = op_cfi_rule(asked->cpu, row);
-	else if (is_entry_point(asked))
-		ret->rule.kind = OP_RULE_ROOT;
-	else
-		ret->rule = infer(asked);
+	ret->rule =
+		row ? op_cfi_rule(asked->cpu, row) : rule_without_cfi(asked);
+	/* ARM's entry points have rows that do not say that they are first. */
+	if (row && asked->cpu->machine == EM_ARM && asked->is_return &&
+	    (is_entry_point(asked) || starts_thread(asked)))
+		ret->rule = (struct op_rule){ .kind = OP_RULE_ROOT };
 	if (row)
 		note_stretch(asked, row, ret->rule);
 	return NULL;
@@ -252,7 +334,8 @@ struct op_error *op_rules_find(struct op_image *image,
 	if (image->rules->cached.count >= MAX_CACHED)
 		op_table_clear(&image->rules->cached);
 	OP_TRY(op_vector_reserve(&image->rules->cached, 1));
-	OP_TRY(make_rule(&asked, &made));
+	if (!find_signal_context(&asked, &made.rule))
+		OP_TRY(make_rule(&asked, &made));
 	if (is_return && ends_call(&asked))
 		made.rule.flags |= OP_RULE_ENDS_CALL;
 	*ret = made.rule;

@@ -40,6 +40,9 @@ enum op_rule_kind {
 	OP_RULE_ROOT, /* a thread's first frame */
 	OP_RULE_GENERAL, /* it takes expressions: see op_cfi_step() */
 	OP_RULE_SIGNAL, /* likewise, and the frame below was interrupted */
+	/* The same without a table: all registers lie in order from the CFA on.
+	 */
+	OP_RULE_SAVED_CONTEXT,
 };
 
 enum op_rule_flags {
@@ -51,6 +54,8 @@ enum op_rule_flags {
 	/* The address ends a call instruction, or else a return may lead there.
 	 */
 	OP_RULE_ENDS_CALL = 1 << 2,
+	/* The caller's stack pointer is at the CFA, or somewhere above it. */
+	OP_RULE_HIDES_SP = 1 << 3,
 };
 
 enum {

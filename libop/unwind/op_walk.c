@@ -7,6 +7,8 @@ struct position {
 	struct op_stack_view stack;
 	struct op_walk_site site;
 	bool is_return; /* the pc follows a call, rather than was interrupted */
+	bool sp_is_vague; /* it is only known not to be higher than the true one
+			   */
 };
 
 static struct op_error *find(const struct position *at, uint64_t address,
@@ -67,7 +69,10 @@ static struct op_rule generated_rule(const struct position *at)
 	const struct op_cpu *cpu = at->walk->cpu;
 	unsigned char bytes[OP_CODE_BEFORE + OP_CODE_AFTER];
 
-	if (at->is_return || (!code_on_top(at, 0) && !code_on_top(at, 1)))
+	bool has_link_register = !cpu->frameless.saved[OP_SAVED_RETURN];
+
+	if (at->is_return ||
+	    (!has_link_register && !code_on_top(at, 0) && !code_on_top(at, 1)))
 		return cpu->framed;
 	struct op_code_window code =
 		read_generated(at, at->walk->registers.pc, bytes);
@@ -99,7 +104,7 @@ static struct op_error *find_first(struct position *at, bool *is_root)
 	const struct op_walk *walk = at->walk;
 	uint64_t pc = walk->registers.pc;
 	unsigned int size =
-		walk->in_kernel ?
+		walk->in_kernel && walk->cpu->system_call_size ?
 			walk->cpu->system_call_size(&walk->registers) :
 			0;
 	struct op_walk_site before;
@@ -122,26 +127,75 @@ static struct op_error *find_first(struct position *at, bool *is_root)
 /* Sets the site's kind to OP_SITE_NO_CODE if no call can have led there. */
 static struct op_error *find_next(struct position *at)
 {
-	uint64_t pc = at->walk->registers.pc;
+	const struct op_cpu *cpu = at->walk->cpu;
 	struct op_walk_site *site = &at->site;
+
+	if (cpu->code_address)
+		at->walk->registers.pc =
+			cpu->code_address(at->walk->registers.pc);
+	uint64_t pc = at->walk->registers.pc;
 
 	OP_TRY(find(at, pc - at->is_return, at->is_return, site));
 	if (site->kind != OP_SITE_IMAGE || !at->is_return)
 		return NULL;
 	/* A handler returns to the very start of the code that ends it. */
-	if (site->rule.kind == OP_RULE_SIGNAL)
-		return find(at, pc, false, site);
+	if (site->rule.kind >= OP_RULE_SIGNAL) {
+		struct op_rule rule = site->rule;
+
+		OP_TRY(find(at, pc, false, site));
+		if (rule.kind == OP_RULE_SAVED_CONTEXT)
+			site->rule = rule;
+		return NULL;
+	}
 	if (!(site->rule.flags & OP_RULE_ENDS_CALL))
 		site->kind = OP_SITE_NO_CODE;
 	return NULL;
 }
 
+static enum op_step_result restore_context(struct position *at)
+{
+	const struct op_cpu *cpu = at->walk->cpu;
+	struct op_registers *registers = &at->walk->registers;
+	unsigned int size = cpu->convention.word_size;
+	uint64_t address = registers->values[cpu->convention.sp] +
+			   at->site.rule.cfa_offset;
+
+	registers->known = (1ULL << cpu->register_count) - 1;
+	for (int i = 0; i < cpu->register_count; i++, address += size)
+		if (!op_stack_read(at->stack, address, size,
+				   &registers->values[i]))
+			return OP_STEP_BEYOND_COPY;
+	return op_stack_read(at->stack, address, size, &registers->pc) ?
+		       OP_STEP_DONE :
+		       OP_STEP_BEYOND_COPY;
+}
+
+/* A function's frame pointer points at the old one, wherever that lies. */
+static bool hang_on_frame_pointer(const struct op_convention *convention,
+				  struct op_rule *rule)
+{
+	int saved = rule->saved[OP_SAVED_FP];
+
+	if (rule->kind != OP_RULE_COMPACT ||
+	    rule->cfa_register != convention->sp)
+		return rule->kind == OP_RULE_COMPACT;
+	rule->cfa_register = convention->fp;
+	rule->cfa_offset = -saved;
+	return saved != OP_UNCHANGED && saved != OP_UNKNOWN;
+}
+
 static enum op_step_result step(struct position *at)
 {
 	struct op_walk *walk = at->walk;
-	const struct op_walk_site *site = &at->site;
+	struct op_walk_site *site = &at->site;
 
-	at->is_return = site->rule.kind != OP_RULE_SIGNAL;
+	if (at->sp_is_vague &&
+	    !hang_on_frame_pointer(&walk->cpu->convention, &site->rule))
+		return OP_STEP_INVALID;
+	at->sp_is_vague = site->rule.flags & OP_RULE_HIDES_SP;
+	at->is_return = site->rule.kind < OP_RULE_SIGNAL;
+	if (site->rule.kind == OP_RULE_SAVED_CONTEXT)
+		return restore_context(at);
 	if (site->rule.kind == OP_RULE_COMPACT)
 		return op_step(&walk->cpu->convention, &site->rule, at->stack,
 			       &walk->registers);

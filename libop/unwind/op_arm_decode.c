@@ -1,0 +1,190 @@
+#include "libop/unwind/op_arm_decode.h"
+
+enum {
+	SP = OP_ARM_SP,
+	PC = OP_ARM_PC,
+	ALWAYS = 14
+};
+
+static struct op_arm_instruction plain(enum op_arm_effect effect)
+{
+	return (struct op_arm_instruction){ .effect = effect };
+}
+
+static struct op_arm_instruction transfer(bool is_load, uint32_t mask)
+{
+	return (struct op_arm_instruction){ .effect = is_load ? OP_ARM_POP :
+								OP_ARM_PUSH,
+					    .mask = mask };
+}
+
+static struct op_arm_instruction add(unsigned int to, unsigned int from,
+				     bool is_negative, uint32_t amount)
+{
+	return (struct op_arm_instruction){
+		.effect = OP_ARM_ADD,
+		.to = to,
+		.from = from,
+		.amount = (int32_t)(is_negative ? -amount : amount)
+	};
+}
+
+static struct op_arm_instruction jump(uint32_t field, int bits, int ahead)
+{
+	return (struct op_arm_instruction){
+		.effect = OP_ARM_JUMP,
+		.amount =
+			((int32_t)(field << (32 - bits)) >> (32 - bits)) + ahead
+	};
+}
+
+static struct op_arm_instruction writes(unsigned int to)
+{
+	return plain(to == SP || to == PC ? OP_ARM_UNCLEAR : OP_ARM_NOTHING);
+}
+
+static uint32_t rotate_right(uint32_t value, unsigned int by)
+{
+	return value >> by | value << (-by & 31);
+}
+
+/* vpush and vpop, which both instruction sets encode alike. */
+static bool moves_floats(uint32_t word, struct op_arm_instruction *ret)
+{
+	bool is_push = (word & 0x0fbf0e00) == 0x0d2d0a00;
+
+	*ret = add(SP, SP, is_push, (word & 0xff) * 4);
+	return is_push || (word & 0x0fbf0e00) == 0x0cbd0a00;
+}
+
+static struct op_arm_instruction decode_arm(uint32_t word)
+{
+	unsigned int to = word >> 12 & 15, from = word >> 16 & 15;
+	struct op_arm_instruction floats;
+
+	if ((word & 0x0f000000) == 0x0b000000 || word >> 25 == 0x7d ||
+	    (word & 0x0ffffff0) == 0x012fff30)
+		return plain(OP_ARM_CALL);
+	if (word >> 28 != ALWAYS)
+		return plain(OP_ARM_NOTHING);
+	if (word >> 24 == 0xea)
+		return jump(word << 2, 26, 8);
+	if ((word & 0xfffffff0) == 0xe12fff10)
+		return plain((word & 15) == OP_ARM_LR ? OP_ARM_RETURN :
+							OP_ARM_UNCLEAR);
+	if (word >> 16 == 0xe92d || word >> 16 == 0xe8bd)
+		return transfer(word >> 20 & 1, word & 0xffff);
+	if ((word & 0xffff0fff) == 0xe52d0004 ||
+	    (word & 0xffff0fff) == 0xe49d0004)
+		return transfer(word >> 20 & 1, 1U << to);
+	if (moves_floats(word, &floats))
+		return floats;
+	if (word >> 21 == 0x714 || word >> 21 == 0x712)
+		return add(to, from, word >> 22 & 1,
+			   rotate_right(word & 0xff, (word >> 8 & 15) * 2));
+	if ((word & 0xffff0ff0) == 0xe1a00000)
+		return add(to, word & 15, false, 0);
+	/* Loads and stores that write back to sp, and whatever else sets it. */
+	bool is_memory = (word >> 26 & 3) == 1 || (word >> 25 & 7) == 4 ||
+			 (word & 0x0e000090) == 0x90;
+
+	if (is_memory && from == SP && (word >> 21 & 1 || !(word >> 24 & 1)) &&
+	    (word >> 25 & 7) != 4)
+		return plain(OP_ARM_UNCLEAR);
+	return (word >> 27 & 1) || (word & 0x0fff0000) == 0x03200000 ?
+		       plain(OP_ARM_NOTHING) :
+		       writes(to);
+}
+
+struct op_arm_instruction op_arm_decode(uint32_t word)
+{
+	struct op_arm_instruction instruction = decode_arm(word);
+
+	instruction.size = 4;
+	return instruction;
+}
+
+static struct op_arm_instruction decode_narrow(uint32_t half)
+{
+	unsigned int high_register = (half >> 4 & 8) | (half & 7);
+
+	if ((half & 0xf600) == 0xb400)
+		return transfer(
+			half >> 11 & 1,
+			(half & 0xff) |
+				(half >> 8 & 1)
+					<< (half >> 11 & 1 ? PC : OP_ARM_LR));
+	if (half >> 8 == 0xb0)
+		return add(SP, SP, half >> 7 & 1, (half & 0x7f) * 4);
+	if (half >> 11 == 0x15)
+		return add(half >> 8 & 7, SP, false, (half & 0xff) * 4);
+	if (half >> 12 == 3)
+		return add(half >> 8 & 7, half >> 8 & 7, half >> 11 & 1,
+			   half & 0xff);
+	if (half >> 8 == 0x46)
+		return add(high_register, half >> 3 & 15, false, 0);
+	if (half >> 8 == 0x44)
+		return writes(high_register);
+	if (half >> 8 == 0x47)
+		return plain(half & 0x80    ? OP_ARM_CALL :
+			     half == 0x4770 ? OP_ARM_RETURN :
+					      OP_ARM_UNCLEAR);
+	if (half >> 11 == 0x1c)
+		return jump(half << 1, 12, 4);
+	return plain(half >> 8 == 0xde ? OP_ARM_UNCLEAR : OP_ARM_NOTHING);
+}
+
+static struct op_arm_instruction decode_wide(uint32_t first, uint32_t second)
+{
+	uint32_t immediate = (first >> 10 & 1) << 11 | (second >> 12 & 7) << 8 |
+			     (second & 0xff);
+	unsigned int to = second >> 8 & 15, from = first & 15;
+	bool is_branch = first >> 11 == 0x1e && second >> 15;
+	struct op_arm_instruction floats;
+
+	if (is_branch && second >> 14 & 1)
+		return plain(OP_ARM_CALL);
+	/* A long jump may be a tail call, and a table may lead anywhere. */
+	if ((is_branch && second >> 12 & 1) ||
+	    (first >> 4 == 0xe8d && second >> 5 == 0x780))
+		return plain(OP_ARM_UNCLEAR);
+	if (first == 0xe92d || first == 0xe8bd)
+		return transfer(first >> 4 & 1, second);
+	if ((first == 0xf84d && (second & 0xfff) == 0xd04) ||
+	    (first == 0xf85d && (second & 0xfff) == 0xb04))
+		return transfer(first >> 4 & 1, 1U << (second >> 12));
+	if (first >> 12 == ALWAYS &&
+	    moves_floats(first << 16 | second, &floats))
+		return floats;
+	if (!is_branch &&
+	    ((first & 0xfbf0) == 0xf200 || (first & 0xfbf0) == 0xf2a0))
+		return add(to, from, first >> 7 & 1, immediate);
+	if (!is_branch && to != PC &&
+	    ((first & 0xfbe0) == 0xf100 || (first & 0xfbe0) == 0xf1a0) &&
+	    (immediate < 0x100 || immediate >= 0x400))
+		return add(to, from, first >> 7 & 1,
+			   immediate < 0x100 ?
+				   immediate :
+				   rotate_right(0x80 | (immediate & 0x7f),
+						immediate >> 7));
+	bool sets_sp =
+		(first >> 9 == 0x75 || (first >> 11 == 0x1e && !is_branch)) &&
+		to == SP;
+	bool writes_back =
+		from == SP && ((first >> 9 == 0x74 && first >> 5 & 1) ||
+			       (first >> 9 == 0x7c && !(first >> 7 & 1) &&
+				(second & 0x900) == 0x900));
+
+	return plain(sets_sp || writes_back ? OP_ARM_UNCLEAR : OP_ARM_NOTHING);
+}
+
+struct op_arm_instruction op_thumb_decode(uint32_t word)
+{
+	uint32_t first = word & 0xffff;
+	bool is_wide = first >> 11 >= 0x1d;
+	struct op_arm_instruction instruction =
+		is_wide ? decode_wide(first, word >> 16) : decode_narrow(first);
+
+	instruction.size = is_wide ? 4 : 2;
+	return instruction;
+}

@@ -1,0 +1,134 @@
+#include <elf.h>
+
+#include "libop/unwind/op_cpu.h"
+
+enum {
+	FP = 29,
+	LR = 30,
+	SP = 31,
+	INSTRUCTION_SIZE = 4,
+	PROLOGUE_REACH = 16
+};
+
+static uint32_t instruction_at(const unsigned char *code, size_t at)
+{
+	uint32_t word;
+
+	memcpy(&word, code + at, sizeof(word));
+	return word;
+}
+
+/* bl; blr; and blr with a signed pointer. */
+static bool is_call(uint32_t word)
+{
+	return word >> 26 == 0x25 || (word & 0xfffffc1f) == 0xd63f0000 ||
+	       (word & 0xfefff800) == 0xd63f0800;
+}
+
+static bool is_return(uint32_t word)
+{
+	return (word & 0xfffff000) == 0xd65f0000;
+}
+
+/* add x29, sp, #n */
+static bool sets_frame(uint32_t word)
+{
+	return (word & 0xffc003ff) == 0x910003fd;
+}
+
+/* ldp x29, x30, [sp...] */
+static bool leaves_frame(uint32_t word)
+{
+	return (word & 0xfe407fff) == 0xa8407bfd;
+}
+
+static bool ends_with_call(const struct op_cpu *cpu, const unsigned char *code,
+			   size_t size)
+{
+	(void)cpu;
+	return size >= INSTRUCTION_SIZE &&
+	       is_call(instruction_at(code, size - INSTRUCTION_SIZE));
+}
+
+static bool is_before_prologue(const struct op_code_window *code)
+{
+	for (size_t at = code->at, left = PROLOGUE_REACH;
+	     left-- && at + INSTRUCTION_SIZE <= code->size;
+	     at += INSTRUCTION_SIZE) {
+		uint32_t word = instruction_at(code->bytes, at);
+
+		if (sets_frame(word) || is_return(word))
+			return true;
+		if (is_call(word) || leaves_frame(word) ||
+		    word >> 26 == 5 /* b */)
+			return false;
+	}
+	return false;
+}
+
+/* Without a table, only the frame pointer and the link register are known. */
+static struct op_rule infer(const struct op_cpu *cpu,
+			    const struct op_code_window *code)
+{
+	struct op_rule linked = cpu->frameless;
+	bool has_frame = code->is_generated, has_called = false;
+
+	if (code->is_stub || (code->from_start && !code->at))
+		return cpu->frameless;
+	for (size_t at = 0;
+	     code->from_start && at + INSTRUCTION_SIZE <= code->at;
+	     at += INSTRUCTION_SIZE) {
+		has_frame |= sets_frame(instruction_at(code->bytes, at));
+		has_called |= is_call(instruction_at(code->bytes, at));
+	}
+	linked.flags |= OP_RULE_HIDES_SP;
+	if (!code->is_return &&
+	    (is_before_prologue(code) ||
+	     (code->from_start && !has_frame && !has_called)))
+		return linked;
+	return has_frame ? cpu->framed : (struct op_rule){};
+}
+
+/* A signature fills the bits above those that addresses have on this kernel. */
+static uint64_t code_address(uint64_t address)
+{
+	uint64_t own_stack = (uintptr_t)&address;
+
+	return address & UINT64_MAX >> __builtin_clzll(own_stack);
+}
+
+/* mov x8, #__NR_rt_sigreturn; svc #0. The offset is that of sigcontext's regs.
+ */
+static int32_t signal_context(const unsigned char *code, size_t size)
+{
+	return size >= 8 && instruction_at(code, 0) == 0xd2801168 &&
+			       instruction_at(code, 4) == 0xd4000001 ?
+		       312 :
+		       0;
+}
+
+#define U OP_UNKNOWN
+
+const struct op_cpu op_cpu_arm64 = {
+	.machine = EM_AARCH64,
+	.convention = { 8,
+			SP,
+			FP,
+			12,
+			{ LR, FP, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28 } },
+	.register_count = 32,
+	.sampled_as = { 0,  1,	2,  3,	4,  5,	6,  7,	8,  9,	10,
+			11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
+			22, 23, 24, 25, 26, 27, 28, 29, 30, 31 },
+	.sampled_pc = 32,
+	.frameless = { OP_RULE_COMPACT, OP_RULE_INFERRED, SP, 0, {} },
+	.framed = { OP_RULE_COMPACT,
+		    OP_RULE_INFERRED | OP_RULE_HIDES_SP,
+		    FP,
+		    16,
+		    { -8, -16, U, U, U, U, U, U, U, U, U, U } },
+	.ends_with_call = ends_with_call,
+	.infer = infer,
+	.code_address = code_address,
+	.signal_context = signal_context,
+};
