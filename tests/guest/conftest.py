@@ -56,7 +56,7 @@ def boot():
             key = (arch, *sorted(options.items()))
             if key not in guests or not guests[key].is_alive():
                 guests[key] = stack.enter_context(Guest(arch, **options))
-            guests[key].sh("find /work -mindepth 1 -delete")
+            guests[key].sh("rm -rf /work/* /work/.[!.]*")
             return guests[key]
 
         yield get
@@ -65,6 +65,18 @@ def boot():
 @pytest.fixture(params=BOARDS)
 def guest(request, boot):
     """Each of the three guests, with two CPUs that run in real time."""
+    return boot(request.param)
+
+
+@pytest.fixture(
+    params=[
+        "armhf",
+        pytest.param("amd64", marks=pytest.mark.long),
+        pytest.param("arm64", marks=pytest.mark.long),
+    ]
+)
+def one_guest(request, boot):
+    """For cases that vary little by architecture: all three only in the long set."""
     return boot(request.param)
 
 

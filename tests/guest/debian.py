@@ -159,7 +159,8 @@ class Kernel:
     def load_order(self, *names):
         """The files of these modules, each after those that it depends on."""
         order = []
-        for path in map(self.module, names):
+        built_in = next(self.root.glob("lib/modules/*/modules.builtin")).read_text()
+        for path in (self.module(n) for n in names if f"/{n}.ko" not in built_in):
             depends = re.search(rb"\0depends=([^\0]*)", path.read_bytes())[1].decode()
             order += [*self.load_order(*filter(None, depends.split(","))), path]
         return list(dict.fromkeys(order))

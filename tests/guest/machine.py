@@ -1,5 +1,6 @@
 """A Debian kernel running under QEMU, without a network, that runs shell jobs."""
 
+import contextlib
 import io
 import shlex
 import signal
@@ -54,10 +55,18 @@ class Guest:
     With icount a cycle is one instruction and one nanosecond, whatever the host's
     load; armhf then has one CPU. pmu=False leaves QEMU's armhf device tree as it
     is, without a PMU. minimal=True installs the build without optional libraries.
+    disk is a folder too large to copy in, for mount_disk().
     """
 
     def __init__(
-        self, arch, icount=False, cpu=None, pmu=True, minimal=False, options=""
+        self,
+        arch,
+        icount=False,
+        cpu=None,
+        pmu=True,
+        minimal=False,
+        options="",
+        disk=None,
     ):
         self.arch = arch
         self.kernel = debian.kernel(arch)
@@ -67,7 +76,7 @@ class Guest:
         self._libraries = set()
         self._icount = icount
         programs = sorted((cross.product(arch, minimal) / "usr/bin").iterdir())
-        self._boot(self._board(cpu, pmu) + self._clock(icount), options)
+        self._boot(self._board(cpu, pmu) + self._clock() + self._drive(disk), options)
         self.install(*programs, libraries=LOADED_AT_FIRST_USE)
 
     def _board(self, cpu, pmu):
@@ -84,9 +93,16 @@ class Guest:
         output("fdtput", "-tx", tree, "/pmu", "interrupts", 1, 7, f"{cpu_mask}04")
         return [*words, "-dtb", tree]
 
-    @staticmethod
-    def _clock(icount):
-        return ["-accel", "tcg"] + ["-icount", "shift=0,sleep=off"] * icount
+    def _clock(self):
+        return ["-accel", "tcg"] + ["-icount", "shift=0,sleep=off"] * self._icount
+
+    def _drive(self, folder):
+        if not folder:
+            return []
+        image, bus = self.dir / "disk", BOARDS[self.arch][-1]
+        output("/sbin/mke2fs", "-t", "ext2", "-d", folder, image, "1G")
+        drive = f"if=none,id=disk,format=raw,file={image}"
+        return ["-drive", drive, "-device", f"virtio-blk-{bus},drive=disk"]
 
     def _initramfs(self):
         bus = "virtio_pci" if self.arch == "amd64" else "virtio_mmio"
@@ -158,6 +174,35 @@ class Guest:
         """Like Sandbox.run, so that report() and stats() work on a guest."""
         return self.sh(shlex.join(map(str, words)), **options)
 
+    @contextlib.contextmanager
+    def sysctl(self, *settings):
+        """Hold settings such as "kernel.kptr_restrict=2" for a while."""
+        names = " ".join(setting.partition("=")[0] for setting in settings)
+        before = self.sh(f"sysctl {names}; sysctl -qw {' '.join(settings)}").stdout
+        try:
+            yield
+        finally:
+            self.run("sysctl", "-qw", *before.replace(" = ", "=").split())
+
+    @contextlib.contextmanager
+    def recording(self, *words, user=False):
+        """Run operf with these arguments, which name no command, for a while."""
+        self.sh(
+            f"""operf {shlex.join(words)} 2>operf.log & echo $! >operf.pid
+            until grep -qs 'Profiler started' operf.log; do
+                kill -0 $! || {{ cat operf.log >&2; false; }}; sleep 0.1
+            done""",
+            user=user,
+        )
+        try:
+            yield
+        finally:
+            self.sh(
+                """pid=$(cat operf.pid); kill $pid
+                while grep -qs '^State:.[^Z]' /proc/$pid/status; do sleep 0.1; done
+                cat operf.log"""
+            )
+
     def put(self, files):
         """Copy in {absolute path in the guest: a file or folder here, or bytes}."""
         self._ask("", files)
@@ -196,6 +241,17 @@ class Guest:
         files = self._module_files(*names)
         self.put(files)
         return list(files)
+
+    def load_modules(self, *names):
+        """Load those of these modules, and of what they need, that are not loaded."""
+        loaded = self.sh("ls /sys/module").stdout.split()
+        for path in self.install_modules(*names):
+            if Path(path).stem.replace("-", "_") not in loaded:
+                self.run("insmod", path)
+
+    def mount_disk(self, path):
+        self.load_modules("virtio_blk", "ext4")
+        self.sh(f"mkdir -p {path} && mount -t ext4 -r /dev/vda {path}")
 
     def is_alive(self):
         return self._qemu.poll() is None
