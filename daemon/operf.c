@@ -154,18 +154,6 @@ static struct op_error *configure(struct op_recording_options *options)
 	return apply_recording_arguments(DEFAULT_FREQUENCY, options);
 }
 
-/* A shell leaves its loop only if its child died of the SIGINT. */
-static void die_of_interrupt(void)
-{
-	sigset_t interrupt;
-
-	sigemptyset(&interrupt);
-	sigaddset(&interrupt, SIGINT);
-	signal(SIGINT, SIG_DFL);
-	sigprocmask(SIG_UNBLOCK, &interrupt, NULL);
-	raise(SIGINT);
-}
-
 static int record(const char *const *command)
 {
 	op_auto(recording_options) struct op_recording_options options = {
@@ -186,7 +174,7 @@ static int record(const char *const *command)
 	int status = op_cli_finish(err);
 
 	if (outcome.command_signal == SIGINT)
-		die_of_interrupt();
+		op_cli_die_of_interrupt();
 	if (outcome.command_status)
 		return outcome.command_status;
 	return status && outcome.began ? EXIT_RECORDING_FAILED : status;
@@ -194,7 +182,7 @@ static int record(const char *const *command)
 
 int main(int argc, const char **argv)
 {
-	reserve_standard_descriptors();
+	op_cli_reserve_standard_descriptors();
 	op_auto(popt) poptContext context = poptGetContext(
 		NULL, argc, argv, table, POPT_CONTEXT_POSIXMEHARDER);
 	int code = poptGetNextOpt(context);

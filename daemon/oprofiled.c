@@ -151,7 +151,7 @@ static struct op_error *run(poptContext context)
 
 int main(int argc, const char **argv)
 {
-	reserve_standard_descriptors();
+	op_cli_reserve_standard_descriptors();
 	op_auto(popt) poptContext context =
 		poptGetContext(NULL, argc, argv, table, 0);
 

@@ -27,16 +27,6 @@ struct poptOption recording_option_table[] = {
 	POPT_TABLEEND
 };
 
-void reserve_standard_descriptors(void)
-{
-	int fd;
-
-	do
-		fd = open("/dev/null", O_RDWR | O_CLOEXEC);
-	while (fd >= 0 && fd <= STDERR_FILENO);
-	op_drop_fd(&fd);
-}
-
 static struct op_error *choose_events(uint32_t default_frequency,
 				      struct op_events *events)
 {

@@ -14,12 +14,6 @@ struct recording_arguments {
 extern struct recording_arguments recording_arguments;
 extern struct poptOption recording_option_table[];
 
-/**
- * Call this first, so that no file of ours becomes a standard stream. A command
- * still finds closed what the caller had closed.
- */
-void reserve_standard_descriptors(void);
-
 /** Check the shared options, and put them into @options. */
 struct op_error *
 apply_recording_arguments(uint32_t default_frequency,

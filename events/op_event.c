@@ -7,17 +7,22 @@
 #include "events/op_event_syntax.h"
 #include "libutil/op_time.h"
 
+/* OProfile's, by which recording stacks raises a counter's minimum. */
+enum {
+	STACKS_FACTOR = 15
+};
+
 /* Tried in this order; the first that knows a name decides. */
 static op_encoder *const encoders[] = {
-	op_encode_portable,
-	op_encode_pmu,
-	op_encode_pfm,
-	op_encode_tracepoint,
+	op_encode_portable, op_encode_pmu,	  op_encode_pfm,
+	op_encode_alias,    op_encode_tracepoint,
 };
 
 static void op_drop_event(struct op_event *event)
 {
 	free(event->name);
+	free(event->label);
+	op_vector_clear(&event->parts);
 	free(event->description);
 	free(event->mask_description);
 }
@@ -52,8 +57,58 @@ static struct op_error *encode(struct op_event *event)
 			return err;
 		op_error_destroy(err);
 	}
-	return op_error_hint(op_error_new(OP_ERROR_USAGE, "unknown event name"),
-			     "ophelp lists the events of this CPU");
+	return op_event_misspelt(event->name);
+}
+
+bool op_event_is_hardware(const struct op_event *event)
+{
+	return event->attr.type != PERF_TYPE_SOFTWARE &&
+	       event->attr.type != PERF_TYPE_TRACEPOINT;
+}
+
+static struct op_error *set_precision(struct op_event *event,
+				      const char *letters)
+{
+	unsigned int level = 0;
+
+	for (const char *at = letters; *at; at++)
+		level += *at == 'p';
+	if (level > 3)
+		return op_error_new(OP_ERROR_USAGE,
+				    "precision goes no higher than ppp");
+	if (strchr(letters, 'P'))
+		level = OP_MAX(level, op_event_best_precision(event));
+	if (level)
+		event->attr.precise_ip = level;
+	if (event->attr.precise_ip && !op_event_may_be_precise(event))
+		return op_error_hint(
+			op_error_new(OP_ERROR_USAGE,
+				     "it cannot be sampled precisely"),
+			"leave out the p, or write P for the best that there is");
+	return NULL;
+}
+
+/* The letters mean the same after every kind of name, and stay part of it. */
+static struct op_error *encode_with_modifiers(struct op_event *event)
+{
+	char *start = op_event_modifiers(event->name);
+	op_auto(free) char *letters = strdup(start);
+
+	if (!letters)
+		return op_error_nomem();
+	*start = '\0';
+	OP_TRY(resolve_default(event));
+	OP_TRY(encode(event));
+	op_auto(free) char *plain = event->name;
+
+	event->name = op_format("%s%s", plain, letters);
+	if (!event->name)
+		return op_error_nomem();
+	event->attr.exclude_kernel |=
+		strchr(letters, 'u') && !strchr(letters, 'k');
+	event->attr.exclude_user |=
+		strchr(letters, 'k') && !strchr(letters, 'u');
+	return set_precision(event, letters);
 }
 
 static bool is_clock(const struct perf_event_attr *attr)
@@ -70,14 +125,26 @@ uint64_t op_event_minimum(const struct op_event *event)
 
 	if (is_clock(attr))
 		return OP_SECOND / OP_MAX_FREQUENCY;
-	if (attr->type == PERF_TYPE_SOFTWARE ||
-	    attr->type == PERF_TYPE_TRACEPOINT)
+	if (!op_event_is_hardware(event))
 		return 1;
 	if (attr->type == PERF_TYPE_HARDWARE &&
 	    (attr->config == PERF_COUNT_HW_CPU_CYCLES ||
 	     attr->config == PERF_COUNT_HW_INSTRUCTIONS))
 		return 3000;
 	return 500;
+}
+
+struct op_error *op_event_check_for_stacks(const struct op_event *event)
+{
+	uint64_t minimum = STACKS_FACTOR * op_event_minimum(event);
+
+	if (!op_event_is_hardware(event) || event->attr.freq ||
+	    event->attr.sample_period >= minimum)
+		return NULL;
+	return op_error_new(
+		OP_ERROR_USAGE,
+		"event %s: with call stacks its count must be at least %" PRIu64,
+		event->name, minimum);
 }
 
 static struct op_error *set_count(struct op_event *event, uint64_t count)
@@ -103,6 +170,9 @@ static struct op_error *set_frequency(struct op_event *event,
 			OP_ERROR_USAGE,
 			"the frequency must be from 1 to %d Hz, not %" PRIu32,
 			OP_MAX_FREQUENCY, rate.frequency);
+	/* Tracepoints come in bursts, which a frequency would follow late. */
+	if (event->attr.type == PERF_TYPE_TRACEPOINT && !rate.given)
+		return set_count(event, 1);
 	event->rate_given = rate.given;
 	event->attr.freq = !event->is_clock;
 	if (event->is_clock)
@@ -129,16 +199,28 @@ static struct op_error *set_modes(struct op_event *event,
 	return NULL;
 }
 
+static struct op_error *set_label(struct op_event *event,
+				  const struct op_event_fields *fields)
+{
+	const char *mask = fields->mask_text ? fields->mask_text : "";
+
+	event->label = op_format(
+		fields->modes_given ? "%s%s%.*s:%d:%d" : "%s%s%.*s",
+		event->name, *mask ? ":" : "", (int)strcspn(mask, ":"), mask,
+		fields->kernel, fields->user);
+	return event->label ? NULL : op_error_nomem();
+}
+
+/* Here and below, an event that is only counted has no @rate. */
 static struct op_error *read_event(struct op_event *event, const char *text,
-				   struct op_event_rate rate)
+				   const struct op_event_rate *rate)
 {
 	struct op_event_fields fields;
 
-	OP_TRY(op_event_fields_parse(text, &fields));
+	OP_TRY(op_event_fields_parse(text, rate != NULL, &fields));
 	event->name = fields.name;
 	event->written_mask = fields.unit_mask;
-	OP_TRY(resolve_default(event));
-	OP_TRY(encode(event));
+	OP_TRY(encode_with_modifiers(event));
 	if (!event->mask_description)
 		event->mask_description =
 			strdup(event->unit_mask ? "Default" : "No unit mask");
@@ -146,8 +228,10 @@ static struct op_error *read_event(struct op_event *event, const char *text,
 		return op_error_nomem();
 	event->is_clock = is_clock(&event->attr);
 	OP_TRY(set_modes(event, &fields));
+	if (!rate)
+		return set_label(event, &fields);
 	return fields.count ? set_count(event, fields.count) :
-			      set_frequency(event, rate);
+			      set_frequency(event, *rate);
 }
 
 /* Reports tell events apart by name and unit mask, the kernel by attr. */
@@ -157,6 +241,9 @@ static bool are_duplicates(const struct op_event *a, const struct op_event *b)
 
 	attr.freq = a->attr.freq;
 	attr.sample_period = a->attr.sample_period;
+	if (a->parts.count && b->parts.count &&
+	    a->parts.items->pmu != b->parts.items->pmu)
+		return false;
 	if (!memcmp(&a->attr, &attr, sizeof(attr))) /* NOLINT: no padding */
 		return true;
 	return !strcasecmp(a->name, b->name) && a->unit_mask == b->unit_mask &&
@@ -165,7 +252,7 @@ static bool are_duplicates(const struct op_event *a, const struct op_event *b)
 }
 
 static struct op_error *add_event(struct op_events *events, const char *text,
-				  struct op_event_rate rate)
+				  const struct op_event_rate *rate)
 {
 	op_auto(event) struct op_event event = { 0 };
 
@@ -175,7 +262,7 @@ static struct op_error *add_event(struct op_events *events, const char *text,
 				    OP_MAX_EVENTS);
 	OP_TRY(read_event(&event, text, rate));
 	op_for_each (other, events)
-		if (are_duplicates(other, &event))
+		if (rate && are_duplicates(other, &event))
 			return op_error_new(OP_ERROR_USAGE,
 					    "duplicate of the event %s",
 					    other->name);
@@ -184,8 +271,8 @@ static struct op_error *add_event(struct op_events *events, const char *text,
 	return NULL;
 }
 
-struct op_error *op_events_add(struct op_events *events, const char *list,
-			       struct op_event_rate rate)
+static struct op_error *add_list(struct op_events *events, const char *list,
+				 const struct op_event_rate *rate)
 {
 	op_auto(texts) struct op_texts texts = { 0 };
 
@@ -199,6 +286,18 @@ struct op_error *op_events_add(struct op_events *events, const char *list,
 			return op_error_wrap(err, "event %s", *text);
 	}
 	return NULL;
+}
+
+struct op_error *op_events_add(struct op_events *events, const char *list,
+			       struct op_event_rate rate)
+{
+	return add_list(events, list, &rate);
+}
+
+struct op_error *op_events_add_counted(struct op_events *events,
+				       const char *list)
+{
+	return add_list(events, list, NULL);
 }
 
 void op_events_clear(struct op_events *events)

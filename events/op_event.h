@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "libutil/op_vector.h"
+#include "events/op_pmu.h"
 
 enum {
 	OP_MAX_EVENTS = 24,
@@ -13,8 +13,17 @@ enum {
 	OP_MAX_FREQUENCY = 100000, /* the kernel's timers go no faster */
 };
 
+/** How an event is opened on the CPUs of one PMU. */
+struct op_event_part {
+	const struct op_pmu *pmu;
+	uint32_t type;
+	uint64_t config, config1, config2;
+};
+
 struct op_event {
 	char *name; /* as reports show it; never "default" */
+	char *label; /* if it is only counted: with the fields that were typed
+		      */
 	char *description, *mask_description;
 	uint32_t unit_mask;
 	uint32_t written_mask; /* 0 if the name or the default chose it */
@@ -26,6 +35,8 @@ struct op_event {
 	 * clock always has a period, other events may have a frequency.
 	 */
 	struct perf_event_attr attr;
+	/* None if attr holds on every CPU; see op_event_fit_to_cpu(). */
+	OP_VECTOR(struct op_event_part) parts;
 };
 
 OP_DEFINE_VECTOR(op_events, struct op_event);
@@ -45,6 +56,12 @@ struct op_event_rate {
  */
 struct op_error *op_events_add(struct op_events *events, const char *list,
 			       struct op_event_rate rate);
+/**
+ * The same for events that are counted and not sampled, which are written as
+ * name[:unitmask[:kernel[:user]]] and may repeat.
+ */
+struct op_error *op_events_add_counted(struct op_events *events,
+				       const char *list);
 void op_events_clear(struct op_events *events);
 #define op_drop_events op_events_clear
 
@@ -53,6 +70,41 @@ char *op_event_specification(const struct op_event *event);
 
 /** The least count that @event may be given. */
 uint64_t op_event_minimum(const struct op_event *event);
+
+/** Fails with OP_ERROR_USAGE if its count is too low to record stacks. */
+struct op_error *op_event_check_for_stacks(const struct op_event *event);
+
+/** Whether a counter counts it, rather than the kernel. */
+bool op_event_is_hardware(const struct op_event *event);
+
+/**
+ * Make @attr, a copy of that of @event, address the PMU of @cpu. False if that
+ * CPU lacks the event. One that has parts must be opened on each CPU apart.
+ */
+bool op_event_fit_to_cpu(const struct op_event *event, uint32_t cpu,
+			 struct perf_event_attr *attr);
+/** Whether it belongs to a socket or device, and so to no task. */
+bool op_event_is_shared(const struct op_event *event);
+/**
+ * Fails with OP_ERROR_USAGE unless one of @cpus has @event or, if that is NULL,
+ * unless it can follow a task.
+ */
+struct op_error *op_event_check_places(const struct op_event *event,
+				       const struct op_numbers *cpus);
+/** Whether some kinds of core have it and others do not. */
+bool op_event_skips_cores(const struct op_event *event);
+void op_events_notify_skipped_cores(const struct op_events *events,
+				    const struct op_notifier *notifier);
+
+enum op_availability {
+	OP_EVENT_SAMPLES,
+	OP_EVENT_ONLY_COUNTS,
+	OP_EVENT_FORBIDDEN, /* to this user, so nothing more is known */
+	OP_EVENT_ABSENT,
+};
+
+/** Find out by opening it. */
+enum op_availability op_event_availability(const struct op_event *event);
 
 /**
  * Fails with OP_ERROR_USAGE if this machine is known to be unable to sample

@@ -15,6 +15,12 @@ struct generic_event {
 enum generic_id {
 	NO_GENERIC,
 	CPU_CLOCK,
+	TASK_CLOCK,
+	PAGE_FAULTS,
+	MINOR_FAULTS,
+	MAJOR_FAULTS,
+	SWITCHES,
+	MIGRATIONS,
 	CYCLES,
 	INSTRUCTIONS,
 	REF_CYCLES,
@@ -28,6 +34,7 @@ enum generic_id {
 	L1I_MISSES,
 };
 
+#define SOFTWARE(event) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##event
 #define HARDWARE(event) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##event
 #define CACHE_READ(cache, result)                                      \
 	PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_##cache |              \
@@ -36,7 +43,18 @@ enum generic_id {
 
 static const struct generic_event generic_events[] = {
 	[CPU_CLOCK] = { "cpu-clock", "CPU time in nanoseconds, by timer",
-			PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK },
+			SOFTWARE(CPU_CLOCK) },
+	[TASK_CLOCK] = { "task-clock", "A task's CPU time in nanoseconds",
+			 SOFTWARE(TASK_CLOCK) },
+	[PAGE_FAULTS] = { "page-faults", "Page faults", SOFTWARE(PAGE_FAULTS) },
+	[MINOR_FAULTS] = { "minor-faults", "Page faults served from memory",
+			   SOFTWARE(PAGE_FAULTS_MIN) },
+	[MAJOR_FAULTS] = { "major-faults", "Page faults that waited for I/O",
+			   SOFTWARE(PAGE_FAULTS_MAJ) },
+	[SWITCHES] = { "context-switches", "Context switches",
+		       SOFTWARE(CONTEXT_SWITCHES) },
+	[MIGRATIONS] = { "cpu-migrations", "Moves of a task to another CPU",
+			 SOFTWARE(CPU_MIGRATIONS) },
 	[CYCLES] = { "cycles", "Clock cycles when not halted",
 		     HARDWARE(CPU_CYCLES) },
 	[INSTRUCTIONS] = { "instructions", "Instructions retired",
@@ -108,6 +126,7 @@ static const char *const level2_misses[] = {
 	"L2_CACHE_MISS",
 	"L2D_CACHE_REFILL",
 	"L2_RQSTS:MISS",
+	"L2_LINES_IN:ALL",
 	"CORE_TO_L2_CACHEABLE_REQUEST_ACCESS_STATUS:LS_RD_BLK_C:IC_FILL_MISS",
 };
 
@@ -123,6 +142,7 @@ static struct op_error *encode_generic(struct op_event *event,
 {
 	event->attr.type = generic_events[id].type;
 	event->attr.config = generic_events[id].config;
+	OP_TRY(op_event_add_all_cores(event));
 	return op_event_describe(event, generic_events[id].description);
 }
 
@@ -140,13 +160,17 @@ static struct op_error *encode_classic(struct op_event *event,
 {
 	OP_TRY(rename_event(event, classic->name));
 	if (event->written_mask && event->written_mask != classic->unit_mask) {
-		if (!op_failed(op_encode_pfm(event)))
-			return NULL;
+		struct op_error *err = op_encode_pfm(event);
+
+		if (!err || err->kind != OP_ERROR_MISSING)
+			return err;
+		op_error_destroy(err);
 		return op_error_new(OP_ERROR_USAGE,
 				    "it has no unit mask 0x%x on this CPU",
 				    event->written_mask);
 	}
-	if (classic->approximate && !op_failed(op_encode_pfm(event)))
+	if (classic->approximate && (!op_failed(op_encode_pfm(event)) ||
+				     !op_failed(op_encode_alias(event))))
 		return NULL;
 	if (classic->generic == NO_GENERIC)
 		return encode_level2_misses(event);

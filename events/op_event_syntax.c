@@ -64,36 +64,79 @@ static struct op_error *parse_number(const char *field, const char *what,
 			    what, (unsigned long long)most, field);
 }
 
-struct op_error *op_event_fields_parse(const char *text,
-				       struct op_event_fields *ret)
+/* Without a count, the numbers of NAME:MASK:1:0 follow the name at once. */
+static bool mask_is_in_name(const char *name, const char *rest)
+{
+	const char *pmu_end = strstr(name, "::");
+
+	return rest && strchr(pmu_end ? pmu_end + 2 : name, ':') &&
+	       strchr(rest, ':') == strrchr(rest, ':') &&
+	       strcspn(rest, ":") == 1 && *rest <= '1';
+}
+
+static struct op_error *parse_modes(char *rest, struct op_event_fields *fields)
+{
+	uint64_t kernel = 1, user = 1;
+
+	fields->modes_given = rest != NULL;
+	OP_TRY(parse_number(strsep(&rest, ":"), "kernel field", 1, &kernel));
+	OP_TRY(parse_number(strsep(&rest, ":"), "user field", 1, &user));
+	fields->kernel = kernel;
+	fields->user = user;
+	return rest ? op_error_new(OP_ERROR_USAGE, "too many fields") : NULL;
+}
+
+static struct op_error *parse_fields(const char *text, bool has_count,
+				     struct op_event_fields *ret)
 {
 	op_auto(free) char *name = strdup(text);
-	uint64_t count = 0, mask = 0, kernel = 1, user = 1;
+	uint64_t mask = 0;
 
 	if (!name)
 		return op_error_nomem();
 	char *rest = cut_after_name(name);
 
-	OP_TRY(parse_number(strsep(&rest, ":"), "count", INT64_MAX, &count));
-	const char *mask_field = strsep(&rest, ":");
+	if (has_count)
+		OP_TRY(parse_number(strsep(&rest, ":"), "count", INT64_MAX,
+				    &ret->count));
+	const char *mask_field = has_count || !mask_is_in_name(name, rest) ?
+					 strsep(&rest, ":") :
+					 NULL;
 	bool named = mask_field && *mask_field && !is_number(mask_field);
-	bool modes_given = rest != NULL;
 
-	if (!named)
+	if (mask_field && !named) {
 		OP_TRY(parse_number(mask_field, "unit mask", UINT32_MAX,
 				    &mask));
-	OP_TRY(parse_number(strsep(&rest, ":"), "kernel field", 1, &kernel));
-	OP_TRY(parse_number(strsep(&rest, ":"), "user field", 1, &user));
-	if (rest)
-		return op_error_hint(
-			op_error_new(OP_ERROR_USAGE, "too many fields"),
-			"write name[:count[:unitmask[:kernel[:user]]]]");
-	char *whole =
+		ret->unit_mask = mask;
+		ret->mask_text = text + (mask_field - name);
+	}
+	OP_TRY(parse_modes(rest, ret));
+	ret->name =
 		named ? op_format("%s:%s", name, mask_field) : op_take(&name);
+	return ret->name ? NULL : op_error_nomem();
+}
 
-	if (!whole)
-		return op_error_nomem();
-	*ret = (struct op_event_fields){ whole,	      count,  mask,
-					 modes_given, kernel, user };
-	return NULL;
+struct op_error *op_event_fields_parse(const char *text, bool has_count,
+				       struct op_event_fields *ret)
+{
+	*ret = (struct op_event_fields){ 0 };
+	struct op_error *err = parse_fields(text, has_count, ret);
+
+	return err ? op_error_hint(
+			     err, "write name%s[:unitmask[:kernel[:user]]]%s",
+			     has_count ? "[:count" : "", has_count ? "]" : "") :
+		     NULL;
+}
+
+char *op_event_modifiers(char *name)
+{
+	char *end = name + strlen(name), *start = end;
+
+	for (char *at = end; at > name && strchr("ukpP:", at[-1]); at--) {
+		if (at[-1] == ':' && (*at == ':' || !*at))
+			break;
+		if (at[-1] == ':' || (at - 1 > name && at[-2] == '/'))
+			start = at - 1;
+	}
+	return start;
 }

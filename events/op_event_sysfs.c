@@ -1,24 +1,7 @@
-/* Events that the kernel describes in files: "pmu/terms/" and tracepoints. */
-#include <errno.h>
+/* Events that sysfs describes: "pmu/terms/" and aliases. */
 #include <string.h>
 
 #include "events/op_event_names.h"
-#include "libutil/op_file.h"
-#include "libutil/op_text.h"
-
-enum {
-	LINE_SIZE = 4096
-};
-
-/* False if @name could lead out of @dir/@folder, or is not there. */
-static bool read_entry(const char *dir, const char *folder, const char *name,
-		       char line[LINE_SIZE])
-{
-	op_auto(free) char *path = op_format("%s/%s/%s", dir, folder, name);
-
-	return path && *name != '.' && !strchr(name, '/') &&
-	       op_read_line(path, line, LINE_SIZE);
-}
 
 static __u64 *config_word(struct perf_event_attr *attr, const char *name)
 {
@@ -51,11 +34,11 @@ static struct op_error *deposit(struct perf_event_attr *attr, char *format,
 }
 
 static struct op_error *apply_term(struct perf_event_attr *attr,
-				   const char *pmu_dir, char *term)
+				   const struct op_pmu *pmu, char *term)
 {
 	const char *name = strsep(&term, "=");
 	__u64 *word = config_word(attr, name);
-	char format[LINE_SIZE];
+	char format[OP_PMU_LINE_SIZE];
 	uint64_t value = 1;
 
 	if (term && !op_parse_number(term, 0, &value))
@@ -66,108 +49,98 @@ static struct op_error *apply_term(struct perf_event_attr *attr,
 		*word = value;
 		return NULL;
 	}
-	if (!read_entry(pmu_dir, "format", name, format))
+	if (!op_pmu_read(pmu, "format", name, format))
 		return op_error_hint(
 			op_error_new(OP_ERROR_USAGE, "unknown term %s", name),
-			"see format/ and events/ in %s", pmu_dir);
+			"see format/ and events/ in %s/%s", op_pmu_root,
+			pmu->name);
 	struct op_error *err = deposit(attr, format, value);
 
 	return err ? op_error_wrap(err, "term %s", name) : NULL;
 }
 
-/* A term that names a file in events/ stands for the terms in that file. */
-static struct op_error *apply_terms(struct perf_event_attr *attr,
-				    const char *pmu_dir, char *terms)
+/* The terms that the alias @name stands for, in any letter case. */
+static bool read_alias(const struct op_pmu *pmu, const char *name,
+		       char terms[OP_PMU_LINE_SIZE])
 {
-	while (terms) {
-		char alias[LINE_SIZE], *term = strsep(&terms, ",");
+	op_auto(texts) struct op_texts aliases = { 0 };
 
-		if (read_entry(pmu_dir, "events", term, alias))
-			term = alias;
-		while (term && *term)
-			OP_TRY(apply_term(attr, pmu_dir, strsep(&term, ",")));
-	}
-	return NULL;
+	if (op_failed(op_pmu_aliases(pmu, &aliases)))
+		return false;
+	op_for_each (alias, &aliases)
+		if (!strcasecmp(*alias, name))
+			return op_pmu_read(pmu, "events", *alias, terms);
+	return false;
 }
 
-static struct op_error *apply_modes(struct perf_event_attr *attr,
-				    const char *letters)
+static struct op_error *encode_terms(struct op_event *event,
+				     const struct op_pmu *pmu, char *terms)
 {
-	if (!letters || letters[strspn(letters, ":uk")])
-		return op_error_new(
-			OP_ERROR_USAGE,
-			"write it as pmu/term=value,.../, with u or k after it if you wish");
-	attr->exclude_kernel = strchr(letters, 'u') && !strchr(letters, 'k');
-	attr->exclude_user = strchr(letters, 'k') && !strchr(letters, 'u');
-	return NULL;
-}
-
-struct op_error *op_encode_pmu_under(struct op_event *event,
-				     const char *devices)
-{
-	if (!strchr(event->name, '/'))
-		return op_event_unknown();
-	op_auto(free) char *copy = strdup(event->name);
-	char *rest = copy, line[LINE_SIZE];
-	const char *pmu = strsep(&rest, "/");
-	op_auto(free) char *pmu_dir =
-		pmu ? op_format("%s/%s", devices, pmu) : NULL;
-	uint64_t type;
-
-	if (!pmu_dir)
-		return op_error_nomem();
-	if (!read_entry(devices, pmu, "type", line) ||
-	    !op_parse_number(line, 10, &type))
-		return op_error_hint(
-			op_error_new(OP_ERROR_USAGE,
-				     "this machine has no PMU named %s", pmu),
-			"%s lists those that it has", devices);
+	event->attr = (struct perf_event_attr){ .type = pmu->type };
 	if (event->written_mask)
 		return op_error_new(OP_ERROR_USAGE,
 				    "give its unit mask as a term");
-	char *terms = strsep(&rest, "/");
+	while (terms) {
+		char alias[OP_PMU_LINE_SIZE], *term = strsep(&terms, ",");
 
-	event->attr.type = type;
-	OP_TRY(apply_modes(&event->attr, rest));
-	OP_TRY(apply_terms(&event->attr, pmu_dir, terms));
-	return op_event_describe(event, "Event given by its PMU's terms");
+		if (read_alias(pmu, term, alias))
+			term = alias;
+		while (term && *term)
+			OP_TRY(apply_term(&event->attr, pmu,
+					  strsep(&term, ",")));
+	}
+	if (op_pmu_is_choosy(pmu))
+		OP_TRY(op_event_add_part(event, pmu, &event->attr));
+	return op_event_describe(event, "Event of a PMU that sysfs describes");
 }
 
 struct op_error *op_encode_pmu(struct op_event *event)
 {
-	return op_encode_pmu_under(event, "/sys/bus/event_source/devices");
-}
+	if (!strchr(event->name, '/'))
+		return op_event_unknown();
+	op_auto(free) char *copy = strdup(event->name);
+	char *rest = copy;
 
-struct op_error *op_encode_tracepoint_under(struct op_event *event,
-					    const char *events_dir)
-{
-	op_auto(free) char *folder = strdup(event->name);
-	char line[LINE_SIZE];
-	uint64_t id;
-
-	if (!folder)
+	if (!copy)
 		return op_error_nomem();
-	char *colon = strchr(folder, ':');
+	const char *name = strsep(&rest, "/");
+	char *terms = strsep(&rest, "/");
 
-	if (!colon || strchr(folder, '/') || event->written_mask)
-		return op_event_unknown();
-	if (access(events_dir, X_OK))
-		return op_error_hint(
-			op_error_new(OP_ERROR_USAGE, "unknown event name"),
-			"ophelp lists the events of this CPU; a tracepoint needs %s",
-			errno == ENOENT ?
-				"'mount -t tracefs none /sys/kernel/tracing'" :
-				"root");
-	*colon = '/';
-	if (!read_entry(events_dir, folder, "id", line) ||
-	    !op_parse_number(line, 10, &id))
-		return op_event_unknown();
-	event->attr.type = PERF_TYPE_TRACEPOINT;
-	event->attr.config = id;
-	return op_event_describe(event, "Kernel tracepoint");
+	if (!rest || *rest)
+		return op_error_new(
+			OP_ERROR_USAGE,
+			"write it as pmu/term=value,.../, with u, k or p after it if you wish");
+	op_for_each (pmu, op_pmus())
+		if (!strcasecmp(pmu->name, name))
+			return encode_terms(event, pmu, terms);
+	return op_error_hint(op_error_new(OP_ERROR_USAGE,
+					  "this machine has no PMU named %s",
+					  name),
+			     "%s lists those that it has", op_pmu_root);
 }
 
-struct op_error *op_encode_tracepoint(struct op_event *event)
+struct op_error *op_encode_alias(struct op_event *event)
 {
-	return op_encode_tracepoint_under(event, "/sys/kernel/tracing/events");
+	const struct op_pmu *found = NULL;
+	char terms[OP_PMU_LINE_SIZE];
+
+	op_for_each (pmu, op_pmus()) {
+		if (!read_alias(pmu, event->name, terms))
+			continue;
+		if (found && found->reach == OP_PMU_CORES &&
+		    pmu->reach != OP_PMU_CORES)
+			continue;
+		if (found && pmu->reach != OP_PMU_CORES)
+			return op_error_hint(
+				op_error_new(OP_ERROR_USAGE,
+					     "several PMUs have that event"),
+				"choose one, as in %s/%s/", found->name,
+				event->name);
+		/* A device may borrow the name of a core's event. */
+		if (found && found->reach != OP_PMU_CORES)
+			op_vector_clear(&event->parts);
+		OP_TRY(encode_terms(event, pmu, terms));
+		found = pmu;
+	}
+	return found ? NULL : op_event_unknown();
 }

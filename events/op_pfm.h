@@ -2,7 +2,8 @@
 #ifndef OP_PFM_H
 #define OP_PFM_H
 #include <linux/perf_event.h>
-#include <stdbool.h>
+
+#include "libutil/op_text.h"
 
 /* libpfm4's copy of the kernel's header clashes with the original. */
 #define __PERFMON_PERF_EVENT_H__ /* NOLINT */
@@ -11,4 +12,18 @@
 /** Step *@ret, which starts zeroed, to the next unit mask of @event. */
 bool op_pfm_next_mask(const pfm_event_info_t *event,
 		      pfm_event_attr_info_t *ret);
+/** Step *@ret, which starts zeroed, to the next PMU of this machine. */
+bool op_pfm_next_pmu(pfm_pmu_info_t *ret);
+
+/** Say in the cure of @err which unit masks @event has. */
+OP_FAILS struct op_error *op_pfm_hint_masks(struct op_error *err,
+					    const pfm_event_info_t *event);
+/**
+ * Spell the event @name with its unit mask @number for libpfm4, which would
+ * take any number. Fails with OP_ERROR_USAGE unless that is one of its masks or
+ * a sum of them. The caller frees *@ret.
+ */
+struct op_error *op_pfm_spell_mask(const char *name,
+				   const pfm_event_info_t *event,
+				   uint32_t number, char **ret);
 #endif

@@ -1,6 +1,8 @@
 #include "libutil/op_cli.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
 
 #include "libutil/op_text.h"
 
@@ -46,4 +48,25 @@ int op_cli_finish(struct op_error *err)
 		return EXIT_SUCCESS;
 	op_notify_error(&op_cli_stderr, err);
 	return EXIT_FAILURE;
+}
+
+void op_cli_die_of_interrupt(void)
+{
+	sigset_t interrupt;
+
+	sigemptyset(&interrupt);
+	sigaddset(&interrupt, SIGINT);
+	signal(SIGINT, SIG_DFL);
+	sigprocmask(SIG_UNBLOCK, &interrupt, NULL);
+	raise(SIGINT);
+}
+
+void op_cli_reserve_standard_descriptors(void)
+{
+	int fd;
+
+	do
+		fd = open("/dev/null", O_RDWR | O_CLOEXEC);
+	while (fd >= 0 && fd <= STDERR_FILENO);
+	op_drop_fd(&fd);
 }

@@ -21,4 +21,13 @@ void op_cli_print_version(void);
  * output is flushed, and a failure to write it counts as an error.
  */
 int op_cli_finish(struct op_error *err);
+
+/** A shell leaves its loop only if its child died of the SIGINT. */
+void op_cli_die_of_interrupt(void);
+
+/**
+ * Call this first, so that no file of ours becomes a standard stream. A command
+ * still finds closed what the caller had closed.
+ */
+void op_cli_reserve_standard_descriptors(void);
 #endif

@@ -18,6 +18,15 @@ bool op_texts_contain(const struct op_texts *texts, const char *text);
 void op_texts_clear(struct op_texts *texts);
 #define op_drop_texts op_texts_clear
 
+static inline bool op_numbers_contain(const struct op_numbers *numbers,
+				      uint32_t number)
+{
+	op_for_each (item, numbers)
+		if (*item == number)
+			return true;
+	return false;
+}
+
 /** asprintf() that returns its result, or NULL without memory. */
 OP_PRINTF(1) char *op_format(const char *format, ...);
 

@@ -292,8 +292,7 @@ static struct op_error *run(int argc, const char **argv)
 	case ACTION_CHECK:
 		return check(&command);
 	case ACTION_LIST_EVENTS:
-		op_list_events(stdout);
-		return NULL;
+		return op_list_events(stdout, (struct op_list_options){ 0 });
 	case ACTION_START:
 	case ACTION_START_DAEMON:
 		return start(&command);

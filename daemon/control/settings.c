@@ -165,7 +165,7 @@ static struct op_error *add_path(struct op_texts *field,
 static struct op_error *add_event(struct op_texts *events, const char *text)
 {
 	struct op_event_fields fields;
-	struct op_error *err = op_event_fields_parse(text, &fields);
+	struct op_error *err = op_event_fields_parse(text, true, &fields);
 
 	if (err)
 		return err;

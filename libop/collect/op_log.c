@@ -84,6 +84,22 @@ static uint64_t total(const struct op_flusher *flusher, enum op_counter counter)
 	return sum;
 }
 
+static void point_out_silent_events(const struct op_log *log,
+				    const struct op_flusher *flusher)
+{
+	const struct op_events *events =
+		&flusher->collector->setup->settings->events;
+
+	for (size_t i = 0; i < events->count; i++) {
+		const uint64_t *totals = flusher->memory->totals[i];
+
+		if (totals[OP_TIME_ENABLED] && !totals[OP_EVENT_COUNT] &&
+		    !totals[OP_RECEIVED])
+			op_notify(&log->both, "%s %s", events->items[i].name,
+				  op_event_silence(totals[OP_TIME_RUNNING]));
+	}
+}
+
 void op_log_statistics(const struct op_log *log,
 		       const struct op_flusher *flusher)
 {
@@ -96,6 +112,7 @@ void op_log_statistics(const struct op_log *log,
 	op_log_write(log, "Nr. kernel samples: %" PRIu64,
 		     flusher->memory->kernel_samples);
 	op_log_write(log, "Nr. samples lost: %" PRIu64, lost);
+	point_out_silent_events(log, flusher);
 	if (lost)
 		op_notify(&log->both,
 			  "the kernel lost %" PRIu64 " of %" PRIu64

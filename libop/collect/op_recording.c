@@ -2,12 +2,12 @@
 
 #include <errno.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/utsname.h>
 
 #include "libop/collect/op_supervisor.h"
 #include "libop/collect/op_watch.h"
 #include "libop/image/op_kernel_file.h"
+#include "libop/perf/op_perf_open.h"
 #include "libop/process/op_procfs.h"
 #include "libop/unwind/op_cpu.h"
 
@@ -77,15 +77,6 @@ static struct op_error *check_procfs(const struct op_recording_options *options)
 		"mount its own /proc, as 'unshare --mount-proc' does");
 }
 
-static void allow_all_descriptors(void)
-{
-	struct rlimit limit;
-
-	getrlimit(RLIMIT_NOFILE, &limit);
-	limit.rlim_cur = limit.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 static struct op_error *find_roots(const struct recording *recording,
 				   struct op_numbers *roots)
 {
@@ -116,7 +107,7 @@ static struct op_error *open_events(struct recording *recording)
 		OP_TRY(op_procfs_add_threads(*pid, &tasks));
 	if (roots->count && !tasks.count)
 		return op_error_new(OP_ERROR_MISSING, "the process has ended");
-	allow_all_descriptors();
+	op_perf_allow_all_descriptors();
 	return op_sampler_open(
 		&(struct op_sampler_options){
 			&options->settings.events, options->cpus,

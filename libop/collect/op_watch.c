@@ -141,6 +141,19 @@ static bool wait_for_news(struct op_watch *watch)
 		     NULL) > 0;
 }
 
+void op_watch_wait(struct op_watch *watch, int64_t deadline)
+{
+	watch->end_at = deadline;
+	while (!watch->is_over &&
+	       (!deadline || op_now(CLOCK_MONOTONIC) < deadline)) {
+		if (!wait_for_news(watch))
+			continue;
+		if (watch->fds.items[SIGNALS].revents)
+			take_signal(watch);
+		note_ended_processes(watch);
+	}
+}
+
 static struct op_order last_order(const struct op_watch *watch)
 {
 	const struct op_recording_options *options = watch->options;

@@ -27,6 +27,8 @@ void op_watch_begin(struct op_watch *watch, struct op_supervisor *supervisor);
 /** Serve the collector until the end, then have it finish. */
 struct op_error *op_watch_until_end(struct op_watch *watch,
 				    struct op_supervisor *supervisor);
+/** Without a collector: wait until it is over or, unless 0, until @deadline. */
+void op_watch_wait(struct op_watch *watch, int64_t deadline);
 /** Wait for any command, still passing signals on, and return its status. */
 int op_watch_close(struct op_watch *watch);
 #endif

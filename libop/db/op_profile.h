@@ -84,6 +84,14 @@ enum op_counter {
 	OP_COUNTERS
 };
 
+/** What to say after the name of an event that was enabled and counted 0. */
+static inline const char *op_event_silence(uint64_t time_running)
+{
+	return time_running ?
+		       "never counted: it did not occur, or this CPU or virtual machine does not implement it" :
+		       "never got a counter: use fewer events at once, or run for longer";
+}
+
 /** What happened since the flush before, so that merging adds. */
 struct op_account {
 	struct {

@@ -1,6 +1,7 @@
 #include "libop/perf/op_perf_open.h"
 
 #include <errno.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include "libutil/op_file.h"
@@ -36,6 +37,59 @@ long op_kernel_setting(const char *name, long fallback)
 	return op_read_line(path, value, sizeof(value)) ?
 		       strtol(value, NULL, 10) :
 		       fallback;
+}
+
+struct op_error *op_perf_online_cpus(const struct op_numbers *wanted,
+				     struct op_numbers *ret)
+{
+	const char *path = "/sys/devices/system/cpu/online";
+	char online[4096];
+
+	if (!op_read_line(path, online, sizeof(online)))
+		return op_error_hint(op_error_os(errno, "cannot read %s", path),
+				     "mount sysfs on /sys");
+	OP_TRY(op_parse_ranges(online, OP_MAX_CPUS, ret));
+	op_for_each (cpu, wanted)
+		if (!op_numbers_contain(ret, *cpu))
+			return op_error_hint(
+				op_error_new(OP_ERROR_USAGE,
+					     "CPU %u is not online", *cpu),
+				"choose among %s", online);
+	return NULL;
+}
+
+void op_perf_leave_out_refused_kernel(struct op_events *events,
+				      const char *doing,
+				      const struct op_notifier *notifier)
+{
+	const struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					      .config = PERF_COUNT_SW_DUMMY,
+					      .disabled = 1 };
+	bool changed = false;
+
+	if (op_perf_accepts(&attr, (struct op_perf_target){ -1, 0, -1 }))
+		return;
+	op_for_each (event, events) {
+		if (event->modes_given || event->attr.exclude_kernel)
+			continue;
+		event->attr.exclude_kernel = event->attr.exclude_hv = 1;
+		changed = true;
+	}
+	if (changed)
+		op_notify(
+			notifier,
+			"%s user code only, as kernel.perf_event_paranoid "
+			"is %ld; run as root, with sudo, to see the kernel too",
+			doing, op_kernel_setting("perf_event_paranoid", 2));
+}
+
+void op_perf_allow_all_descriptors(void)
+{
+	struct rlimit limit;
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 static struct op_error *explain_permission(struct op_error *err,
@@ -80,8 +134,8 @@ static const char *cure_for(int code, const struct perf_event_attr *attr,
 	case ENODEV:
 	case EOPNOTSUPP:
 	case EINVAL:
-		return "this CPU or virtual machine cannot sample it: "
-		       "use cpu-clock, or see ophelp";
+		return "this CPU or virtual machine does not offer it: "
+		       "use cpu-clock, or see ophelp --available";
 	case EMFILE:
 		return "each thread, event and CPU takes a descriptor: raise "
 		       "'ulimit -n', or run this as root";
@@ -97,7 +151,11 @@ struct op_error *op_perf_refusal(int code, const char *what,
 				 const struct perf_event_attr *attr,
 				 struct op_perf_target target)
 {
-	struct op_error *err = op_error_os(code, "cannot sample %s", what);
+	bool counts =
+		!attr->sample_period && (attr->type != PERF_TYPE_SOFTWARE ||
+					 attr->config != PERF_COUNT_SW_DUMMY);
+	struct op_error *err = op_error_os(code, "cannot %s %s",
+					   counts ? "count" : "sample", what);
 	long max_rate = op_kernel_setting("perf_event_max_sample_rate", 0);
 	const char *cure = cure_for(code, attr, target);
 

@@ -4,7 +4,7 @@
 #include <linux/perf_event.h>
 #include <stdbool.h>
 
-#include "libutil/op_error.h"
+#include "events/op_event.h"
 
 /** Whom an event watches, on one CPU. */
 struct op_perf_target {
@@ -25,6 +25,21 @@ bool op_perf_accepts(const struct perf_event_attr *attr,
 OP_FAILS struct op_error *op_perf_refusal(int code, const char *what,
 					  const struct perf_event_attr *attr,
 					  struct op_perf_target target);
+
+/** List the CPUs that are online. Fails if one of @wanted is not. */
+struct op_error *op_perf_online_cpus(const struct op_numbers *wanted,
+				     struct op_numbers *ret);
+
+/**
+ * If the caller may not watch the kernel, take that mode out of the @events
+ * that did not ask for it, and say that it is @doing user code only.
+ */
+void op_perf_leave_out_refused_kernel(struct op_events *events,
+				      const char *doing,
+				      const struct op_notifier *notifier);
+
+/** Each event, task and CPU takes one. Fork any command first. */
+void op_perf_allow_all_descriptors(void);
 
 /** A number from /proc/sys/kernel/@name, or @fallback. */
 long op_kernel_setting(const char *name, long fallback);

@@ -1,18 +1,14 @@
 #include "libop/perf/op_sampler.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/ioctl.h>
 #include <sys/statfs.h>
 
 #include "libop/perf/op_namespaces.h"
 #include "libop/perf/op_perf_open.h"
-#include "libutil/op_file.h"
 #include "libutil/op_time.h"
-
-enum {
-	MAX_CPUS = 8192
-};
 
 /*
  * The kernel throttles a clock that fires some hundred times between two
@@ -58,33 +54,6 @@ static struct op_perf_target whole_cpu(const struct op_sampler *sampler)
 	return (struct op_perf_target){ sampler->cpus.items[0], -1, -1 };
 }
 
-static bool holds(const struct op_numbers *numbers, uint32_t number)
-{
-	op_for_each (item, numbers)
-		if (*item == number)
-			return true;
-	return false;
-}
-
-static struct op_error *find_cpus(struct opening *opening)
-{
-	const char *path = "/sys/devices/system/cpu/online";
-	struct op_numbers *cpus = &opening->sampler->cpus;
-	char online[4096];
-
-	if (!op_read_line(path, online, sizeof(online)))
-		return op_error_hint(op_error_os(errno, "cannot read %s", path),
-				     "mount sysfs on /sys");
-	OP_TRY(op_parse_ranges(online, MAX_CPUS, cpus));
-	op_for_each (cpu, &opening->options->cpus)
-		if (!holds(cpus, *cpu))
-			return op_error_hint(
-				op_error_new(OP_ERROR_USAGE,
-					     "CPU %u is not online", *cpu),
-				"choose among %s", online);
-	return NULL;
-}
-
 /*
  * Probes watch a whole CPU where they may: the first event on a task makes the
  * kernel wait for an RCU grace period.
@@ -122,30 +91,20 @@ static struct op_error *probe_kernel(struct opening *opening)
 	return NULL;
 }
 
-static void leave_out_refused_kernel(const struct opening *opening)
+static struct op_error *check_events(const struct opening *opening)
 {
 	const struct op_sampler_options *options = opening->options;
-	struct perf_event_attr attr = process_attr;
-	bool changed = false;
+	const struct op_numbers *cpus =
+		options->cpus.count ? &options->cpus : &opening->sampler->cpus;
 
-	attr.disabled = 1;
-	attr.exclude_kernel = 0;
-	if (!opening->sampler->per_task ||
-	    op_perf_accepts(&attr, own_task(opening->sampler)))
-		return;
 	op_for_each (event, options->events) {
-		if (event->modes_given || event->attr.exclude_kernel)
-			continue;
-		event->attr.exclude_kernel = event->attr.exclude_hv = 1;
-		changed = true;
+		OP_TRY(op_event_check(event));
+		OP_TRY(op_event_check_places(event, cpus));
+		if (options->registers)
+			OP_TRY(op_event_check_for_stacks(event));
 	}
-	if (changed)
-		op_notify(
-			&options->notifier,
-			"sampling user code only, as "
-			"kernel.perf_event_paranoid is %ld; run as root, with "
-			"sudo, to see the kernel too",
-			op_kernel_setting("perf_event_paranoid", 2));
+	op_events_notify_skipped_cores(options->events, &options->notifier);
+	return NULL;
 }
 
 static struct op_error *add_source(const struct opening *opening,
@@ -229,16 +188,18 @@ static struct op_error *open_one(const struct opening *opening,
 	bool sampled = source->role != OP_ROLE_PROCESSES;
 	struct op_perf_target target = { sampler->cpus.items[opened.cpu], task,
 					 sampled ? opening->cgroup : -1 };
+	const struct op_event *event = &options->events->items[source->event];
+	struct perf_event_attr attr = source->attr;
 	uint32_t position;
 
-	if (sampled && options->cpus.count &&
-	    !holds(&options->cpus, target.cpu))
+	if (sampled && !op_event_fit_to_cpu(event, target.cpu, &attr))
 		return NULL;
-	op_auto(fd) int fd = op_perf_open(&source->attr, target);
+	if (sampled && options->cpus.count &&
+	    !op_numbers_contain(&options->cpus, target.cpu))
+		return NULL;
+	op_auto(fd) int fd = op_perf_open(&attr, target);
 	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_ID, &opened.key) < 0)
-		return op_perf_refusal(
-			errno, options->events->items[source->event].name,
-			&source->attr, target);
+		return op_perf_refusal(errno, event->name, &attr, target);
 	opened.fd = fd;
 	OP_TRY(op_table_intern(&sampler->opened, &opened, &position));
 	op_take_fd(&fd);
@@ -304,9 +265,12 @@ struct op_error *op_sampler_open(const struct op_sampler_options *options,
 				   .sampler = ret,
 				   .cgroup = cgroup };
 
-	OP_TRY(find_cpus(&opening));
+	OP_TRY(op_perf_online_cpus(&options->cpus, &ret->cpus));
 	OP_TRY(probe_kernel(&opening));
-	leave_out_refused_kernel(&opening);
+	OP_TRY(check_events(&opening));
+	if (ret->per_task)
+		op_perf_leave_out_refused_kernel(options->events, "sampling",
+						 &options->notifier);
 	OP_TRY(add_process_source(&opening));
 	for (uint32_t i = 0; i < options->events->count; i++)
 		OP_TRY(add_event_sources(&opening, i));

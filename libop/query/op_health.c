@@ -101,11 +101,64 @@ static void notify_losses(const struct op_notifier *notifier, const char *event,
 			event, dropped);
 }
 
-static void notify_pauses(const struct op_notifier *notifier, const char *event,
-			  const uint64_t *counters)
+/* By how much the event's count falls short for having shared a counter. */
+static double scale_of(const uint64_t *counters)
 {
 	double enabled = (double)counters[OP_TIME_ENABLED];
 	double running = (double)counters[OP_TIME_RUNNING];
+
+	return running && running < multiplexed_below * enabled ?
+		       enabled / running :
+		       1;
+}
+
+void op_health_scale(struct op_profile *profile)
+{
+	op_for_each (event, &profile->events) {
+		double scale =
+			scale_of(op_event_account(profile, event).counters);
+
+		if (scale == 1)
+			continue;
+		op_for_each (count, &profile->counts)
+			if (event == &profile->events.items[count->key.event])
+				count->weight = (uint64_t)OP_MIN(
+					(double)count->weight * scale + 0.5,
+					0x1p63);
+	}
+}
+
+static bool is_silent(const uint64_t *counters)
+{
+	return counters[OP_TIME_ENABLED] && !counters[OP_EVENT_COUNT] &&
+	       !counters[OP_RECEIVED];
+}
+
+struct op_error *op_health_explain_silence(const struct op_query *query,
+					   const struct op_profile *profile)
+{
+	struct op_error *err = NULL;
+
+	op_for_each (event, &profile->events) {
+		struct op_account account = op_event_account(profile, event);
+
+		if (!op_filter_event(&query->spec, profile, event))
+			continue;
+		op_error_destroy(err);
+		if (!is_silent(account.counters))
+			return NULL;
+		err = op_error_new(
+			OP_ERROR_MISSING, "no samples, since %s %s",
+			op_profile_text(profile, event->key.name),
+			op_event_silence(account.counters[OP_TIME_RUNNING]));
+	}
+	return err;
+}
+
+static void notify_pauses(const struct op_notifier *notifier, const char *event,
+			  const uint64_t *counters)
+{
+	double scale = scale_of(counters);
 
 	if ((double)counters[OP_THROTTLES] >
 	    throttles_that_matter * (double)counters[OP_RECEIVED])
@@ -114,11 +167,14 @@ static void notify_pauses(const struct op_notifier *notifier, const char *event,
 			"%s: the kernel throttled sampling %" PRIu64
 			" times, so bursts are under-counted; record at a lower rate",
 			event, counters[OP_THROTTLES]);
-	if (running < multiplexed_below * enabled)
+	if (is_silent(counters))
+		op_notify(notifier, "%s %s", event,
+			  op_event_silence(counters[OP_TIME_RUNNING]));
+	else if (scale > 1)
 		op_notify(
 			notifier,
-			"%s was multiplexed and ran %.1f%% of the time; record fewer events at once",
-			event, 100 * running / enabled);
+			"%s was multiplexed and ran %.1f%% of the time: its weights are scaled by %.2f, its samples are as taken; record fewer events at once",
+			event, 100 / scale, scale);
 }
 
 void op_health_notify(const struct op_query *query,

@@ -17,7 +17,12 @@ struct op_account op_event_account(const struct op_profile *profile,
 				   const struct op_event_info *event);
 /** How many samples of an account's @counters have a stack, whole or cut. */
 uint64_t op_stacks_recorded(const uint64_t *counters);
-/** Tell of early ends, lost samples, throttling and multiplexing, if any. */
+/** Scale the weights of each multiplexed event to the whole time. Call once. */
+void op_health_scale(struct op_profile *profile);
+/** Fails with OP_ERROR_MISSING if none of the chosen events ever counted. */
+struct op_error *op_health_explain_silence(const struct op_query *query,
+					   const struct op_profile *profile);
+/** Tell of early ends, losses, throttling, multiplexing and silent events. */
 void op_health_notify(const struct op_query *query,
 		      const struct op_selection *selection);
 

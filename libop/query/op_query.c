@@ -1,6 +1,7 @@
 #include "libop/query/op_query.h"
 
 #include "libop/query/op_filter.h"
+#include "libop/query/op_health.h"
 
 enum {
 	ALL_DIMENSIONS = OP_DIMENSION_TIME | OP_DIMENSION_CPU |
@@ -142,7 +143,9 @@ struct op_error *op_query_run(struct op_query *query,
 		OP_TRY(read_session(query, *path, selection));
 	for (int tag = 0; tag < OP_IMAGE_TAGS; tag++)
 		OP_TRY(op_patterns_check(&query->spec.images[tag]));
-	return op_profile_redeem(&selection->profile);
+	OP_TRY(op_profile_redeem(&selection->profile));
+	op_health_scale(&selection->profile);
+	return NULL;
 }
 
 static struct op_error *explain_empty(const struct op_selection *selection)
@@ -184,6 +187,7 @@ struct op_error *op_query_require_samples(const struct op_query *query,
 {
 	if (selection->profile.counts.count)
 		return NULL;
+	OP_TRY(op_health_explain_silence(query, &selection->profile));
 	if (!selection->session_samples)
 		return explain_empty(selection);
 	return op_error_hint(

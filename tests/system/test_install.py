@@ -7,7 +7,7 @@ import pytest
 from expect import SHARES, assert_shares
 from report import report
 
-PROGRAMS = ["opcontrol", "operf", "ophelp", "opreport", "oprofiled"]
+PROGRAMS = ["ocount", "opcontrol", "operf", "ophelp", "opreport", "oprofiled"]
 NOT_RELEASED = {".gitignore"}
 
 

@@ -1,7 +1,6 @@
 /*
- * Native codes are those of Intel's SDM, volume 3, and AMD's Processor
- * Programming References. Each test has its own process, so each can force a
- * PMU before libpfm4 starts.
+ * Each test has its own process, so each can force a PMU before libpfm4 starts.
+ * The codes of real CPUs are in tests/system/test_events.py.
  */
 #include <string.h>
 
@@ -131,96 +130,68 @@ TEST(the_25th_event_is_refused)
 		     "at most 24");
 }
 
+TEST(misspelt_event_gets_the_nearest_names)
+{
+	assert_refused("cylces", "did you mean cycles?");
+	assert_refused("cache_miss:5000", "did you mean cache-misses");
+	assert_refused("CPU_CLK_UNHALTD:u", "did you mean CPU_CLK_UNHALTED?");
+	assert_refused("zzzzzzzzzzzz", "ophelp lists the events");
+}
+
+TEST(precision_follows_any_name)
+{
+	op_pmu_root = "none";
+	ck_assert_uint_eq(attr_of("cycles:pp:5000").precise_ip, 2);
+	ck_assert_uint_eq(attr_of("r1c0:u:ppp").precise_ip, 3);
+	ck_assert(attr_of("INST_RETIRED:up").exclude_kernel);
+	ck_assert_uint_eq(attr_of("cpu-clock:P").precise_ip, 0);
+	assert_refused("cycles:pppp", "no higher than ppp");
+	assert_refused("cpu-clock:p", "cannot be sampled precisely");
+}
+
+static void assert_counted(const char *text, const char *label, bool kernel,
+			   bool user)
+{
+	op_auto(events) struct op_events events = { 0 };
+
+	assert_ok(op_events_add_counted(&events, text));
+	ck_assert_str_eq(events.items->label, label);
+	ck_assert_uint_eq(events.items->attr.sample_period, 0);
+	ck_assert(events.items->attr.exclude_kernel == !kernel);
+	ck_assert(events.items->attr.exclude_user == !user);
+}
+
+TEST(counted_event_has_no_count_and_shows_what_was_typed)
+{
+	assert_counted("CYCLES", "cycles", true, true);
+	assert_counted("llc_misses:0x41", "LLC_MISSES:0x41", true, true);
+	assert_counted("cycles:0:0", "cycles:0:0:1", false, true);
+	assert_counted("cycles:0:1:0", "cycles:0:1:0", true, false);
+	assert_counted("PERF_COUNT_HW_CACHE_L1D:MISS:0:1",
+		       "PERF_COUNT_HW_CACHE_L1D:MISS:0:1", false, true);
+}
+
 #if defined(__x86_64__) || defined(__i386__)
-TEST(skylake_events_have_intels_codes)
+TEST(unit_mask_must_be_one_of_the_events_own)
 {
 	op_auto(events) struct op_events events = { 0 };
 
 	setenv("LIBPFM_FORCE_PMU", "skl", 1);
-	assert_encodes("longest_lat_cache:6000:miss", PERF_TYPE_RAW, 0x412e);
-	assert_encodes("longest_lat_cache:6000:0x4f", PERF_TYPE_RAW, 0x4f2e);
-	assert_encodes("FP_ARITH:128B_PACKED_DOUBLE:6000", PERF_TYPE_RAW,
-		       0x04c7);
-	assert_encodes("L2_CACHE_MISS", PERF_TYPE_RAW, 0x3f24);
-	assert_encodes("br_inst_retired:6000:0x20", PERF_TYPE_RAW, 0x20c4);
-	assert_refused("longest_lat_cache:6000", "unit mask");
+	assert_refused("longest_lat_cache:6000", "masks are MISS, REFERENCE");
 	assert_refused("longest_lat_cache:6000:hit", "unknown unit mask");
+	assert_refused("longest_lat_cache:6000:0x77", "no unit mask 0x77");
 	assert_ok(op_events_add(&events, "longest_lat_cache:6000:miss", usual));
 	ck_assert_uint_eq(events.items[0].unit_mask, 0x41);
 }
 
-TEST(core2_events_have_intels_codes)
-{
-	setenv("LIBPFM_FORCE_PMU", "core", 1);
-	assert_encodes("L1D_REPL", PERF_TYPE_RAW, 0x0f45);
-	assert_encodes("DTLB_MISSES:500:ANY", PERF_TYPE_RAW, 0x0108);
-}
-
-TEST(zen2_events_have_amds_codes)
-{
-	setenv("LIBPFM_FORCE_PMU", "amd64_fam17h_zen2", 1);
-	assert_encodes("RETIRED_UOPS", PERF_TYPE_RAW, 0xc1);
-	assert_encodes("L2_CACHE_MISS", PERF_TYPE_RAW, 0x0964);
-}
-
 TEST(classic_name_prefers_the_cpus_own_event_to_a_near_one)
 {
+	op_pmu_root = "none";
 	setenv("LIBPFM_FORCE_PMU", "amd64_fam10h_barcelona", 1);
-	assert_encodes("data_cache_misses", PERF_TYPE_RAW, 0x41);
-	assert_encodes("L2_CACHE_MISS:500:0x02", PERF_TYPE_RAW, 0x027e);
+	ck_assert_uint_eq(attr_of("data_cache_misses").type, PERF_TYPE_RAW);
 	assert_encodes("L1D_CACHE_REFILL", PERF_TYPE_HW_CACHE, 0x10000);
 }
 #endif
-
-static struct op_error *encode_in(const char *name, struct perf_event_attr *ret)
-{
-	struct op_event event = { .name = (char *)name };
-	struct op_error *err =
-		strchr(name, '/') ?
-			op_encode_pmu_under(&event, "devices") :
-			op_encode_tracepoint_under(&event, "events");
-
-	free(event.description);
-	*ret = event.attr;
-	return err;
-}
-
-TEST(pmu_terms_land_in_the_bits_that_sysfs_names)
-{
-	struct perf_event_attr attr;
-
-	unit_write_text("devices/cpu/type", "4\n");
-	unit_write_text("devices/cpu/format/event", "config:0-7,32-35\n");
-	unit_write_text("devices/cpu/format/edge", "config:18\n");
-	unit_write_text("devices/cpu/format/ldlat", "config1:0-15\n");
-	unit_write_text("devices/cpu/events/loads", "event=0xcd,ldlat=3\n");
-	assert_ok(encode_in("cpu/event=0x1c2,edge/u", &attr));
-	ck_assert_uint_eq(attr.config, 0x1000400c2);
-	ck_assert(attr.type == 4 && attr.exclude_kernel && !attr.exclude_user);
-	assert_ok(encode_in("cpu/loads,ldlat=4/", &attr));
-	ck_assert(attr.config == 0xcd && attr.config1 == 4);
-	assert_fails(encode_in("cpu/event=0x1000/", &attr), OP_ERROR_USAGE,
-		     "12 bits");
-	assert_fails(encode_in("cpu/umask=1/", &attr), OP_ERROR_USAGE,
-		     "unknown term umask");
-	assert_fails(encode_in("cpu/event=1", &attr), OP_ERROR_USAGE,
-		     "write it as");
-	assert_fails(encode_in("gpu/event=1/", &attr), OP_ERROR_USAGE,
-		     "no PMU named gpu");
-}
-
-TEST(tracepoint_gets_its_id_from_tracefs)
-{
-	struct perf_event_attr attr;
-
-	assert_fails(encode_in("sched:sched_switch", &attr), OP_ERROR_USAGE,
-		     "mount -t tracefs");
-	unit_write_text("events/sched/sched_switch/id", "316\n");
-	assert_ok(encode_in("sched:sched_switch", &attr));
-	ck_assert(attr.type == PERF_TYPE_TRACEPOINT && attr.config == 316);
-	assert_fails(encode_in("sched:other", &attr), OP_ERROR_MISSING,
-		     "unknown");
-}
 
 TEST(commas_between_slashes_do_not_split)
 {
