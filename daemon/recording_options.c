@@ -55,6 +55,15 @@ static struct op_error *resolve(const char *option, const char *path,
 	return *ret ? NULL : op_error_os(errno, "%s=%s", option, path);
 }
 
+/* Absolute, since it is opened again if it is created anew. */
+static struct op_error *choose_cgroup(const char *path, char **ret)
+{
+	*ret = realpath(path, NULL);
+	if (!*ret)
+		*ret = strdup(path); /* opening it will explain what is wrong */
+	return *ret ? NULL : op_error_nomem();
+}
+
 struct op_error *apply_recording_arguments(uint32_t default_frequency,
 					   struct op_recording_options *options)
 {
@@ -77,7 +86,8 @@ struct op_error *apply_recording_arguments(uint32_t default_frequency,
 		OP_TRY(resolve("--debug-dir", *dir, &path));
 		OP_TRY(op_texts_add(&settings->search.debug_dirs, "%s", path));
 	}
-	options->cgroup = given->cgroup;
+	if (given->cgroup)
+		OP_TRY(choose_cgroup(given->cgroup, &options->cgroup));
 	if (given->session_dir)
 		options->session_dir = given->session_dir;
 	if (!settings->target)

@@ -48,7 +48,7 @@ struct collection {
 	int signals; /* or -1 */
 	int pause_ms;
 	int64_t next_flush, next_tidy, next_scan;
-	bool finished, orphaned;
+	bool finished, orphaned, handed_over;
 };
 
 static struct op_error *scan_processes(struct collection *collection)
@@ -145,6 +145,12 @@ static struct op_error *confine(struct collection *collection)
 	return NULL;
 }
 
+static void set_sampling(struct collection *collection, bool on)
+{
+	op_sampler_set_sampling(collection->setup->sampler, on);
+	collection->setup->shared->sampling = on;
+}
+
 static struct op_error *prepare(struct collection *collection)
 {
 	const struct op_collection_setup *setup = collection->setup;
@@ -160,9 +166,12 @@ static struct op_error *prepare(struct collection *collection)
 		collection->signals = listen_for_termination();
 	OP_TRY(meet_processes(collection));
 	remember_followed(collection);
-	if (setup->is_restart)
-		op_notify_error(&setup->log->both,
-				op_flusher_take_over(&collection->flusher));
+	if (!setup->is_restart)
+		return NULL;
+	op_sampler_read(setup->sampler, &collection->flusher.accounted);
+	set_sampling(collection, setup->shared->sampling);
+	op_notify_error(&setup->log->both,
+			op_flusher_take_over(&collection->flusher));
 	return NULL;
 }
 
@@ -170,12 +179,6 @@ static struct op_error *catch_up(struct collection *collection)
 {
 	return op_inbox_deliver(collection->inbox, op_collector_apply,
 				&collection->collector);
-}
-
-static void set_sampling(struct collection *collection, bool on)
-{
-	op_sampler_set_sampling(collection->setup->sampler, on);
-	collection->setup->shared->sampling = on;
 }
 
 static struct op_error *dump(struct collection *collection, bool finished)
@@ -268,6 +271,21 @@ static struct op_error *finish_as_ordered(struct collection *collection,
 	return NULL;
 }
 
+/* A failed write must not end the recording: the disk may have room later. */
+static void hand_over(struct collection *collection)
+{
+	op_sampler_set_sampling(collection->setup->sampler, false);
+	op_notify_error(&collection->setup->log->both, dump(collection, false));
+	remember_followed(collection);
+	collection->handed_over = true;
+}
+
+static bool is_over(const struct collection *collection)
+{
+	return collection->finished || collection->orphaned ||
+	       collection->handed_over;
+}
+
 static struct op_error *obey_broker(struct collection *collection)
 {
 	int socket = collection->setup->orders;
@@ -281,6 +299,10 @@ static struct op_error *obey_broker(struct collection *collection)
 	}
 	if (order.kind == OP_ORDER_FINISH)
 		return finish_as_ordered(collection, &order);
+	if (order.kind == OP_ORDER_HAND_OVER) {
+		hand_over(collection);
+		return NULL;
+	}
 	collection->orphaned = true;
 	return collection->flusher.is_open ? dump(collection, false) : NULL;
 }
@@ -329,7 +351,7 @@ static struct op_error *collect(struct collection *collection)
 	};
 
 	collection->next_flush = op_now(CLOCK_MONOTONIC) + flush_interval;
-	while (!collection->finished && !collection->orphaned) {
+	while (!is_over(collection)) {
 		bool is_paused = setup->control && !setup->shared->sampling;
 
 		if (poll(watched, OP_COUNT_OF(watched),
@@ -342,7 +364,7 @@ static struct op_error *collect(struct collection *collection)
 		else if (watched[CONTROL].revents)
 			op_control_serve(setup->control, obey_control,
 					 collection);
-		if (!collection->finished && !collection->orphaned)
+		if (!is_over(collection))
 			OP_TRY(do_chores(collection));
 	}
 	return NULL;
@@ -367,7 +389,9 @@ void op_collection_run(const struct op_collection_setup *setup)
 		err = collect(&collection);
 	}
 	op_flusher_close(&collection.flusher);
-	op_order_answer(
-		setup->orders,
-		collection.finished ? OP_ORDER_FINISHED : OP_ORDER_FAILED, err);
+	op_order_answer(setup->orders,
+			collection.finished    ? OP_ORDER_FINISHED :
+			collection.handed_over ? OP_ORDER_HANDED_OVER :
+						 OP_ORDER_FAILED,
+			err);
 }

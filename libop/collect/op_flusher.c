@@ -49,12 +49,17 @@ struct op_error *op_flusher_take_over(struct op_flusher *flusher)
 {
 	op_auto(error) struct op_error *err = NULL;
 
-	op_sampler_read(flusher->sampler, &flusher->accounted);
 	if (memcmp(flusher->memory->run_id, flusher->collector->setup->run_id,
 		   sizeof(flusher->memory->run_id)) != 0)
 		err = write_dead_run(flusher);
 	OP_TRY(op_flusher_open(flusher));
 	return op_take(&err);
+}
+
+/* Totals fall when an event is retired as a duplicate. */
+static uint64_t growth(uint64_t from, uint64_t to)
+{
+	return to > from ? to - from : 0;
 }
 
 static void account_for_kernel(struct op_flusher *flusher)
@@ -67,18 +72,18 @@ static void account_for_kernel(struct op_flusher *flusher)
 	collector->kernel_samples = 0;
 	op_sampler_read(flusher->sampler, now);
 	op_collector_counters(collector, 0)[OP_LOST_PROCESS_RECORDS] +=
-		now->lost_process_records - before.lost_process_records;
+		growth(before.lost_process_records, now->lost_process_records);
 	for (size_t i = 0; i < collector->profile.events.count; i++) {
 		const struct op_event_totals *from = &before.events[i];
 		const struct op_event_totals *to = &now->events[i];
 		uint64_t *counters = op_collector_counters(collector, i);
 
-		counters[OP_EVENT_COUNT] += to->count - from->count;
+		counters[OP_EVENT_COUNT] += growth(from->count, to->count);
 		counters[OP_TIME_ENABLED] +=
-			to->time_enabled - from->time_enabled;
+			growth(from->time_enabled, to->time_enabled);
 		counters[OP_TIME_RUNNING] +=
-			to->time_running - from->time_running;
-		counters[OP_LOST_SAMPLES] += to->lost - from->lost;
+			growth(from->time_running, to->time_running);
+		counters[OP_LOST_SAMPLES] += growth(from->lost, to->lost);
 	}
 }
 

@@ -11,15 +11,17 @@ enum op_order_kind {
 	/* To the collector, which answers each, and its own start. */
 	OP_ORDER_OPEN_SESSION,
 	OP_ORDER_FINISH,
+	OP_ORDER_HAND_OVER, /* flush and exit; another carries the run on */
 	/* To the broker. */
 	OP_ORDER_DONE,
 	OP_ORDER_FAILED,
 	OP_ORDER_FINISHED, /* the collector is about to exit, and rightly so */
+	OP_ORDER_HANDED_OVER,
 };
 
 struct op_order {
 	enum op_order_kind kind;
-	/* With OP_ORDER_FINISH: what a command used, if all of it was sampled.
+	/* With OP_ORDER_FINISH: what the target used, if all of it was sampled.
 	 */
 	int64_t user_time, system_time;
 	/* With an answer: an error's cause and cure, or "". */

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/utsname.h>
 
+#include "libop/collect/op_attach.h"
 #include "libop/collect/op_supervisor.h"
 #include "libop/collect/op_watch.h"
 #include "libop/image/op_kernel_file.h"
@@ -38,6 +39,7 @@ struct recording {
 void op_recording_options_clear(struct op_recording_options *options)
 {
 	op_collector_settings_clear(&options->settings);
+	free(op_take(&options->cgroup));
 	op_vector_clear(&options->pids);
 	op_vector_clear(&options->cpus);
 }
@@ -53,6 +55,7 @@ static void release(struct recording *recording)
 	op_log_close(&recording->log);
 	op_session_dir_unlock(op_take(&setup->dir));
 	op_vector_clear(&setup->roots);
+	op_vector_clear(&recording->supervisor.sampling.tasks);
 	if (setup->shared)
 		munmap(op_take(&setup->shared), sizeof(*setup->shared));
 }
@@ -91,8 +94,7 @@ static struct op_error *open_events(struct recording *recording)
 {
 	struct op_recording_options *options = recording->options;
 	struct op_numbers *roots = &recording->supervisor.setup.roots;
-	op_auto(vector) struct op_numbers tasks = {};
-
+	struct op_sampler_options *sampling = &recording->supervisor.sampling;
 	uint64_t registers =
 		options->settings.max_depth ? op_cpu_sampled_registers() : 0;
 
@@ -102,17 +104,23 @@ static struct op_error *open_events(struct recording *recording)
 				OP_ERROR_USAGE,
 				"call stacks are not supported on this CPU"),
 			"record without them");
+	*sampling = (struct op_sampler_options){
+		.events = &options->settings.events,
+		.cpus = options->cpus,
+		.cgroup = options->cgroup,
+		.registers = registers,
+		.notifier = options->notifier,
+	};
 	OP_TRY(find_roots(recording, roots));
 	op_for_each (pid, roots)
-		OP_TRY(op_procfs_add_threads(*pid, &tasks));
-	if (roots->count && !tasks.count)
+		OP_TRY(op_procfs_add_threads(*pid, &sampling->tasks));
+	if (roots->count && !sampling->tasks.count)
 		return op_error_new(OP_ERROR_MISSING, "the process has ended");
 	op_perf_allow_all_descriptors();
-	return op_sampler_open(
-		&(struct op_sampler_options){
-			&options->settings.events, options->cpus,
-			options->cgroup, tasks, registers, options->notifier },
-		&recording->sampler);
+	OP_TRY(op_sampler_open(sampling, &recording->sampler));
+	if (!recording->sampler.per_task || options->command)
+		return NULL;
+	return op_attach_latecomers(sampling, &recording->sampler, roots);
 }
 
 static struct op_error *open_session_dir(struct recording *recording)

@@ -18,7 +18,7 @@ struct op_recording_options {
 	const char *const *command;
 	struct op_numbers pids;
 	struct op_numbers cpus; /* empty for all */
-	const char *cgroup; /* a directory, or NULL */
+	char *cgroup; /* the absolute path of a directory, or NULL */
 
 	int64_t delay; /* nanoseconds before sampling begins */
 	int64_t duration; /* nanoseconds of sampling, or 0 for no end */

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "libop/perf/op_staleness.h"
 #include "libutil/op_time.h"
 
 enum {
@@ -109,17 +110,25 @@ static void serve_files(struct op_supervisor *supervisor,
 		op_drop_fd(&supervisor->files);
 }
 
-static struct op_error *await_answer(struct op_supervisor *supervisor)
+static struct op_error *await_answer(struct op_supervisor *supervisor,
+				     enum op_order_kind *kind)
 {
 	struct pollfd watched[OP_SUPERVISOR_FDS];
-	enum op_order_kind kind;
 
 	do {
 		op_supervisor_watch(supervisor, watched);
 		poll(watched, OP_SUPERVISOR_FDS, -1);
 		serve_files(supervisor, watched);
 	} while (!watched[ORDERS].revents);
-	return take_answer(supervisor, &kind);
+	return take_answer(supervisor, kind);
+}
+
+static struct op_error *start_collector(struct op_supervisor *supervisor)
+{
+	enum op_order_kind kind;
+
+	OP_TRY(fork_collector(supervisor));
+	return await_answer(supervisor, &kind);
 }
 
 struct op_error *op_supervisor_start(struct op_supervisor *supervisor)
@@ -129,17 +138,18 @@ struct op_error *op_supervisor_start(struct op_supervisor *supervisor)
 	if (getrandom(setup->run_id, sizeof(setup->run_id), 0) < 0)
 		return op_error_os(errno,
 				   "cannot make an id for the recording");
-	OP_TRY(fork_collector(supervisor));
-	return await_answer(supervisor);
+	return start_collector(supervisor);
 }
 
 struct op_error *op_supervisor_order(struct op_supervisor *supervisor,
 				     const struct op_order *order)
 {
+	enum op_order_kind kind;
+
 	if (!supervisor->collector)
 		return NULL;
 	op_order_send(supervisor->orders, order);
-	return await_answer(supervisor);
+	return await_answer(supervisor, &kind);
 }
 
 static bool is_worth_restarting(struct op_supervisor *supervisor)
@@ -155,6 +165,40 @@ static bool is_worth_restarting(struct op_supervisor *supervisor)
 	return ++supervisor->crashes <= MAX_CRASHES;
 }
 
+static bool open_again(struct op_supervisor *supervisor, struct op_sampler *ret)
+{
+	supervisor->sampling.is_reopening = true;
+	op_auto(error) struct op_error *err =
+		op_sampler_open(&supervisor->sampling, ret);
+	bool is_news = err && !supervisor->cannot_reopen;
+
+	supervisor->cannot_reopen = err != NULL;
+	if (is_news)
+		op_notify_error(&supervisor->setup.log->both,
+				op_error_wrap(op_take(&err),
+					      "samples are missed until the "
+					      "events can be opened again"));
+	return !supervisor->cannot_reopen;
+}
+
+static void replace_events(struct op_supervisor *supervisor,
+			   struct op_sampler *fresh)
+{
+	op_sampler_close(supervisor->setup.sampler);
+	*supervisor->setup.sampler = *fresh;
+	*fresh = (struct op_sampler){};
+}
+
+/* The next collector could map no ring on a CPU that has gone offline. */
+static void renew_events(struct op_supervisor *supervisor)
+{
+	op_auto(sampler) struct op_sampler fresh = {};
+
+	if (!supervisor->setup.sampler->per_task &&
+	    open_again(supervisor, &fresh))
+		replace_events(supervisor, &fresh);
+}
+
 static struct op_error *restart(struct op_supervisor *supervisor,
 				struct op_error *death)
 {
@@ -165,6 +209,7 @@ static struct op_error *restart(struct op_supervisor *supervisor,
 				op_error_hint(death,
 					      "starting another; the samples "
 					      "since the last flush are lost"));
+		renew_events(supervisor);
 		death = op_supervisor_start(supervisor);
 	}
 	return death;
@@ -182,4 +227,30 @@ op_supervisor_serve(struct op_supervisor *supervisor,
 	struct op_error *err = take_answer(supervisor, &kind);
 
 	return kind == OP_ORDER_FINISHED ? err : restart(supervisor, err);
+}
+
+struct op_error *op_supervisor_refresh(struct op_supervisor *supervisor)
+{
+	const struct op_order hand_over = { .kind = OP_ORDER_HAND_OVER };
+	struct op_collection_setup *setup = &supervisor->setup;
+	const char *why = op_sampler_staleness(setup->sampler, setup->cgroup);
+	op_auto(sampler) struct op_sampler fresh = {};
+	enum op_order_kind kind;
+
+	if (!why || !supervisor->collector || !open_again(supervisor, &fresh))
+		return NULL;
+	op_order_send(supervisor->orders, &hand_over);
+	struct op_error *err = await_answer(supervisor, &kind);
+
+	if (kind == OP_ORDER_FINISHED)
+		return err;
+	replace_events(supervisor, &fresh);
+	setup->is_restart = true;
+	setup->before_command = false;
+	if (!err)
+		err = start_collector(supervisor);
+	if (!err)
+		op_log_write(setup->log, "%s, so the events were opened again",
+			     why);
+	return restart(supervisor, err);
 }

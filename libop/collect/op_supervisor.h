@@ -1,6 +1,6 @@
 /*
  * op_supervisor.h: the broker's hold on its collector. It forks one, serves its
- * requests for files, and replaces it if it dies.
+ * requests for files, and replaces it if it dies or needs new events.
  */
 #ifndef OP_SUPERVISOR_H
 #define OP_SUPERVISOR_H
@@ -13,9 +13,11 @@ enum {
 	OP_SUPERVISOR_FDS = 2
 };
 
-/** Fill in setup, but for its sockets, and zero the rest. */
+/** Fill in setup, but for its sockets, and sampling, and zero the rest. */
 struct op_supervisor {
 	struct op_collection_setup setup;
+	struct op_sampler_options sampling; /* to open the events again */
+	bool cannot_reopen; /* and the user has been told */
 	pid_t collector; /* 0 when there is none: the recording is over */
 	int orders, files;
 	int64_t first_crash;
@@ -36,6 +38,12 @@ void op_supervisor_watch(const struct op_supervisor *supervisor,
 struct op_error *
 op_supervisor_serve(struct op_supervisor *supervisor,
 		    const struct pollfd watched[OP_SUPERVISOR_FDS]);
+
+/**
+ * If the events have gone stale, open new ones and hand the run over to a new
+ * collector. Call it some times a second. Fails as op_supervisor_serve() does.
+ */
+struct op_error *op_supervisor_refresh(struct op_supervisor *supervisor);
 
 /** Let any collector save what it has and end, and wait for that. */
 void op_supervisor_dismiss(struct op_supervisor *supervisor);

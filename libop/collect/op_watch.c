@@ -12,6 +12,8 @@ enum {
 	FIRST_PROCESS
 };
 
+static const int64_t check_interval = 100 * OP_MILLISECOND;
+
 static struct op_error *add_fd(struct op_watch *watch, int fd)
 {
 	op_auto(fd) int guarded = fd;
@@ -76,6 +78,35 @@ struct op_error *op_watch_open(struct op_watch *watch,
 	return NULL;
 }
 
+/* A descendant's time goes to its ancestor once it has been waited for. */
+static void start_measuring(struct op_watch *watch,
+			    const struct op_numbers *tree)
+{
+	const struct op_numbers *pids = &watch->options->pids;
+
+	if (!pids->count ||
+	    op_failed(op_vector_reserve(&watch->used, pids->count)))
+		return;
+	watch->used.count = pids->count;
+	memset(watch->used.items, 0, pids->count * sizeof(*watch->used.items));
+	op_for_each (pid, tree) {
+		struct op_cpu_time used = {};
+
+		op_procfs_cpu_time(*pid, &used);
+		watch->used_before.user += used.user;
+		watch->used_before.system += used.system;
+	}
+}
+
+/* Now and then, since a process that ends takes its times with it. */
+static void measure(struct op_watch *watch)
+{
+	for (size_t i = 0; i < watch->used.count; i++)
+		if (watch->fds.items[FIRST_PROCESS + i].fd >= 0)
+			op_procfs_cpu_time(watch->options->pids.items[i],
+					   &watch->used.items[i]);
+}
+
 static void follow_clock(struct op_watch *watch,
 			 struct op_supervisor *supervisor)
 {
@@ -88,6 +119,8 @@ static void follow_clock(struct op_watch *watch,
 	op_sampler_set_sampling(supervisor->setup.sampler, true);
 	supervisor->setup.shared->sampling = true;
 	watch->start_at = 0;
+	if (supervisor->setup.sampler->per_task)
+		start_measuring(watch, &supervisor->setup.roots);
 	if (watch->options->duration)
 		watch->end_at = now + watch->options->duration;
 }
@@ -134,6 +167,9 @@ static void note_ended_processes(struct op_watch *watch)
 static bool wait_for_news(struct op_watch *watch)
 {
 	int64_t due = watch->start_at ? watch->start_at : watch->end_at;
+
+	if (watch->next_check && (!due || watch->next_check < due))
+		due = watch->next_check;
 	int64_t left = OP_MAX(due - op_now(CLOCK_MONOTONIC), 0);
 	struct timespec timeout = { left / OP_SECOND, left % OP_SECOND };
 
@@ -158,17 +194,35 @@ static struct op_order last_order(const struct op_watch *watch)
 {
 	const struct op_recording_options *options = watch->options;
 	struct op_order order = { .kind = OP_ORDER_FINISH };
+	struct op_cpu_time sum = { -watch->used_before.user,
+				   -watch->used_before.system };
 
-	if (!options->delay && !options->cpus.count && !options->cgroup) {
-		order.user_time = watch->command.user_time;
-		order.system_time = watch->command.system_time;
+	if (options->delay || options->cpus.count || options->cgroup)
+		return order;
+	op_for_each (used, &watch->used) {
+		sum.user += used->user;
+		sum.system += used->system;
 	}
+	order.user_time = watch->command.user_time + OP_MAX(sum.user, 0);
+	order.system_time = watch->command.system_time + OP_MAX(sum.system, 0);
 	return order;
+}
+
+static struct op_error *check_now_and_then(struct op_watch *watch,
+					   struct op_supervisor *supervisor)
+{
+	if (watch->is_over || op_now(CLOCK_MONOTONIC) < watch->next_check)
+		return NULL;
+	measure(watch);
+	OP_TRY(op_supervisor_refresh(supervisor));
+	watch->next_check = op_now(CLOCK_MONOTONIC) + check_interval;
+	return NULL;
 }
 
 struct op_error *op_watch_until_end(struct op_watch *watch,
 				    struct op_supervisor *supervisor)
 {
+	watch->next_check = op_now(CLOCK_MONOTONIC) + check_interval;
 	while (!watch->is_over && supervisor->collector) {
 		op_supervisor_watch(supervisor, watch->fds.items);
 		if (wait_for_news(watch)) {
@@ -179,7 +233,9 @@ struct op_error *op_watch_until_end(struct op_watch *watch,
 			note_ended_processes(watch);
 		}
 		follow_clock(watch, supervisor);
+		OP_TRY(check_now_and_then(watch, supervisor));
 	}
+	measure(watch);
 	struct op_order order = last_order(watch);
 
 	return op_supervisor_order(supervisor, &order);
@@ -196,5 +252,6 @@ int op_watch_close(struct op_watch *watch)
 	for (size_t i = SIGNALS; i < watch->fds.count; i++)
 		op_drop_fd(&watch->fds.items[i].fd);
 	op_vector_clear(&watch->fds);
+	op_vector_clear(&watch->used);
 	return command->status;
 }

@@ -16,6 +16,13 @@ struct op_watch {
 	OP_VECTOR(struct pollfd) fds;
 	size_t live_processes;
 	int64_t start_at, end_at; /* 0 if not due */
+	int64_t next_check;
+	/*
+	 * Per task: what the processes' trees had used when sampling began, and
+	 * what each process had when it was last seen.
+	 */
+	struct op_cpu_time used_before;
+	OP_VECTOR(struct op_cpu_time) used;
 	bool is_over;
 };
 

@@ -2,6 +2,7 @@
 
 #include <limits.h>
 
+#include "libop/perf/op_duplicates.h"
 #include "libutil/op_time.h"
 
 /* A mapping with the longest path, after a LOST record. */
@@ -187,6 +188,8 @@ static void decode(struct op_sampler *sampler, const struct envelope *envelope,
 	record->time += sampler->clock_offset;
 	if (record->type == OP_RECORD_GAP)
 		record->lost.until += sampler->clock_offset;
+	if (opened && op_is_duplicate(sampler, opened, record))
+		record->type = OP_RECORD_OTHER;
 	if (record->type == OP_RECORD_SAMPLE) {
 		record->sample.idle_only = idle_only;
 		record->sample.stack = &envelope->stack;

@@ -4,10 +4,12 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <sys/statfs.h>
 
 #include "libop/perf/op_namespaces.h"
 #include "libop/perf/op_perf_open.h"
+#include "libutil/op_file.h"
 #include "libutil/op_time.h"
 
 /*
@@ -192,6 +194,8 @@ static struct op_error *open_one(const struct opening *opening,
 	struct perf_event_attr attr = source->attr;
 	uint32_t position;
 
+	if (sampled && options->cgroup && !sampler->cgroup)
+		return NULL;
 	if (sampled && !op_event_fit_to_cpu(event, target.cpu, &attr))
 		return NULL;
 	if (sampled && options->cpus.count &&
@@ -209,7 +213,7 @@ static struct op_error *open_one(const struct opening *opening,
 static struct op_error *open_for_task(const struct opening *opening, int task)
 {
 	const struct op_sampler *sampler = opening->sampler;
-	struct op_open_source at = {};
+	struct op_open_source at = { .is_late = sampler->last_writers.count };
 
 	for (at.source = 0; at.source < sampler->sources.count; at.source++)
 		for (at.cpu = 0; at.cpu < sampler->cpus.count; at.cpu++)
@@ -237,15 +241,44 @@ static struct op_error *open_for_tasks(const struct opening *opening)
 	return NULL;
 }
 
-static struct op_error *open_cgroup(const char *path, int *fd)
+struct op_error *
+op_sampler_add_late_task(const struct op_sampler_options *options,
+			 struct op_sampler *sampler, uint32_t tid)
 {
+	const struct opening opening = { .options = options,
+					 .sampler = sampler,
+					 .cgroup = -1 };
+
+	while (sampler->last_writers.count <
+	       sampler->sources.count * sampler->cpus.count)
+		OP_TRY(op_vector_push(&sampler->last_writers,
+				      (struct op_last_writer){}));
+	return open_for_task(&opening, tid);
+}
+
+/* A task's events can be opened for a CPU that is offline, and outlast that. */
+static struct op_error *add_offline_cpus(struct op_numbers *cpus)
+{
+	char present[4096];
+
+	return op_read_line("/sys/devices/system/cpu/present", present,
+			    sizeof(present)) ?
+		       op_parse_ranges(present, OP_MAX_CPUS, cpus) :
+		       NULL;
+}
+
+static struct op_error *open_cgroup(const char *path, int *fd, uint64_t *inode)
+{
+	struct stat status;
 	struct statfs kind;
 
 	*fd = open(path, O_DIRECTORY | O_CLOEXEC);
-	if (*fd >= 0 && !fstatfs(*fd, &kind) &&
+	if (*fd >= 0 && !fstatfs(*fd, &kind) && !fstat(*fd, &status) &&
 	    (kind.f_type == CGROUP2_SUPER_MAGIC ||
-	     kind.f_type == CGROUP_SUPER_MAGIC))
+	     kind.f_type == CGROUP_SUPER_MAGIC)) {
+		*inode = status.st_ino;
 		return NULL;
+	}
 	return op_error_hint(
 		*fd < 0 ? op_error_os(errno, "cannot open cgroup %s", path) :
 			  op_error_new(OP_ERROR_USAGE, "%s is not a cgroup",
@@ -257,17 +290,26 @@ static struct op_error *open_cgroup(const char *path, int *fd)
 struct op_error *op_sampler_open(const struct op_sampler_options *options,
 				 struct op_sampler *ret)
 {
+	const struct op_numbers any = {};
 	op_auto(fd) int cgroup = -1;
+	op_auto(error) struct op_error *missing =
+		options->cgroup ?
+			open_cgroup(options->cgroup, &cgroup, &ret->cgroup) :
+			NULL;
 
-	if (options->cgroup)
-		OP_TRY(open_cgroup(options->cgroup, &cgroup));
+	if (missing && !options->is_reopening)
+		return op_take(&missing);
 	struct opening opening = { .options = options,
 				   .sampler = ret,
 				   .cgroup = cgroup };
 
-	OP_TRY(op_perf_online_cpus(&options->cpus, &ret->cpus));
+	OP_TRY(op_perf_online_cpus(
+		options->is_reopening ? &any : &options->cpus, &ret->cpus));
 	OP_TRY(probe_kernel(&opening));
-	OP_TRY(check_events(&opening));
+	if (!options->is_reopening)
+		OP_TRY(check_events(&opening));
+	if (ret->per_task)
+		OP_TRY(add_offline_cpus(&ret->cpus));
 	if (ret->per_task)
 		op_perf_leave_out_refused_kernel(options->events, "sampling",
 						 &options->notifier);
@@ -283,19 +325,32 @@ void op_sampler_close(struct op_sampler *sampler)
 	op_for_each (opened, &sampler->opened)
 		close(opened->fd);
 	op_table_clear(&sampler->opened);
+	op_vector_clear(&sampler->last_writers);
 	op_vector_clear(&sampler->sources);
 	op_vector_clear(&sampler->cpus);
 }
 
-static void switch_sources(const struct op_sampler *sampler, bool processes,
-			   unsigned long request)
+static void switch_once(const struct op_sampler *sampler, bool processes,
+			unsigned long request)
 {
 	op_for_each (opened, &sampler->opened) {
 		enum op_role role = sampler->sources.items[opened->source].role;
 
-		if ((role == OP_ROLE_PROCESSES) == processes)
+		if ((role == OP_ROLE_PROCESSES) == processes &&
+		    !opened->is_retired)
 			ioctl(opened->fd, request, 0);
 	}
+}
+
+/* A thread that is being created just then copies the old state, for good. */
+static void switch_sources(const struct op_sampler *sampler, bool processes,
+			   unsigned long request)
+{
+	switch_once(sampler, processes, request);
+	if (!sampler->last_writers.count)
+		return;
+	usleep(1000);
+	switch_once(sampler, processes, request);
 }
 
 void op_sampler_watch_processes(const struct op_sampler *sampler)
@@ -356,7 +411,8 @@ void op_sampler_read(const struct op_sampler *sampler,
 		struct op_event_totals *sum = &ret->events[source->event];
 		struct op_event_totals one = {}; /* in the kernel's order */
 
-		if (read(opened->fd, &one, sizeof(one)) < 0)
+		if (opened->is_retired ||
+		    read(opened->fd, &one, sizeof(one)) < 0)
 			continue;
 		if (source->role == OP_ROLE_PROCESSES)
 			ret->lost_process_records += one.lost;

@@ -34,12 +34,25 @@ struct op_open_source {
 	uint32_t source; /* position in sources */
 	uint32_t cpu; /* position in cpus */
 	int fd;
+	bool is_late; /* its task may have inherited the same event */
+	bool is_retired; /* it had, so this one is disabled */
+	uint64_t time_running; /* when op_staleness.c last looked */
+};
+
+/** The event and thread behind the latest record of one source on one CPU. */
+struct op_last_writer {
+	uint64_t id;
+	uint32_t tid;
 };
 
 struct op_sampler {
-	struct op_numbers cpus; /* all that are online */
+	struct op_numbers cpus; /* all that are online; per task, all present */
 	OP_VECTOR(struct op_source) sources;
 	OP_TABLE(struct op_open_source) opened;
+	/* For each source, for each CPU; empty unless some event is late. */
+	OP_VECTOR(struct op_last_writer) last_writers;
+	uint64_t cgroup; /* the inode of the directory; 0 if it was missing */
+	size_t next_to_check; /* of opened, for op_staleness.c */
 	int64_t clock_offset; /* to add to the times of records */
 	bool per_task; /* rather than on whole CPUs */
 	bool has_cgroups; /* samples end with their cgroup */
@@ -61,11 +74,20 @@ struct op_sampler_options {
 	/* To copy stacks, the user registers to sample; else 0. */
 	uint64_t registers;
 	struct op_notifier notifier;
+	/* So a CPU or cgroup that has gone is only left out. */
+	bool is_reopening;
 };
 
 /** Open everything, not yet enabled. The caller closes @ret in any case. */
 struct op_error *op_sampler_open(const struct op_sampler_options *options,
 				 struct op_sampler *ret);
+/**
+ * Per task: add a thread that was born while the events were being opened. If
+ * it proves to have inherited them, its own are retired. ESRCH if it has ended.
+ */
+struct op_error *
+op_sampler_add_late_task(const struct op_sampler_options *options,
+			 struct op_sampler *sampler, uint32_t tid);
 void op_sampler_close(struct op_sampler *sampler);
 #define op_drop_sampler op_sampler_close
 

@@ -9,6 +9,7 @@
 
 enum {
 	PROC_PATH_SIZE = 64,
+	USER_TIME_FIELD = 14, /* then system time, then the children's two */
 	START_TIME_FIELD = 22,
 	FEWEST_MAPS_TO_PRUNE = 4096
 };
@@ -17,8 +18,24 @@ struct status {
 	uint32_t parent;
 	bool is_zombie;
 	int64_t started; /* on CLOCK_BOOTTIME */
+	struct op_cpu_time used;
 	char comm[OP_COMM_SIZE];
 };
+
+/* @at lies in the second field. */
+static void read_times(const char *at, struct status *ret)
+{
+	int64_t tick = OP_SECOND / sysconf(_SC_CLK_TCK);
+	int64_t ticks[START_TIME_FIELD + 1] = {};
+	const int64_t *used = &ticks[USER_TIME_FIELD];
+
+	for (int field = 3;
+	     field <= START_TIME_FIELD && (at = strchr(at + 1, ' ')); field++)
+		ticks[field] = strtoll(at, NULL, 10);
+	ret->used = (struct op_cpu_time){ (used[0] + used[2]) * tick,
+					  (used[1] + used[3]) * tick };
+	ret->started = ticks[START_TIME_FIELD] * tick;
+}
 
 static bool read_status(uint32_t pid, struct status *ret)
 {
@@ -37,11 +54,17 @@ static bool read_status(uint32_t pid, struct status *ret)
 		 comm + 1);
 	ret->is_zombie = after[2] == 'Z';
 	ret->parent = strtoul(after + 4, NULL, 10);
-	for (int field = 3; after && field <= START_TIME_FIELD; field++)
-		after = strchr(after + 1, ' ');
-	ret->started = after ? strtoll(after, NULL, 10) *
-				       (OP_SECOND / sysconf(_SC_CLK_TCK)) :
-			       0;
+	read_times(after, ret);
+	return true;
+}
+
+bool op_procfs_cpu_time(uint32_t pid, struct op_cpu_time *ret)
+{
+	struct status status;
+
+	if (!read_status(pid, &status))
+		return false;
+	*ret = status.used;
 	return true;
 }
 

@@ -38,6 +38,14 @@ bool op_procfs_find_part(uint32_t tid, const struct op_backing *backing,
 			 const struct op_proc_opener *opener,
 			 struct op_mapping *ret);
 
+/** Nanoseconds that a process and the children it has waited for have used. */
+struct op_cpu_time {
+	int64_t user, system;
+};
+
+/** False, leaving @ret as it is, if @pid has gone. */
+bool op_procfs_cpu_time(uint32_t pid, struct op_cpu_time *ret);
+
 /** False if /proc was mounted for another pid namespace. */
 bool op_procfs_has_our_pids(void);
 

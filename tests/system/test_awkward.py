@@ -49,7 +49,8 @@ def assert_recorded(box, result):
 
 def test_closed_streams_cost_no_profile_and_stay_closed(box, workload):
     box.run("operf", EVENTS, workload("shares"), 100)
-    box.run("sh", "-c", "operf no-such-command 2>&-", status=127)
+    for _ in range(20):
+        box.run("sh", "-c", "operf no-such-command 2>&-", status=127)
     assert_shares(report(box).symbols, SHARES)
     box.run("sh", "-c", "operf test ! -e /proc/self/fd/0 <&-")
 
@@ -149,7 +150,6 @@ def test_a_killed_collector_shows_and_the_next_follows_orphans(root, workload):
     os.kill(collector_of(operf.pid), signal.SIGKILL)
     current = root.dir / "oprofile_data/samples/current"
     wait_until(lambda: len(list(current.glob("*.seg"))) > 1, "the next collector")
-    time.sleep(0.2)
     assert_recorded(root, operf.finish())
     assert "ended early" in report(root).stderr
 
@@ -186,9 +186,10 @@ def copy_of_plugin(box, workload, *flags):
 
 
 def test_a_library_unlinked_just_before_the_end_is_named(anyone, workload):
-    library = copy_of_plugin(anyone, workload)
-    anyone.run("operf", EVENTS, workload("awkward"), 3, "brief", library)
-    assert report(anyone).symbols["major_part"]
+    for _ in range(4):
+        library = copy_of_plugin(anyone, workload)
+        anyone.run("operf", EVENTS, workload("awkward"), 2, "brief", library)
+        assert report(anyone).symbols["major_part"]
 
 
 def test_a_deleted_library_is_named_after_its_mapping_was_split(root, cgroup, workload):
@@ -200,3 +201,55 @@ def test_a_deleted_library_is_named_after_its_mapping_was_split(root, cgroup, wo
     result = host.finish()
     root.run("opcontrol", "--dump")
     assert_recorded(root, result)
+
+
+def recreate(root, cgroup, log):
+    """As a service's restart does. Returns once it is being sampled again."""
+    path = root.dir / "oprofile_data/samples" / log
+    before = path.read_text().count("opened again")
+    cgroup.rmdir()
+    cgroup.mkdir()
+    wait_until(lambda: path.read_text().count("opened again") > before, "new events")
+
+
+def test_a_cgroup_that_is_created_anew_is_recorded_again(root, cgroup, workload):
+    start_daemon(root, cgroup)
+    before = root.run(workload("family"), 200, cgroup=cgroup)
+    recreate(root, cgroup, "oprofiled.log")
+    after = root.run(workload("shares"), 200, cgroup=cgroup)
+    root.run("opcontrol", "--stop")
+    recreate(root, cgroup, "oprofiled.log")
+    root.run(workload("shares"), 200, cgroup=cgroup)
+    root.run("opcontrol", "--shutdown")
+    assert_recorded(root, before)
+    assert_recorded(root, after)
+    assert "ended early" not in report(root).stderr
+
+
+def test_a_command_is_still_followed_with_new_events(root, cgroup, workload):
+    script = 'echo ready; cat; echo $$ >"$1/cgroup.procs"; "$0" 200'
+    command = ["sh", "-c", script, workload("shares"), cgroup]
+    operf = root.start("operf", EVENTS, f"--cgroup={cgroup}", *command)
+    read_until(operf.stdout, "ready")
+    recreate(root, cgroup, "operf.log")
+    root.run(workload("family"), 50, cgroup=cgroup)
+    assert_recorded(root, operf.finish())
+    assert "family" not in report(root).images
+
+
+def test_threads_born_while_attaching_are_sampled_once(user, workload):
+    relay = user.start(workload("awkward"), 400, "relay")
+    read_until(relay.stdout, "ready")
+    operf = user.start_operf(EVENTS, f"--pid={relay.pid}")
+    result = relay.finish()
+    operf.finish()
+    assert_recorded(user, result)
+
+
+def test_an_attached_recording_says_when_it_falls_short(user, workload, paranoia):
+    if paranoia <= 0:
+        pytest.skip("this machine lets everyone sample whole CPUs")
+    relay = user.start(workload("awkward"), 400, "relay")
+    read_until(relay.stdout, "ready")
+    slow = ["--events=cpu-clock:5000000", "--duration=2"]
+    assert "samples cover" in user.run("operf", *slow, f"--pid={relay.pid}").stderr

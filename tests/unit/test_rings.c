@@ -32,7 +32,9 @@ static void add_source(uint64_t id, enum op_role role, uint64_t fields)
 				  PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
 	assert_ok(op_vector_push(
 		&sampler.opened,
-		(struct op_open_source){ id, sampler.sources.count, 0, -1 }));
+		(struct op_open_source){ .key = id,
+					 .source = sampler.sources.count,
+					 .fd = -1 }));
 	assert_ok(op_vector_push(&sampler.sources, source));
 }
 
