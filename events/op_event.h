@@ -100,6 +100,7 @@ enum op_availability {
 	OP_EVENT_SAMPLES,
 	OP_EVENT_ONLY_COUNTS,
 	OP_EVENT_FORBIDDEN, /* to this user, so nothing more is known */
+	OP_EVENT_BUSY, /* likewise, for want of a counter or descriptor */
 	OP_EVENT_ABSENT,
 };
 

@@ -10,6 +10,7 @@ static const char *const marks[] = {
 	[OP_EVENT_SAMPLES] = " [available]",
 	[OP_EVENT_ONLY_COUNTS] = " [ocount only]",
 	[OP_EVENT_FORBIDDEN] = " [needs privilege]",
+	[OP_EVENT_BUSY] = " [busy]",
 	[OP_EVENT_ABSENT] = " [not on this machine]",
 };
 

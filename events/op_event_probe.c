@@ -129,6 +129,8 @@ enum op_availability op_event_availability(const struct op_event *event)
 		code = refusal(event, attr);
 	if (!code)
 		return OP_EVENT_ONLY_COUNTS;
+	if (code == EBUSY || code == EMFILE || code == ENFILE || code == ENOSPC)
+		return OP_EVENT_BUSY;
 	return is_forbidden(code) ? OP_EVENT_FORBIDDEN : OP_EVENT_ABSENT;
 }
 
@@ -168,8 +170,8 @@ struct op_error *op_event_check(const struct op_event *event)
 		return NULL;
 	enum op_availability availability = op_event_availability(event);
 
-	if (availability == OP_EVENT_SAMPLES ||
-	    availability == OP_EVENT_FORBIDDEN)
+	if (availability != OP_EVENT_ONLY_COUNTS &&
+	    availability != OP_EVENT_ABSENT)
 		return NULL;
 	return op_error_hint(
 		op_error_new(OP_ERROR_USAGE,

@@ -62,12 +62,16 @@ void op_perf_leave_out_refused_kernel(struct op_events *events,
 				      const char *doing,
 				      const struct op_notifier *notifier)
 {
-	const struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
-					      .config = PERF_COUNT_SW_DUMMY,
-					      .disabled = 1 };
+	const struct op_perf_target self = { -1, 0, -1 };
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.config = PERF_COUNT_SW_DUMMY,
+					.disabled = 1 };
 	bool changed = false;
 
-	if (op_perf_accepts(&attr, (struct op_perf_target){ -1, 0, -1 }))
+	if (op_perf_accepts(&attr, self))
+		return;
+	attr.exclude_kernel = attr.exclude_hv = 1;
+	if (!op_perf_accepts(&attr, self))
 		return;
 	op_for_each (event, events) {
 		if (event->modes_given || event->attr.exclude_kernel)

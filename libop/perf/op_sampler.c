@@ -102,6 +102,9 @@ static struct op_error *check_events(const struct opening *opening)
 	op_for_each (event, options->events) {
 		OP_TRY(op_event_check(event));
 		OP_TRY(op_event_check_places(event, cpus));
+		if (options->cpus.count || op_event_skips_cores(event))
+			opening->sampler->local_events |=
+				1U << (event - options->events->items);
 		if (options->registers)
 			OP_TRY(op_event_check_for_stacks(event));
 	}
@@ -401,6 +404,24 @@ void op_sampler_fit_rates(struct op_sampler *sampler, struct op_events *events,
 	}
 }
 
+/*
+ * A task's event is enabled on every CPU, and runs on one. If some CPUs lack
+ * it, time there would pass for time spent waiting for a counter.
+ */
+static uint64_t time_enabled(const struct op_sampler *sampler,
+			     const struct op_source *source,
+			     const struct op_event_totals *one)
+{
+	if (source->attr.type == PERF_TYPE_SOFTWARE ||
+	    source->attr.type == PERF_TYPE_TRACEPOINT)
+		return one->time_running;
+	if (!sampler->per_task)
+		return one->time_enabled;
+	return sampler->local_events >> source->event & 1 ?
+		       one->time_running :
+		       one->time_enabled / sampler->cpus.count;
+}
+
 void op_sampler_read(const struct op_sampler *sampler,
 		     struct op_sampler_totals *ret)
 {
@@ -421,14 +442,7 @@ void op_sampler_read(const struct op_sampler *sampler,
 		if (source->role != OP_ROLE_SAMPLES)
 			continue;
 		sum->count += one.count;
-		/* A task's event is enabled on every CPU, and runs on one. */
-		sum->time_enabled +=
-			source->attr.type == PERF_TYPE_SOFTWARE ?
-				one.time_running :
-				one.time_enabled /
-					(sampler->per_task ?
-						 sampler->cpus.count :
-						 1);
+		sum->time_enabled += time_enabled(sampler, source, &one);
 		sum->time_running += one.time_running;
 	}
 }

@@ -57,6 +57,7 @@ struct op_sampler {
 	bool per_task; /* rather than on whole CPUs */
 	bool has_cgroups; /* samples end with their cgroup */
 	bool copies_stacks;
+	uint32_t local_events; /* a bit for each that only some CPUs sample */
 	bool counts_losses; /* it has PERF_FORMAT_LOST */
 };
 

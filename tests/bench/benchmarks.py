@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import annotation
+import counts
 import jobs
 import lines
 import reports
@@ -129,4 +130,5 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "c++": partial(lines.against_llvm, lines.cxx),
     "rust": partial(lines.against_llvm, lines.rust),
     **annotation.BENCHMARKS,
+    **counts.BENCHMARKS,
 }
