@@ -147,6 +147,7 @@ static void ask_for_stacks(uint64_t registers, struct perf_event_attr *attr)
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |
 			     PERF_SAMPLE_STACK_USER;
 	attr->exclude_callchain_user = 1;
+	attr->exclude_callchain_kernel = attr->exclude_kernel;
 	attr->sample_max_stack = OP_MIN(kernel_frames, OP_MAX_KERNEL_FRAMES);
 	attr->sample_regs_user = registers;
 	attr->sample_stack_user = OP_STACK_COPY_SIZE;
