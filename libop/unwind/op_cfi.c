@@ -88,6 +88,22 @@ static bool is_preserved(const struct op_convention *convention, int number)
 	return memchr(convention->saved, number, convention->saved_count);
 }
 
+/*
+ * In a function that realigns its stack, gcc's table still finds registers by
+ * the frame pointer after the epilogue has made that the caller's.
+ */
+static bool is_outdated(const struct op_expression_input *input,
+			const struct place *place)
+{
+	const struct op_convention *convention = input->convention;
+	const uint64_t *values = input->registers->values;
+	unsigned int last = place->ops[place->count - 1].atom;
+
+	return last == DW_OP_breg0 + (unsigned int)convention->fp &&
+	       (values[convention->fp] < values[convention->sp] ||
+		values[convention->fp] >= input->cfa);
+}
+
 static enum op_step_result restore(const struct op_expression_input *input,
 				   Dwarf_Frame *row, int number, uint64_t *ret)
 {
@@ -98,7 +114,7 @@ static enum op_step_result restore(const struct op_expression_input *input,
 
 	if (!find_place(row, number, &place))
 		return OP_STEP_INVALID;
-	if (place.count) {
+	if (place.count && !is_outdated(input, &place)) {
 		unsigned int last = place.ops[place.count - 1].atom;
 		enum op_step_result result =
 			op_evaluate(input, place.ops, place.count, ret);
