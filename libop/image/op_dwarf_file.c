@@ -25,6 +25,7 @@ static const char *const section_names[OP_DEBUG_SECTIONS] = {
 	[OP_DEBUG_RANGES] = "ranges",
 	[OP_DEBUG_RNGLISTS] = "rnglists",
 	[OP_DEBUG_CU_INDEX] = "cu_index",
+	[OP_DEBUG_FRAME] = "frame",
 };
 
 bool op_dwarf_note(struct op_error **trouble, struct op_error *err)

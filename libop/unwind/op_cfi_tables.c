@@ -1,5 +1,6 @@
 #include "libop/unwind/op_cfi_tables.h"
 
+#include "libop/image/op_dwarf_file.h"
 #include "libop/image/op_elf_parts.h"
 #include "libop/image/op_fde.h"
 #include "libop/unwind/op_lone_fde.h"
@@ -23,6 +24,7 @@ static void close_debug_frame(struct op_cfi_tables *tables)
 	dwarf_end(op_take(&tables->dwarf));
 	elf_end(op_take(&tables->debug_handle));
 	op_elf_close(op_take(&tables->debug_file));
+	free(op_take(&tables->decompressed));
 }
 
 void op_cfi_tables_clear(struct op_cfi_tables *tables)
@@ -77,8 +79,30 @@ Dwarf_Frame *op_cfi_tables_find(struct op_cfi_tables *tables,
 	return look_up(tables, tables->fde_cfi, address);
 }
 
+/* Older versions of libdw cannot read zstd. */
+static void decompress(struct op_cfi_tables *tables, Elf_Scn *section,
+		       GElf_Shdr *header)
+{
+	op_auto(error) struct op_error *trouble = NULL;
+	op_auto(dwarf) struct op_dwarf_file *file =
+		op_dwarf_open(tables->debug_file, &trouble);
+	struct op_dwarf_bytes *bytes =
+		file ? &file->sections[OP_DEBUG_FRAME] : NULL;
+	Elf_Data *data = elf_getdata(section, NULL);
+
+	if (!bytes || !data || tables->decompressed ||
+	    bytes->size > MAX_DEBUG_FRAME_SIZE ||
+	    op_dwarf_view(file, OP_DEBUG_FRAME, 0, bytes->size).failed) {
+		header->sh_type = SHT_NOBITS;
+		return;
+	}
+	data->d_buf = tables->decompressed = op_take(&bytes->data);
+	data->d_size = header->sh_size = bytes->size;
+	header->sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
+}
+
 /* libdw would read and decompress all DWARF; it skips what has no bytes. */
-static void hide_other_dwarf(const struct op_cfi_tables *tables)
+static void prepare_sections(struct op_cfi_tables *tables)
 {
 	GElf_Shdr header;
 
@@ -89,9 +113,13 @@ static void hide_other_dwarf(const struct op_cfi_tables *tables)
 		const char *name =
 			op_elf_section_name(tables->debug_file, &header);
 
-		header.sh_type = SHT_NOBITS;
-		if (strstr(name, "debug_") && strcmp(name, ".debug_frame") != 0)
-			gelf_update_shdr(section, &header);
+		if (!strstr(name, "debug_"))
+			continue;
+		if (strcmp(name, ".debug_frame") != 0)
+			header.sh_type = SHT_NOBITS;
+		else if (header.sh_flags & SHF_COMPRESSED)
+			decompress(tables, section, &header);
+		gelf_update_shdr(section, &header);
 	}
 }
 
@@ -117,7 +145,7 @@ static struct op_error *open_debug_frame(struct op_cfi_tables *tables,
 	if (has_debug_frame(tables->debug_file)) {
 		tables->debug_handle = elf_begin(op_elf_fd(tables->debug_file),
 						 ELF_C_READ, NULL);
-		hide_other_dwarf(tables);
+		prepare_sections(tables);
 		tables->dwarf = dwarf_begin_elf(tables->debug_handle,
 						DWARF_C_READ, NULL);
 	}

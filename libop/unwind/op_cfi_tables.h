@@ -19,6 +19,7 @@ struct op_cfi_tables {
 	struct op_elf *debug_file;
 	Elf *debug_handle; /* our own, so that the table's memory goes with it
 			    */
+	unsigned char *decompressed; /* the table, if it was compressed */
 	Dwarf *dwarf;
 
 	Dwarf_Frame *row; /* the last one found */
