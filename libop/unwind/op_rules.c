@@ -136,7 +136,9 @@ static bool is_entry_point(const struct question *asked)
 	uint64_t entry = op_elf_header(asked->image->elf)->e_entry & ~1ULL;
 	struct op_symbol function;
 
-	if (!entry || asked->address - entry >= ENTRY_SIZE)
+	if (!entry || asked->address - entry >= ENTRY_SIZE ||
+	    op_cfi_tables_find(&asked->image->rules->tables,
+			       asked->image->symbols, entry))
 		return false;
 	return !op_symbols_find(asked->image->symbols, asked->address,
 				&function) ||
