@@ -51,6 +51,9 @@ struct op_cpu {
 	/** If @code returns from a signal, the offset of the registers from sp.
 	 */
 	int32_t (*signal_context)(const unsigned char *code, size_t size);
+	/** The word there for each register and then the pc, unless in order.
+	 */
+	const uint8_t *context_slots;
 	/** How far into its system call instruction a sleeping task is; or 0.
 	 */
 	unsigned int (*system_call_size)(const struct op_registers *registers);

@@ -6,6 +6,7 @@
 /* A prologue may follow an endbr and a check of the stack's limit. */
 enum {
 	PROLOGUE_SIZE = 8,
+	EPILOGUE_SIZE = 48, /* compilers move other instructions into it */
 	GENERATED_LOOKBACK = 512,
 	GENERATED_LOOKAHEAD = 64
 };
@@ -14,6 +15,9 @@ enum {
 	PUSH_BP = 0x55,
 	POP_BP = 0x5d,
 	LEAVE = 0xc9,
+	RET = 0xc3,
+	RET_AND_POP = 0xc2,
+	INT3 = 0xcc,
 	REX_W = 0x48
 };
 
@@ -92,9 +96,9 @@ static bool needs_bare_stack(const struct op_cpu *cpu,
 	const unsigned char *next = code->bytes + code->at;
 
 	if (code->size - code->at < 4)
-		return code->size > code->at && *next == 0xc3;
+		return code->size > code->at && *next == RET;
 	next += *next == 0xf2; /* bnd */
-	return next[0] == 0xc3 || next[0] == 0xc2 ||
+	return next[0] == RET || next[0] == RET_AND_POP ||
 	       (next[0] == PUSH_BP &&
 		is_at(cpu, code, code->at + 1, sets_frame)) ||
 	       !memcmp(next, "\xf3\x0f\x1e", 3) /* endbr */ ||
@@ -116,24 +120,66 @@ static struct op_rule after_push(const struct op_cpu *cpu)
 	return rule;
 }
 
+/* The offset after the last epilogue before the address, or else @from. */
+static size_t after_last_epilogue(const struct op_code_window *code,
+				  size_t from)
+{
+	for (size_t at = code->at; at >= from + 2; at--) {
+		const unsigned char *last = code->bytes + at - 2;
+
+		if ((last[0] == POP_BP || last[0] == LEAVE) &&
+		    (last[1] == RET || last[1] == RET_AND_POP))
+			return at;
+	}
+	return from;
+}
+
+static struct op_rule infer_generated(const struct op_cpu *cpu,
+				      const struct op_code_window *code)
+{
+	size_t from = code->at - OP_MIN(code->at, (size_t)GENERATED_LOOKBACK);
+	size_t own = after_last_epilogue(code, from);
+	struct op_rule rule = unless_frameless(cpu->framed);
+
+	if (find(cpu, code, code->at, code->at + GENERATED_LOOKAHEAD,
+		 sets_frame) != SIZE_MAX)
+		return rule;
+	/* Locals that are not yet written may hold an old return address. */
+	if (find(cpu, code, own, code->at, grows_stack) != SIZE_MAX)
+		return cpu->framed;
+	/* Unless padding follows, that epilogue may be an early way out. */
+	if (code->bytes[own] != INT3 &&
+	    find(cpu, code, from, own, grows_stack) != SIZE_MAX)
+		rule.flags |= OP_RULE_MAY_BE_STALE;
+	return rule;
+}
+
 /* Without bounds, what lies before may be another function's. */
 static struct op_rule infer_unbounded(const struct op_cpu *cpu,
 				      const struct op_code_window *code)
 {
-	size_t from = code->at - OP_MIN(code->at, (size_t)GENERATED_LOOKBACK);
-	bool before_prologue =
-		find(cpu, code, code->at, code->at + GENERATED_LOOKAHEAD,
-		     sets_frame) != SIZE_MAX;
-	bool has_locals =
-		find(cpu, code, from, code->at, grows_stack) != SIZE_MAX;
+	if (code->is_generated)
+		return infer_generated(cpu, code);
+	return is_at(cpu, code, code->at, grows_stack) ?
+		       unless_frameless((struct op_rule){}) :
+		       (struct op_rule){};
+}
 
-	if (!code->is_generated)
-		return is_at(cpu, code, code->at, grows_stack) ?
-			       unless_frameless((struct op_rule){}) :
-			       (struct op_rule){};
-	/* Locals that are not yet written may hold an old return address. */
-	return before_prologue || !has_locals ? unless_frameless(cpu->framed) :
-						cpu->framed;
+static bool may_be_in_epilogue(const struct op_code_window *code, size_t setup)
+{
+	size_t size = OP_MIN(code->at - setup, (size_t)EPILOGUE_SIZE);
+	const unsigned char *before = code->bytes + code->at - size;
+
+	return memchr(before, POP_BP, size) || memchr(before, LEAVE, size);
+}
+
+/* gcc then pushes a copy of the return address, some way below the true one. */
+static bool has_realigned(const struct op_code_window *code, size_t setup)
+{
+	const unsigned char *push = code->bytes + setup - 4;
+
+	return setup >= 4 && push[0] == 0xff && push[1] >> 3 == 016 &&
+	       push[2] >= 0xf8;
 }
 
 static struct op_rule infer(const struct op_cpu *cpu,
@@ -143,6 +189,8 @@ static struct op_rule infer(const struct op_cpu *cpu,
 			       find(cpu, code, 0, code->at, sets_frame) :
 			       SIZE_MAX;
 
+	if (setup != SIZE_MAX && has_realigned(code, setup))
+		return (struct op_rule){};
 	if (code->is_return)
 		return code->is_generated || setup != SIZE_MAX ?
 			       cpu->framed :
@@ -155,7 +203,7 @@ static struct op_rule infer(const struct op_cpu *cpu,
 		return after_push(cpu);
 	if (!code->from_start)
 		return infer_unbounded(cpu, code);
-	if (setup <= PROLOGUE_SIZE && last != POP_BP && last != LEAVE)
+	if (setup <= PROLOGUE_SIZE && !may_be_in_epilogue(code, setup))
 		return cpu->framed;
 	if (setup != SIZE_MAX)
 		return unless_frameless(cpu->framed);
@@ -174,6 +222,21 @@ static bool is_new_task(const struct op_registers *registers)
 {
 	return !registers->values[0];
 }
+
+/* Static programs have no table for this. The offsets are those of edi. */
+static int32_t i386_signal_context(const unsigned char *code, size_t size)
+{
+	static const char sigreturn[] = "\x58\xb8\x77\0\0\0\xcd\x80";
+	static const char rt_sigreturn[] = "\xb8\xad\0\0\0\xcd\x80";
+
+	if (size < sizeof(sigreturn))
+		return 0;
+	if (!memcmp(code, sigreturn, sizeof(sigreturn) - 1))
+		return 20;
+	return memcmp(code, rt_sigreturn, sizeof(rt_sigreturn) - 1) ? 0 : 176;
+}
+
+static const uint8_t i386_context_slots[] = { 7, 6, 5, 4, 3, 2, 1, 0, 10, 10 };
 
 #define U OP_UNKNOWN
 
@@ -194,6 +257,8 @@ const struct op_cpu op_cpu_x86_64 = {
 	.ends_with_call = ends_with_call,
 	.infer = infer,
 	.system_call_size = system_call_size,
+	.signal_context = i386_signal_context,
+	.context_slots = i386_context_slots,
 	.is_new_task = is_new_task,
 };
 

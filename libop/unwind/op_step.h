@@ -56,6 +56,8 @@ enum op_rule_flags {
 	OP_RULE_ENDS_CALL = 1 << 2,
 	/* The caller's stack pointer is at the CFA, or somewhere above it. */
 	OP_RULE_HIDES_SP = 1 << 3,
+	/* That return address on top may as well be an old one, in a local. */
+	OP_RULE_MAY_BE_STALE = 1 << 4,
 };
 
 enum {

@@ -93,7 +93,9 @@ static struct op_error *settle_rule(struct position *at)
 	if (top)
 		OP_TRY(follows_call(at, top, &is_frameless));
 	if (is_frameless)
-		*rule = at->walk->cpu->frameless;
+		*rule = rule->flags & OP_RULE_MAY_BE_STALE ?
+				(struct op_rule){} :
+				at->walk->cpu->frameless;
 	return NULL;
 }
 
@@ -161,13 +163,16 @@ static enum op_step_result restore_context(struct position *at)
 			   at->site.rule.cfa_offset;
 
 	registers->known = (1ULL << cpu->register_count) - 1;
-	for (int i = 0; i < cpu->register_count; i++, address += size)
-		if (!op_stack_read(at->stack, address, size,
-				   &registers->values[i]))
+	for (int i = 0; i <= cpu->register_count; i++) {
+		uint64_t slot = cpu->context_slots ? cpu->context_slots[i] : i;
+
+		if (!op_stack_read(at->stack, address + slot * size, size,
+				   i < cpu->register_count ?
+					   &registers->values[i] :
+					   &registers->pc))
 			return OP_STEP_BEYOND_COPY;
-	return op_stack_read(at->stack, address, size, &registers->pc) ?
-		       OP_STEP_DONE :
-		       OP_STEP_BEYOND_COPY;
+	}
+	return OP_STEP_DONE;
 }
 
 /* A function's frame pointer points at the old one, wherever that lies. */
