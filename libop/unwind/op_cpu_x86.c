@@ -182,6 +182,18 @@ static bool has_realigned(const struct op_code_window *code, size_t setup)
 	       push[2] >= 0xf8;
 }
 
+/* The prologue at @setup may have been skipped, or its work undone. */
+static struct op_rule framed_with_doubt(const struct op_cpu *cpu,
+					const struct op_code_window *code,
+					size_t setup)
+{
+	struct op_rule rule = unless_frameless(cpu->framed);
+
+	if (find(cpu, code, setup, code->at, grows_stack) != SIZE_MAX)
+		rule.flags |= OP_RULE_MAY_BE_STALE;
+	return rule;
+}
+
 static struct op_rule infer(const struct op_cpu *cpu,
 			    const struct op_code_window *code)
 {
@@ -206,7 +218,7 @@ static struct op_rule infer(const struct op_cpu *cpu,
 	if (setup <= PROLOGUE_SIZE && !may_be_in_epilogue(code, setup))
 		return cpu->framed;
 	if (setup != SIZE_MAX)
-		return unless_frameless(cpu->framed);
+		return framed_with_doubt(cpu, code, setup);
 	return find(cpu, code, 0, code->at, grows_stack) == SIZE_MAX ?
 		       unless_frameless((struct op_rule){}) :
 		       (struct op_rule){};
@@ -257,8 +269,6 @@ const struct op_cpu op_cpu_x86_64 = {
 	.ends_with_call = ends_with_call,
 	.infer = infer,
 	.system_call_size = system_call_size,
-	.signal_context = i386_signal_context,
-	.context_slots = i386_context_slots,
 	.is_new_task = is_new_task,
 };
 
@@ -277,4 +287,6 @@ const struct op_cpu op_cpu_i386 = {
 		    { -4, -8, U, U, U } },
 	.ends_with_call = ends_with_call,
 	.infer = infer,
+	.signal_context = i386_signal_context,
+	.context_slots = i386_context_slots,
 };
