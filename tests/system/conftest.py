@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("expect", "report", "sandbox")
+pytest.register_assert_rewrite("expect", "report", "sandbox", "stacks")
 
 from sandbox import NOBODY, Sandbox, wait_until  # noqa: E402
 
