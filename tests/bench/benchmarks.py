@@ -13,6 +13,7 @@ import counts
 import jobs
 import lines
 import reports
+import unwinding
 from bench import Bench, Command, Unavailable
 from profilers import PERIOD, Opscope, Perf, Trial, run_trial, side_by_side
 from table import Row, count, kilobytes, megabytes, seconds
@@ -131,4 +132,5 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "rust": partial(lines.against_llvm, lines.rust),
     **annotation.BENCHMARKS,
     **counts.BENCHMARKS,
+    **unwinding.BENCHMARKS,
 }
