@@ -39,6 +39,7 @@ static void need_default(struct plan *plan, const char *name)
 
 static void need_perf_events(struct plan *plan)
 {
+	need_default(plan, "MMU"); /* every recording forks */
 	if (has(plan, "X86") || has(plan, "X86_64")) /* which select it */
 		return;
 	if (has(plan, "PROFILING"))
