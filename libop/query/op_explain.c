@@ -66,11 +66,35 @@ static struct op_error *own_reason(const struct op_profile *profile,
 		"%s", reason.cure);
 }
 
+/* The recorder's @problem is "cause; cure". */
+static int length_of_cause(const char *problem)
+{
+	const char *cure = strrchr(problem, ';');
+
+	return cure ? (int)(cure - problem) : (int)strlen(problem);
+}
+
+/* Only the recorder knows what one of its markers stands for. */
+static struct op_error *explain_marker(const char *path, const char *problem)
+{
+	int cause = length_of_cause(problem);
+	const char *cure = problem + cause + strspn(problem + cause, "; ");
+
+	return op_error_hint(op_error_new(OP_ERROR_MISSING, "%s: %.*s", path,
+					  cause, problem),
+			     "%s",
+			     *cure ? cure : by_kind[OP_IMAGE_UNKNOWN].cure);
+}
+
 struct op_error *op_explain_unnamed(const struct op_profile *profile,
 				    const struct op_image_info *image,
 				    const struct op_symbols *symbols)
 {
 	const char *problem = op_profile_text(profile, image->problem);
+
+	if (*problem && image->key.kind == OP_IMAGE_UNKNOWN)
+		return explain_marker(op_profile_text(profile, image->key.path),
+				      problem);
 	struct op_error *why = symbols ? op_symbols_explain(symbols) : NULL;
 
 	if (!why)
@@ -80,9 +104,12 @@ struct op_error *op_explain_unnamed(const struct op_profile *profile,
 	if (!*problem || (symbols && op_symbols_binary(symbols)))
 		return why;
 	op_auto(error) struct op_error *now = why;
+	/* For a file, today's search knows the cure better. */
+	int length = image->key.kind == OP_IMAGE_FILE_OFFSETS ?
+			     length_of_cause(problem) :
+			     (int)strlen(problem);
 
-	return op_error_hint(op_error_new(OP_ERROR_MISSING,
-					  "%s (while recording: %s)",
-					  now->message, problem),
+	return op_error_hint(op_error_new(OP_ERROR_MISSING, "%s (%.*s)",
+					  now->message, length, problem),
 			     "%s", now->hint ? now->hint : unidentified.cure);
 }

@@ -100,6 +100,7 @@ def test_processes_outside_a_pid_namespace_get_no_names(root, workload):
     assert found.images["[outside this pid namespace]"] > 100
     assert not set(SHARES) & set(found.symbols)
     assert "record on the host" in found.stderr
+    assert "no known mapping" not in found.stderr
 
 
 def test_the_proc_of_another_pid_namespace_is_refused(root):
