@@ -254,3 +254,22 @@ def test_an_attached_recording_says_when_it_falls_short(user, workload, paranoia
     read_until(relay.stdout, "ready")
     slow = ["--events=cpu-clock:5000000", "--duration=2"]
     assert "samples cover" in user.run("operf", *slow, f"--pid={relay.pid}").stderr
+
+
+@pytest.mark.skipif(os.cpu_count() > 8, reason="many CPUs get smaller rings")
+def test_a_starved_collector_keeps_up_with_hundreds_of_execs(user, workload):
+    script = 'read _; for i in $(seq 150); do env true; done; "$0" 50'
+    on_one_cpu = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    command = [*on_one_cpu, "sh", "-c", script, workload("shares")]
+    operf = user.start_operf(EVENTS, *command)
+    current = user.dir / "oprofile_data/samples/current"
+    wait_until(current.exists, "the session")
+    collector = collector_of(operf.pid)
+    os.kill(collector, signal.SIGSTOP)
+    operf.stdin.write("\n")
+    operf.stdin.flush()
+    read_until(operf.stdout, "ten")
+    os.kill(collector, signal.SIGCONT)
+    operf.finish()
+    assert stats(user)["lost_process_records"] == 0
+    assert_shares(report(user).symbols, SHARES, at_least=100)
