@@ -25,6 +25,9 @@ struct op_error *op_procfs_read(struct op_tasks *tasks, uint32_t pid,
 struct op_error *op_procfs_scan(struct op_tasks *tasks,
 				const struct op_proc_opener *opener);
 
+/** Add the code that its thread @tid shows to the maps of @process. */
+struct op_error *op_procfs_read_maps(struct op_process *process, uint32_t tid,
+				     const struct op_proc_opener *opener);
 /**
  * munmap leaves no record. So once @process has thousands of mappings, twice as
  * many as the last time, drop those that its thread @tid no longer shows. @time
