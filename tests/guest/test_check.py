@@ -1,21 +1,9 @@
 """opcontrol --check on real kernels, PMUs and device trees."""
 
-import contextlib
-
 import pytest
 from debian import output
 from findings import check
 from machine import Guest
-
-
-@contextlib.contextmanager
-def sysctl(guest, name, value):
-    path = f"/proc/sys/kernel/{name}"
-    before = guest.sh(f"cat {path}; echo {value} >{path}").stdout.strip()
-    try:
-        yield
-    finally:
-        guest.sh(f"echo {before} >{path}")
 
 
 def test_root_has_all_that_debians_kernel_offers(guest):
@@ -48,7 +36,7 @@ def test_debians_configuration_lacks_nothing(guest):
 def test_user_at_each_level_of_paranoia(boot, arch, paranoia, verdict, text, names):
     guest = boot(arch)
     refused = paranoia == 3
-    with sysctl(guest, "perf_event_paranoid", paranoia):
+    with guest.sysctl(f"kernel.perf_event_paranoid={paranoia}"):
         found = check(guest, user=True, status=int(refused))
     assert found["Permissions"].verdict == verdict
     assert text in found["Permissions"].text
@@ -60,7 +48,7 @@ def test_user_at_each_level_of_paranoia(boot, arch, paranoia, verdict, text, nam
 @pytest.mark.parametrize("arch", ["arm64"])
 def test_root_is_told_of_restrictive_settings(boot, arch):
     guest = boot(arch)
-    with sysctl(guest, "kptr_restrict", 2):
+    with guest.sysctl("kernel.kptr_restrict=2"):
         assert "kptr_restrict=1" in check(guest)["Kernel names"].cure
 
 
