@@ -58,14 +58,54 @@ static struct op_error *add_envelope(struct op_batch *batch,
 	return NULL;
 }
 
+/* Of the next record, which has @size bytes; 0 beyond them. */
+static uint64_t word_at(const struct op_ring *ring, size_t size, uint64_t index)
+{
+	uint64_t word = 0;
+
+	if (index < size / sizeof(word))
+		op_ring_copy(ring, index * sizeof(word), &word, sizeof(word));
+	return word;
+}
+
+/*
+ * The size of the next sample's copy of the stack, or 0. It is less than was
+ * asked for near the end of the address space, as without randomization.
+ */
+static size_t size_of_copy(struct op_sampler *sampler,
+			   const struct op_ring *ring, size_t size)
+{
+	struct perf_event_header header;
+	uint64_t id = word_at(ring, size, 1);
+	const struct op_open_source *opened =
+		op_table_find(&sampler->opened, &id);
+
+	op_ring_copy(ring, 0, &header, sizeof(header));
+	if (header.type != PERF_RECORD_SAMPLE || !opened)
+		return 0;
+	const struct perf_event_attr *attr =
+		&sampler->sources.items[opened->source].attr;
+	/* The header, id, address, task and time; kernel frames; registers. */
+	uint64_t at = 5 + !!(attr->sample_type & PERF_SAMPLE_PERIOD);
+
+	at += 1 + word_at(ring, size, at);
+	at += 1 + (word_at(ring, size, at) ?
+			   __builtin_popcountll(attr->sample_regs_user) :
+			   0);
+	uint64_t copy_size = word_at(ring, size, at);
+	uint64_t others = (at + 2 + sampler->has_cgroups) * sizeof(uint64_t);
+
+	return others < size && copy_size == size - others ? copy_size : 0;
+}
+
 /* Such a sample ends with the copy, how much of it is used, and its cgroup. */
 static struct op_error *add_without_stack(struct op_batch *batch,
 					  const struct op_cpu_ring *from,
-					  size_t size, size_t cgroup_size)
+					  size_t size, size_t copy_size,
+					  size_t cgroup_size)
 {
 	const struct op_ring *ring = &from->ring;
-	size_t head =
-		size - cgroup_size - sizeof(uint64_t) - OP_STACK_COPY_SIZE;
+	size_t head = size - cgroup_size - sizeof(uint64_t) - copy_size;
 	struct envelope *envelope;
 	uint64_t used;
 
@@ -73,35 +113,36 @@ static struct op_error *add_without_stack(struct op_batch *batch,
 	struct perf_event_header *header = (void *)(envelope + 1);
 
 	op_ring_copy(ring, 0, header, head);
-	op_ring_copy(ring, head + OP_STACK_COPY_SIZE, &used, sizeof(used));
+	op_ring_copy(ring, head + copy_size, &used, sizeof(used));
 	op_ring_copy(ring, size - cgroup_size, (char *)header + head,
 		     cgroup_size);
 	header->size = head + cgroup_size;
 	envelope->stack = (struct op_stack_copy){
 		ring->data, ring->size, (ring->tail + head) & (ring->size - 1),
-		OP_MIN(used, (uint64_t)OP_STACK_COPY_SIZE), NULL
+		OP_MIN(used, (uint64_t)copy_size), NULL
 	};
 	return NULL;
 }
 
-static struct op_error *add(struct op_batch *batch,
-			    const struct op_sampler *sampler,
+static struct op_error *add(struct op_batch *batch, struct op_sampler *sampler,
 			    const struct op_cpu_ring *from, size_t size)
 {
-	const size_t word = sizeof(uint64_t);
+	size_t copy_size = sampler->copies_stacks && !from->for_processes ?
+				   size_of_copy(sampler, &from->ring, size) :
+				   0;
 	struct envelope *envelope;
 
-	if (sampler->copies_stacks && !from->for_processes &&
-	    size > OP_STACK_COPY_SIZE + 4 * word)
-		return add_without_stack(batch, from, size,
-					 sampler->has_cgroups ? word : 0);
+	if (copy_size)
+		return add_without_stack(
+			batch, from, size, copy_size,
+			sampler->has_cgroups ? sizeof(uint64_t) : 0);
 	OP_TRY(add_envelope(batch, from, size, &envelope));
 	op_ring_copy(&from->ring, 0, envelope + 1, size);
 	return NULL;
 }
 
 struct op_error *op_batch_take(struct op_batch *batch,
-			       const struct op_sampler *sampler,
+			       struct op_sampler *sampler,
 			       struct op_cpu_ring *ring, int64_t horizon)
 {
 	struct envelope *gap;

@@ -30,7 +30,7 @@ struct op_cpu_ring {
  * only once they have been applied or rescued.
  */
 struct op_error *op_batch_take(struct op_batch *batch,
-			       const struct op_sampler *sampler,
+			       struct op_sampler *sampler,
 			       struct op_cpu_ring *ring, int64_t horizon);
 /**
  * Move the stacks that have yet to be applied to the heap, and add their size

@@ -226,6 +226,9 @@ struct op_error *op_inbox_start(struct op_inbox *inbox)
 	op_for_each (ring, &inbox->rings)
 		OP_TRY(watch(inbox, ring->fd));
 	OP_TRY(watch(inbox, inbox->stop));
+	/* Both threads read this table, whose first look-up may grow its index.
+	 */
+	(void)op_table_find(&inbox->sampler->opened, &(uint64_t){ 0 });
 	int code =
 		pthread_create(&inbox->thread, NULL, keep_rings_empty, inbox);
 

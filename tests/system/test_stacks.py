@@ -165,6 +165,16 @@ def test_static_programs(box, callers, width, link):
 
 
 @every_width
+def test_a_stack_at_the_very_end_of_the_address_space(box, callers, width):
+    """There the kernel's copies are shorter than was asked for."""
+    program = callers("gcc", "-O2", width)
+    box.run("setarch", "-R", *RECORD, program, MILLISECONDS, *WITHIN_COPY)
+    stacks = read_stacks(box)
+    assert_right(stacks, PATHS)
+    assert_all_whole(stacks)
+
+
+@every_width
 @pytest.mark.parametrize("linker", ["bfd", "lld", "mold"])
 def test_stubs_and_lazy_binding(box, callers, width, linker):
     if not shutil.which(f"ld.{linker}"):
