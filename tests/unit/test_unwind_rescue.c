@@ -60,9 +60,8 @@ static void take_samples(void)
 
 	if (!sampler.sources.count) {
 		assert_ok(op_vector_push(&sampler.sources, source));
-		assert_ok(op_vector_push(
-			&sampler.opened,
-			(struct op_open_source){ ID, 0, 0, -1 }));
+		assert_ok(op_vector_push(&sampler.opened,
+					 (struct op_open_source){ .key = ID }));
 	}
 	control.data_head = control.data_tail = 40000;
 	ring.ring = (struct op_ring){ &control, (void *)data, RING_SIZE, 40000,
