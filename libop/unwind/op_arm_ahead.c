@@ -15,26 +15,6 @@ struct ahead {
 	uint32_t pushed; /* so they have their caller's values yet */
 };
 
-static uint32_t word_at(const struct op_code_window *code, size_t at)
-{
-	uint32_t word = 0;
-
-	memcpy(&word, code->bytes + at,
-	       code->size - at < WORD ? code->size - at : WORD);
-	return word;
-}
-
-/* Samples do not tell the mode, but most ARM words start with "always". */
-static bool is_thumb(const struct op_code_window *code)
-{
-	size_t words = 0, always = 0;
-
-	for (size_t at = code->at - (code->at < 16 ? code->at & ~3U : 16);
-	     at + WORD <= code->size && words < 12; at += WORD, words++)
-		always += word_at(code, at) >> 28 == 14;
-	return code->address % WORD || 2 * always <= words;
-}
-
 static bool add(struct ahead *ahead,
 		const struct op_arm_instruction *instruction)
 {
@@ -91,15 +71,15 @@ struct op_rule op_arm_look_ahead(const struct op_cpu *cpu,
 				 const struct op_code_window *code,
 				 struct op_rule at_calls)
 {
-	typeof(op_arm_decode) *decode =
-		is_thumb(code) ? op_thumb_decode : op_arm_decode;
+	bool thumb = op_arm_is_thumb(code);
 	struct ahead ahead = { .frame = op_arm_frame_start() };
 	size_t at = code->at;
 
 	for (int i = 0; i < OP_ARM_REGISTERS; i++)
 		ahead.values[i].base = i;
 	for (int left = MAX_INSTRUCTIONS; left && at < code->size; left--) {
-		struct op_arm_instruction next = decode(word_at(code, at));
+		struct op_arm_instruction next =
+			op_arm_instruction_at(code, thumb, at);
 
 		if (next.effect == OP_ARM_PUSH) {
 			ahead.pushed |= next.mask;
@@ -113,6 +93,7 @@ struct op_rule op_arm_look_ahead(const struct op_cpu *cpu,
 			return finish(cpu, &ahead);
 		if (next.effect == OP_ARM_CALL ||
 		    next.effect == OP_ARM_UNCLEAR ||
+		    next.effect == OP_ARM_LEAVE ||
 		    (next.effect == OP_ARM_ADD && !add(&ahead, &next)))
 			break;
 		at += next.effect == OP_ARM_JUMP ? (size_t)next.amount :

@@ -11,4 +11,7 @@
 struct op_rule op_arm_look_ahead(const struct op_cpu *cpu,
 				 const struct op_code_window *code,
 				 struct op_rule at_calls);
+/** The rule at a call, or in a function's body, from the prologue before it. */
+struct op_rule op_arm_look_back(const struct op_cpu *cpu,
+				const struct op_code_window *code);
 #endif

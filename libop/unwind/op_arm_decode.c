@@ -40,7 +40,9 @@ static struct op_arm_instruction jump(uint32_t field, int bits, int ahead)
 
 static struct op_arm_instruction writes(unsigned int to)
 {
-	return plain(to == SP || to == PC ? OP_ARM_UNCLEAR : OP_ARM_NOTHING);
+	return plain(to == SP ? OP_ARM_UNCLEAR :
+		     to == PC ? OP_ARM_LEAVE :
+				OP_ARM_NOTHING);
 }
 
 static uint32_t rotate_right(uint32_t value, unsigned int by)
@@ -71,7 +73,7 @@ static struct op_arm_instruction decode_arm(uint32_t word)
 		return jump(word << 2, 26, 8);
 	if ((word & 0xfffffff0) == 0xe12fff10)
 		return plain((word & 15) == OP_ARM_LR ? OP_ARM_RETURN :
-							OP_ARM_UNCLEAR);
+							OP_ARM_LEAVE);
 	if (word >> 16 == 0xe92d || word >> 16 == 0xe8bd)
 		return transfer(word >> 20 & 1, word & 0xffff);
 	if ((word & 0xffff0fff) == 0xe52d0004 ||
@@ -94,14 +96,6 @@ static struct op_arm_instruction decode_arm(uint32_t word)
 	return (word >> 27 & 1) || (word & 0x0fff0000) == 0x03200000 ?
 		       plain(OP_ARM_NOTHING) :
 		       writes(to);
-}
-
-struct op_arm_instruction op_arm_decode(uint32_t word)
-{
-	struct op_arm_instruction instruction = decode_arm(word);
-
-	instruction.size = 4;
-	return instruction;
 }
 
 static struct op_arm_instruction decode_narrow(uint32_t half)
@@ -128,10 +122,10 @@ static struct op_arm_instruction decode_narrow(uint32_t half)
 	if (half >> 8 == 0x47)
 		return plain(half & 0x80    ? OP_ARM_CALL :
 			     half == 0x4770 ? OP_ARM_RETURN :
-					      OP_ARM_UNCLEAR);
+					      OP_ARM_LEAVE);
 	if (half >> 11 == 0x1c)
 		return jump(half << 1, 12, 4);
-	return plain(half >> 8 == 0xde ? OP_ARM_UNCLEAR : OP_ARM_NOTHING);
+	return plain(half >> 8 == 0xde ? OP_ARM_LEAVE : OP_ARM_NOTHING);
 }
 
 static struct op_arm_instruction decode_wide(uint32_t first, uint32_t second)
@@ -147,7 +141,7 @@ static struct op_arm_instruction decode_wide(uint32_t first, uint32_t second)
 	/* A long jump may be a tail call, and a table may lead anywhere. */
 	if ((is_branch && second >> 12 & 1) ||
 	    (first >> 4 == 0xe8d && second >> 5 == 0x780))
-		return plain(OP_ARM_UNCLEAR);
+		return plain(OP_ARM_LEAVE);
 	if (first == 0xe92d || first == 0xe8bd)
 		return transfer(first >> 4 & 1, second);
 	if ((first == 0xf84d && (second & 0xfff) == 0xd04) ||
@@ -178,13 +172,36 @@ static struct op_arm_instruction decode_wide(uint32_t first, uint32_t second)
 	return plain(sets_sp || writes_back ? OP_ARM_UNCLEAR : OP_ARM_NOTHING);
 }
 
-struct op_arm_instruction op_thumb_decode(uint32_t word)
+static uint32_t word_at(const struct op_code_window *code, size_t at)
 {
-	uint32_t first = word & 0xffff;
-	bool is_wide = first >> 11 >= 0x1d;
-	struct op_arm_instruction instruction =
-		is_wide ? decode_wide(first, word >> 16) : decode_narrow(first);
+	uint32_t word = 0;
 
-	instruction.size = is_wide ? 4 : 2;
+	memcpy(&word, code->bytes + at,
+	       code->size - at < 4 ? code->size - at : 4);
+	return word;
+}
+
+/* Most words of ARM code start with the condition "always". */
+bool op_arm_is_thumb(const struct op_code_window *code)
+{
+	size_t here = code->at + code->is_return, words = 0, always = 0;
+
+	for (size_t at = here - (here < 16 ? here & ~3U : 16);
+	     at + 4 <= code->size && words < 12; at += 4, words++)
+		always += word_at(code, at) >> 28 == ALWAYS;
+	return (code->address + code->is_return) % 4 || 2 * always <= words;
+}
+
+struct op_arm_instruction
+op_arm_instruction_at(const struct op_code_window *code, bool thumb, size_t at)
+{
+	uint32_t word = word_at(code, at), first = word & 0xffff;
+	bool is_narrow = thumb && first >> 11 < 0x1d;
+	struct op_arm_instruction instruction =
+		!thumb	  ? decode_arm(word) :
+		is_narrow ? decode_narrow(first) :
+			    decode_wide(first, word >> 16);
+
+	instruction.size = is_narrow ? 2 : 4;
 	return instruction;
 }

@@ -5,7 +5,8 @@
 
 enum op_arm_effect {
 	OP_ARM_NOTHING, /* a conditional branch too: either way leads on */
-	OP_ARM_UNCLEAR,
+	OP_ARM_UNCLEAR, /* it sets the stack pointer in some other way */
+	OP_ARM_LEAVE, /* for somewhere that is not known */
 	OP_ARM_PUSH, /* the registers in mask */
 	OP_ARM_POP, /* likewise; with the pc, it returns */
 	OP_ARM_ADD, /* to = from + amount, for the stack and frame pointers */
@@ -21,7 +22,9 @@ struct op_arm_instruction {
 	int32_t amount;
 };
 
-/** @word holds four bytes of code, as they lie in memory. */
-struct op_arm_instruction op_arm_decode(uint32_t word);
-struct op_arm_instruction op_thumb_decode(uint32_t word);
+/** Samples do not tell the mode, so the code must. */
+bool op_arm_is_thumb(const struct op_code_window *code);
+/** The instruction at the offset @at, which lies within @code. */
+struct op_arm_instruction
+op_arm_instruction_at(const struct op_code_window *code, bool thumb, size_t at);
 #endif

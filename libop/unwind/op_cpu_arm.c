@@ -30,10 +30,14 @@ static struct op_rule infer(const struct op_cpu *cpu,
 			    const struct op_code_window *code)
 {
 	if (code->is_return)
-		return (struct op_rule){};
+		return op_arm_look_back(cpu, code);
 	if (code->is_stub || (code->from_start && !code->at))
 		return cpu->frameless;
-	return op_arm_look_ahead(cpu, code, (struct op_rule){});
+	/* Without bounds, the last prologue may be another function's. */
+	return op_arm_look_ahead(cpu, code,
+				 code->from_start ?
+					 op_arm_look_back(cpu, code) :
+					 (struct op_rule){});
 }
 
 static uint64_t code_address(uint64_t address)

@@ -110,7 +110,7 @@ static struct op_rule infer(const struct question *asked)
 	bool is_bounded = op_symbols_find(asked->image->symbols, asked->address,
 					  &function);
 	uint64_t into =
-		is_bounded ? asked->address - function.start : OP_LONGEST_CALL;
+		is_bounded ? asked->address - function.start : OP_CODE_BEFORE;
 	bool is_stub = is_bounded && strstr(function.name, "@plt");
 	/* Of a long function, its start and the place itself tell all. */
 	size_t near = into <= OP_CODE_BEFORE ? into : OP_CODE_BEFORE / 2;

@@ -175,6 +175,37 @@ static enum op_step_result restore_context(struct position *at)
 	return OP_STEP_DONE;
 }
 
+/* arm64 repeats the interrupted fp and lr in a frame record above the context.
+ */
+static bool find_context(struct position *at)
+{
+	enum {
+		ALIGNMENT = 16,
+		MAX_GAP = 16 << 10
+	};
+	const struct op_convention *convention = &at->walk->cpu->convention;
+	uint64_t *values = at->walk->registers.values, record[2], saved[2];
+	uint64_t fp_offset =
+		at->site.rule.cfa_offset + 8 * (uint64_t)convention->fp;
+
+	for (int gap = 0; gap < MAX_GAP;
+	     gap += ALIGNMENT, values[convention->sp] += ALIGNMENT) {
+		for (uint64_t i = 0; i < 2; i++)
+			if (!op_stack_read(at->stack,
+					   values[convention->fp] + 8 * i, 8,
+					   &record[i]) ||
+			    !op_stack_read(at->stack,
+					   values[convention->sp] + fp_offset +
+						   8 * i,
+					   8, &saved[i]))
+				return false;
+		if (!memcmp(record, saved, sizeof(record)))
+			return values[convention->sp] + fp_offset <
+			       values[convention->fp];
+	}
+	return false;
+}
+
 /* A function's frame pointer points at the old one, wherever that lies. */
 static bool hang_on_frame_pointer(const struct op_convention *convention,
 				  struct op_rule *rule)
@@ -195,7 +226,10 @@ static enum op_step_result step(struct position *at)
 	struct op_walk_site *site = &at->site;
 
 	if (at->sp_is_vague &&
-	    !hang_on_frame_pointer(&walk->cpu->convention, &site->rule))
+	    !(site->rule.kind == OP_RULE_SAVED_CONTEXT ?
+		      find_context(at) :
+		      hang_on_frame_pointer(&walk->cpu->convention,
+					    &site->rule)))
 		return OP_STEP_INVALID;
 	at->sp_is_vague = site->rule.flags & OP_RULE_HIDES_SP;
 	at->is_return = site->rule.kind < OP_RULE_SIGNAL;

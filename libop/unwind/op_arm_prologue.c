@@ -1,0 +1,85 @@
+/*
+ * Most 32-bit ARM code that is not C++ has no table at all. A function that
+ * makes calls starts by pushing lr, and then sizes its frame once.
+ */
+#include "libop/unwind/op_arm_ahead.h"
+#include "libop/unwind/op_arm_decode.h"
+
+enum {
+	WORD = 4,
+	MAX_FRAME_SIZE = 1 << 24
+};
+
+static bool saves_link(struct op_arm_instruction instruction)
+{
+	return instruction.effect == OP_ARM_PUSH &&
+	       instruction.mask >> OP_ARM_LR == 1;
+}
+
+static bool grows_stack(struct op_arm_instruction instruction)
+{
+	return instruction.effect == OP_ARM_PUSH ||
+	       (instruction.effect == OP_ARM_ADD &&
+		instruction.to == OP_ARM_SP &&
+		(instruction.from != OP_ARM_SP || instruction.amount < 0));
+}
+
+/* Fails if the stack may grow after the prologue, or @end is no boundary. */
+static struct op_rule follow(const struct op_cpu *cpu,
+			     const struct op_code_window *code, bool thumb,
+			     size_t at, size_t end)
+{
+	struct op_arm_instruction next = op_arm_instruction_at(code, thumb, at);
+	struct op_arm_frame frame = op_arm_frame_start();
+	struct op_arm_instruction before =
+		op_arm_instruction_at(code, thumb,
+				      at - (at >= WORD && !thumb ? WORD :
+					    at >= 2		 ? 2 :
+								   0));
+	uint32_t pushed = next.mask;
+	bool in_prologue = true;
+
+	for (at += next.size; at < end; at += next.size) {
+		next = op_arm_instruction_at(code, thumb, at);
+		if (next.effect == OP_ARM_UNCLEAR ||
+		    frame.sp.offset > MAX_FRAME_SIZE ||
+		    (grows_stack(next) &&
+		     (!in_prologue || next.from != OP_ARM_SP ||
+		      next.amount < -MAX_FRAME_SIZE)))
+			return (struct op_rule){};
+		if (grows_stack(next))
+			frame.sp.offset -= next.amount;
+		else if (next.effect != OP_ARM_NOTHING &&
+			 next.effect != OP_ARM_ADD)
+			in_prologue = false;
+	}
+	op_arm_frame_pop(&frame, pushed);
+	/* A function with variable arguments spills those first. */
+	if (before.effect == OP_ARM_PUSH && before.mask < 16)
+		op_arm_frame_pop(&frame, before.mask);
+	struct op_rule rule = op_arm_frame_rule(cpu, &frame);
+
+	rule.flags = OP_RULE_INFERRED;
+	return at == end ? rule : (struct op_rule){};
+}
+
+struct op_rule op_arm_look_back(const struct op_cpu *cpu,
+				const struct op_code_window *code)
+{
+	bool thumb = op_arm_is_thumb(code);
+	size_t end = code->at + code->is_return, step = thumb ? 2 : WORD;
+
+	for (size_t at = end; at >= step;) {
+		at -= step;
+		if (!saves_link(op_arm_instruction_at(code, thumb, at)))
+			continue;
+		/* It may be the second half of a longer instruction. */
+		if (thumb && at >= 2 &&
+		    op_arm_instruction_at(code, true, at - 2).size == WORD &&
+		    (at < WORD ||
+		     op_arm_instruction_at(code, true, at - WORD).size != WORD))
+			continue;
+		return follow(cpu, code, thumb, at, end);
+	}
+	return (struct op_rule){};
+}
