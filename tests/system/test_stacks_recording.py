@@ -16,7 +16,7 @@ from stacks import RECORD, assert_whole, count, holding, read_stacks
 
 SESSION = "--session-dir=data"
 DEFAULT_RATE = 3989
-LITTLE_LOCKED_MEMORY = ["prlimit", "--memlock=65536"]
+LITTLE_LOCKED_MEMORY = ["prlimit", "--memlock=1048576"]
 
 
 def record_in_daemon(root, cgroup, depth, *command, **options):

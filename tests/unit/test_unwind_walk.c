@@ -285,7 +285,7 @@ static void damage(struct op_rule *rule)
 		rule->cfa_register = below(2) ? (int)below(20) : number;
 	if (!below(8))
 		rule->cfa_offset = below(2) ? 0 : number;
-	if (!below(8))
+	if (!below(8) && rule->kind != OP_RULE_ROOT)
 		rule->flags = below(256) & ~OP_RULE_ENDS_CALL;
 	rule->saved[below(OP_MAX_SAVED)] = below(2) ? OP_UNCHANGED : number;
 }

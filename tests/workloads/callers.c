@@ -159,7 +159,7 @@ INNER void await_signal(void)
 FRAME void interruption(void)
 {
 	was_handled = false;
-	signal(SIGALRM, handler);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = handler }, NULL);
 	await_signal();
 }
 
