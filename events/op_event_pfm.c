@@ -7,7 +7,7 @@
 /* @encoded is libpfm4's full spelling, "pmu::EVENT:MASK:MASK:u=1:...". */
 static bool has_mask(const char *encoded, const char *mask)
 {
-	const char *at = strstr(encoded, "::");
+	const char *at = encoded ? strstr(encoded, "::") : NULL;
 	size_t length = strlen(mask);
 
 	for (at = at ? strchr(at + 2, ':') : NULL; at; at = strchr(at + 1, ':'))
