@@ -43,12 +43,11 @@ static struct op_error *visit_pfm_event(struct visit visit,
 
 	if (!name)
 		return op_error_nomem();
-	for (pfm_event_attr_info_t mask = { 0 };
-	     op_pfm_next_mask(&info, &mask);)
+	op_for_each (mask, op_pfm_masks(&info))
 		OP_TRY(op_vector_push(
 			&event.masks,
-			(struct op_listed_mask){ mask.name, mask.desc,
-						 mask.code, mask.is_dfl }));
+			(struct op_listed_mask){ mask->name, mask->desc,
+						 mask->code, mask->is_dfl }));
 	return visit.call(visit.context, &event);
 }
 

@@ -22,17 +22,17 @@ static struct op_error *describe_masks(struct op_event *event,
 				       const char *encoded)
 {
 	const char *description = NULL;
-	pfm_event_attr_info_t mask = { 0 };
 
 	event->unit_mask = event->written_mask;
-	while (op_pfm_next_mask(info, &mask)) {
-		if (has_mask(encoded, mask.name)) {
+	op_for_each (mask, op_pfm_masks(info)) {
+		if (has_mask(encoded, mask->name)) {
 			description =
-				description ? "multiple flags" : mask.desc;
-			event->unit_mask |= event->written_mask ? 0 : mask.code;
+				description ? "multiple flags" : mask->desc;
+			event->unit_mask |=
+				event->written_mask ? 0 : mask->code;
 		} else if (!description && event->written_mask &&
-			   mask.code == event->written_mask) {
-			description = mask.desc;
+			   mask->code == event->written_mask) {
+			description = mask->desc;
 		}
 	}
 	if (!description && !event->written_mask)

@@ -6,18 +6,26 @@ enum {
 	MASKS_IN_A_HINT = 12
 };
 
-bool op_pfm_next_mask(const pfm_event_info_t *event, pfm_event_attr_info_t *ret)
+/* libpfm4 works out all of an event's attributes to answer for each one. */
+const struct op_pfm_masks *op_pfm_masks(const pfm_event_info_t *event)
 {
-	for (int at = ret->name ? ret->idx + 1 : 0; at < event->nattrs; at++) {
-		*ret = (pfm_event_attr_info_t){ .size = sizeof(*ret) };
-		if (pfm_get_event_attr_info(event->idx, at, PFM_OS_NONE, ret) ==
+	static struct op_pfm_masks masks;
+	static int owner = -1;
+
+	if (owner == event->idx)
+		return &masks;
+	owner = event->idx;
+	masks.count = 0;
+	for (int at = 0; at < event->nattrs; at++) {
+		pfm_event_attr_info_t mask = { .size = sizeof(mask) };
+
+		if (pfm_get_event_attr_info(owner, at, PFM_OS_NONE, &mask) ==
 			    PFM_SUCCESS &&
-		    ret->type == PFM_ATTR_UMASK) {
-			ret->idx = at;
-			return true;
-		}
+		    mask.type == PFM_ATTR_UMASK &&
+		    op_failed(op_vector_push(&masks, mask)))
+			break;
 	}
-	return false;
+	return &masks;
 }
 
 bool op_pfm_next_pmu(pfm_pmu_info_t *ret)
@@ -37,20 +45,19 @@ struct op_error *op_pfm_hint_masks(struct op_error *err,
 				   const pfm_event_info_t *event)
 {
 	op_auto(free) char *list = NULL;
-	int count = 0;
+	const struct op_pfm_masks *masks = op_pfm_masks(event);
 
-	for (pfm_event_attr_info_t mask = { 0 };
-	     op_pfm_next_mask(event, &mask) && count++ < MASKS_IN_A_HINT;) {
+	for (size_t i = 0; i < OP_MIN(masks->count, MASKS_IN_A_HINT); i++) {
 		op_auto(free) char *before = list;
 
 		list = op_format("%s%s%s", before ? before : "",
-				 before ? ", " : "", mask.name);
+				 before ? ", " : "", masks->items[i].name);
 	}
 	if (!list)
 		return op_error_hint(err, "it has no unit masks");
-	return op_error_hint(err, "its unit masks are %s%s", list,
-			     count > MASKS_IN_A_HINT ? " and more: see ophelp" :
-						       "");
+	return op_error_hint(
+		err, "its unit masks are %s%s", list,
+		masks->count > MASKS_IN_A_HINT ? " and more: see ophelp" : "");
 }
 
 /*
@@ -63,15 +70,14 @@ static int find_mask(const pfm_event_info_t *event, uint32_t number,
 	uint64_t first = 0;
 	int found = 0;
 
-	for (pfm_event_attr_info_t mask = { 0 };
-	     op_pfm_next_mask(event, &mask);) {
-		if ((mask.code & bits) != number ||
-		    (found && mask.code == first))
+	op_for_each (mask, op_pfm_masks(event)) {
+		if ((mask->code & bits) != number ||
+		    (found && mask->code == first))
 			continue;
 		if (found++)
 			continue;
-		first = mask.code;
-		*name = mask.name;
+		first = mask->code;
+		*name = mask->name;
 	}
 	return found;
 }
@@ -80,10 +86,9 @@ static bool is_sum_of_masks(const pfm_event_info_t *event, uint32_t number)
 {
 	uint64_t sum = 0;
 
-	for (pfm_event_attr_info_t mask = { 0 };
-	     op_pfm_next_mask(event, &mask);)
-		if (!(mask.code & ~(uint64_t)number))
-			sum |= mask.code;
+	op_for_each (mask, op_pfm_masks(event))
+		if (!(mask->code & ~(uint64_t)number))
+			sum |= mask->code;
 	return sum == number;
 }
 
@@ -94,13 +99,12 @@ struct op_error *op_pfm_spell_mask(const char *name,
 	const char *mask = NULL;
 	int found = find_mask(event, number, UINT64_MAX, &mask) ?:
 			    find_mask(event, number, UINT8_MAX, &mask);
-	pfm_event_attr_info_t any = { 0 };
 
 	if (found == 1)
 		*ret = op_format("%s:%s", name, mask);
 	else if (!found && is_sum_of_masks(event, number))
 		*ret = op_format("%s:0x%x", name, number);
-	else if (!op_pfm_next_mask(event, &any) && event->code >> 8 == number)
+	else if (!op_pfm_masks(event)->count && event->code >> 8 == number)
 		*ret = strdup(name); /* its only mask is part of its code */
 	else
 		return op_pfm_hint_masks(

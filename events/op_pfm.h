@@ -9,9 +9,11 @@
 #define __PERFMON_PERF_EVENT_H__ /* NOLINT */
 #include <perfmon/pfmlib_perf_event.h>
 
-/** Step *@ret, which starts zeroed, to the next unit mask of @event. */
-bool op_pfm_next_mask(const pfm_event_info_t *event,
-		      pfm_event_attr_info_t *ret);
+OP_DEFINE_VECTOR(op_pfm_masks, pfm_event_attr_info_t);
+
+/** The unit masks of @event, valid until a call for another event. */
+const struct op_pfm_masks *op_pfm_masks(const pfm_event_info_t *event);
+
 /** Step *@ret, which starts zeroed, to the next PMU of this machine. */
 bool op_pfm_next_pmu(pfm_pmu_info_t *ret);
 
