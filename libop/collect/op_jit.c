@@ -1,5 +1,6 @@
 #include "libop/collect/op_jit.h"
 
+#include <errno.h>
 #include <fnmatch.h>
 #include <xxhash.h>
 
@@ -43,9 +44,10 @@ void op_jit_clear(struct op_jit *jit)
 static const char *fault_of(const struct op_jit *jit, const struct stat *status,
 			    const struct op_backing *dump)
 {
-	if ((status->st_uid && status->st_uid != jit->credentials.uid) ||
-	    status->st_nlink > 1)
+	if (status->st_uid && status->st_uid != jit->credentials.uid)
 		return "belongs to neither the process's user nor root";
+	if (status->st_nlink > 1)
+		return "has a second hard link, which anyone may have made";
 	if (dump && status->st_ino != dump->identity.inode)
 		return "is not the file that the process mapped";
 	/* Start times count in ticks, and file times lag by one. */
@@ -62,11 +64,13 @@ static void try_file(struct op_jit *jit, const char *path,
 	const struct op_broker_request request = { .file = OP_BROKER_JIT,
 						   .path = path };
 	op_auto(fd) int fd = path ? op_broker_open(jit->broker, &request) : -1;
+	bool is_special = path && fd < 0 && errno == EINVAL;
 	struct stat status;
 
-	if (fd < 0 || fstat(fd, &status) < 0)
+	if (!is_special && (fd < 0 || fstat(fd, &status) < 0))
 		return;
-	const char *fault = fault_of(jit, &status, dump);
+	const char *fault = is_special ? "is not a regular file" :
+					 fault_of(jit, &status, dump);
 
 	free(jit->refusal);
 	jit->refusal = fault ? op_format("%s %s", basename(path), fault) : NULL;
@@ -137,7 +141,7 @@ uint32_t op_jit_fingerprint(const struct op_jit *jit, uint64_t address)
 	unsigned char code[16];
 
 	if (!op_read_at(jit->memory, code, sizeof(code),
-			address & -sizeof(code)))
+			address - address % sizeof(code)))
 		return 0;
 	return XXH3_64bits(code, sizeof(code)) | 1;
 }
@@ -151,6 +155,10 @@ char *op_jit_problem(const struct op_jit *jit)
 		return jit->refusal ? strdup(jit->refusal) : NULL;
 	if (file->problem)
 		return op_format("its %s %s", kind, file->problem);
+	if (jit->code.has_overflowed)
+		return op_format(
+			"its %s lists more functions at once than are kept",
+			kind);
 	if (file->offset != file->size || !file->size)
 		return op_format("its %s was cut short, or still in a buffer",
 				 kind);

@@ -33,6 +33,10 @@ struct op_jit_code {
 	struct op_buffer names;
 	OP_TABLE(struct op_jit_page) pages;
 	OP_VECTOR(struct op_jit_link) links;
+	int64_t forgotten_until; /* what was where before this is not all known
+				  */
+	bool has_overflowed; /* even functions that still stood were forgotten
+			      */
 };
 
 /** It takes the place of whatever it overlaps. One over 16 MiB is ignored. */
@@ -42,6 +46,11 @@ struct op_error *op_jit_code_add(struct op_jit_code *code, uint64_t start,
 void op_jit_code_clear(struct op_jit_code *code);
 #define op_drop_jit_code op_jit_code_clear
 size_t op_jit_code_bytes(const struct op_jit_code *code);
+/**
+ * Forget the functions that others have replaced, or all if the rest would take
+ * more than @room bytes.
+ */
+struct op_error *op_jit_code_shrink(struct op_jit_code *code, size_t room);
 
 enum op_jit_answer {
 	OP_JIT_UNLISTED,

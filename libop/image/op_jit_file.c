@@ -10,6 +10,7 @@ enum {
 	CHUNK_SIZE = 64 << 10, /* and the longest line or name */
 	MAX_FILE_GIB = 4,
 	MAX_CODE_BYTES = 32 << 20,
+	MAX_STANDING_BYTES = 24 << 20,
 	STDIO_BLOCK = 4096,
 };
 
@@ -170,9 +171,8 @@ static struct op_error *read_chunk(const struct reading *reading, char *chunk)
 	if (!op_read_at(file->fd, chunk, size, file->offset))
 		return NULL;
 	chunk[size] = '\0';
-	/* Without the old functions, an address has its newest name or none. */
 	if (op_jit_code_bytes(reading->code) > MAX_CODE_BYTES)
-		op_jit_code_clear(reading->code);
+		OP_TRY(op_jit_code_shrink(reading->code, MAX_STANDING_BYTES));
 	if (!file->is_dump)
 		return read_lines(reading, chunk, size);
 	if (file->offset)

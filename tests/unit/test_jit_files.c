@@ -131,3 +131,30 @@ TEST(a_damaged_dump_is_read_to_an_end)
 	}
 	ck_assert_int_gt(refused, 0);
 }
+
+TEST(large_functions_take_little_memory_and_keep_their_order)
+{
+	read_map("1000 10 under\n1000 1000000 large\n2000 10 over\n");
+	ck_assert_str_eq(name_now(0x1000), "large");
+	ck_assert_str_eq(name_now(0x2000), "over");
+	ck_assert_str_eq(name_now(0x1000fff), "large");
+	ck_assert_str_eq(name_now(0x1001000), "unlisted");
+	ck_assert_uint_lt(op_jit_code_bytes(&code), 2048);
+}
+
+TEST(a_long_map_keeps_what_stands_and_does_not_guess_at_the_rest)
+{
+	op_auto(file) FILE *out = fopen("jit", "w");
+	int64_t before = op_now(CLOCK_MONOTONIC);
+
+	fputs("10 10 early\n20 10 replaced\n20 10 successor\n", out);
+	for (int i = 0; i < 200000; i++)
+		fprintf(out, "%x 40 %0200d\n", 0x1000 + i % 1000 * 0x40, i);
+	fflush(out);
+	file = op_jit_file_of(op_open_regular(AT_FDCWD, "jit"), false);
+	assert_ok(op_jit_file_read(&file, true, &code));
+	ck_assert_uint_lt(op_jit_code_bytes(&code), 33 << 20);
+	ck_assert_str_eq(name_now(0x10), "early");
+	ck_assert_str_eq(name_now(0x20), "successor");
+	ck_assert_str_eq(name_in(0x20, before, before), "ambiguous");
+}
