@@ -37,6 +37,13 @@ AS_IF([test "$with_lzma" != no], [AC_CHECK_HEADER([lzma.h],
 	[AC_DEFINE([HAVE_LZMA], [1], [Whether MiniDebugInfo is read.])],
 	[AS_IF([test "$with_lzma" = yes], [AC_MSG_ERROR([liblzma is missing])])])])
 
+dnl So is libdeflate.
+AC_ARG_WITH([deflate], [AS_HELP_STRING([--without-deflate],
+	[unpack debug sections with zlib, which is slower])])
+AS_IF([test "$with_deflate" != no], [AC_CHECK_HEADER([libdeflate.h],
+	[AC_DEFINE([HAVE_DEFLATE], [1], [Use libdeflate.])],
+	[AS_IF([test "$with_deflate" = yes], [AC_MSG_ERROR([libdeflate is missing])])])])
+
 dnl Only its header is needed: the library is loaded when a file is wanted.
 AC_ARG_WITH([debuginfod],
 	[AS_HELP_STRING([--without-debuginfod], [never download debug files])])

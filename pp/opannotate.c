@@ -6,8 +6,6 @@
 #include "pp/opannotate_options.h"
 #include "pp/opannotate_tree.h"
 
-static const double percent_that_matters = 1;
-
 struct job {
 	const struct opannotate_options *options;
 	struct op_page page;
@@ -128,7 +126,7 @@ static struct op_error *annotate(const struct opannotate_options *options,
 				    write_sources(&job);
 
 	op_annotated_files_summarize(&job.files);
-	OP_TRY(op_source_lines_explain(&lines, percent_that_matters,
+	OP_TRY(op_source_lines_explain(&lines, OP_PERCENT_THAT_MATTERS,
 				       &op_cli_stderr));
 	return op_take(&err);
 }

@@ -6,9 +6,6 @@
 #include "libop/query/op_inlines.h"
 #include "pp/opreport_options.h"
 
-/* An image gets a message if it leaves this share without names or lines. */
-static const double percent_that_matters = 1;
-
 /* Of the report, graph, tree and folded stacks, at most one is filled. */
 struct findings {
 	struct op_selection selection;
@@ -53,7 +50,8 @@ static struct op_error *find_names(struct opreport_options *options,
 				   struct findings *findings)
 {
 	const struct pp_source *source = &options->source;
-	const struct op_naming naming = { &source->search, percent_that_matters,
+	const struct op_naming naming = { &source->search,
+					  OP_PERCENT_THAT_MATTERS,
 					  source->verbose };
 
 	if (options->format != OPREPORT_XML)
@@ -148,8 +146,8 @@ static struct op_error *find_report(struct opreport_options *options,
 	if (options->format == OPREPORT_TEXT)
 		OP_TRY(op_columns_require_one_axis(
 			&findings->view.report->columns));
-	return op_source_lines_explain(&findings->lines, percent_that_matters,
-				       &remarks);
+	return op_source_lines_explain(&findings->lines,
+				       OP_PERCENT_THAT_MATTERS, &remarks);
 }
 
 static struct op_error *write_text(FILE *out, struct op_text_layout layout,

@@ -6,9 +6,6 @@
 
 #include "libop/image/op_debuginfod.h"
 
-/* An image gets a message if this share of all samples is unnamed in it. */
-static const double percent_that_matters = 1;
-
 /* A table that others include can only point at static storage. */
 static struct {
 	char *session_dir, *image_path, *root, *verbose;
@@ -212,7 +209,8 @@ struct op_error *pp_source_name(const struct pp_source *source,
 				struct op_selection *selection,
 				struct op_unnamed *unnamed)
 {
-	const struct op_naming naming = { &source->search, percent_that_matters,
+	const struct op_naming naming = { &source->search,
+					  OP_PERCENT_THAT_MATTERS,
 					  source->verbose };
 
 	OP_TRY(op_name_frames(&selection->profile, &naming, unnamed));

@@ -3,6 +3,7 @@
 
 #include "libop/format/op_annotation_writers.h"
 #include "libop/format/op_cells.h"
+#include "libop/query/op_naming.h"
 #include "libutil/op_sort.h"
 
 enum {
@@ -15,8 +16,6 @@ enum {
 	 */
 	CONTEXT_LINES = 5,
 };
-
-static const double percent_that_matters = 1;
 
 struct sheet {
 	const struct op_page *page;
@@ -253,7 +252,7 @@ static void tell_of_missing_code(const struct sheet *sheet,
 		matters |=
 			op_percent(sum,
 				   report->columns.list.items[column].total) >=
-			percent_that_matters;
+			OP_PERCENT_THAT_MATTERS;
 	}
 	/* If there is some code, the comment came too early to tell of it. */
 	if (matters || sheet->code.disassembly)

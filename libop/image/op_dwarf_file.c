@@ -1,8 +1,9 @@
 #include "libop/image/op_dwarf_file.h"
 
-#include <zlib.h>
+#include <sys/mman.h>
 #include <zstd.h>
 
+#include "libop/image/op_inflate.h"
 #include "libutil/op_file.h"
 #include "libutil/op_text.h"
 
@@ -11,6 +12,8 @@ enum {
 	COMPRESS_ZSTD = 2, /* <elf.h> names it from glibc 2.37 on */
 	MAX_COMPRESSION_RATIO = 4096,
 	MAX_TEXT_SIZE = 1 << 20,
+	HUGE_PAGE_SIZE = 2 << 20,
+	WORTH_A_THREAD = 512 << 10,
 };
 
 static const char *const section_names[OP_DEBUG_SECTIONS] = {
@@ -184,6 +187,8 @@ void op_dwarf_close(struct op_dwarf_file *file)
 {
 	if (!file)
 		return;
+	if (file->is_unpacking)
+		pthread_join(file->unpacker, NULL);
 	for (int i = 0; i < OP_DEBUG_SECTIONS; i++) {
 		free(file->sections[i].data);
 		free(file->sections[i].loaded);
@@ -217,21 +222,66 @@ static bool read_stored(const struct op_dwarf_file *file,
 
 /* All of it, since only its end tells whether a stream is intact. */
 static bool decompress(const struct op_dwarf_file *file,
-		       struct op_dwarf_bytes *bytes)
+		       const struct op_dwarf_bytes *bytes)
 {
 	op_auto(free) unsigned char *stored = malloc(bytes->stored + 1);
-	uLongf size = bytes->size;
+	size_t size = bytes->size;
 
-	if (!stored)
-		return op_dwarf_ok(file, op_error_nomem());
-	if (!read_stored(file, bytes, 0, bytes->stored, stored))
+	if (!stored || !read_stored(file, bytes, 0, bytes->stored, stored))
 		return false;
 	if (bytes->compression == COMPRESS_ZSTD)
 		return ZSTD_decompress(bytes->data, size, stored,
 				       bytes->stored) == size;
 	return bytes->compression == ELFCOMPRESS_ZLIB &&
-	       uncompress(bytes->data, &size, stored, bytes->stored) == Z_OK &&
-	       size == bytes->size;
+	       op_inflate(stored, bytes->stored, bytes->data, size);
+}
+
+/* Faults on small pages would cost a quarter of what decompressing does. */
+static void *allocate_for_filling(size_t size)
+{
+	if (size < HUGE_PAGE_SIZE / 2)
+		return malloc(size);
+	size += -size % HUGE_PAGE_SIZE;
+	void *data = aligned_alloc(HUGE_PAGE_SIZE, size);
+
+	if (data)
+		madvise(data, size, MADV_HUGEPAGE);
+	return data;
+}
+
+static void *unpack_info(void *context)
+{
+	struct op_dwarf_file *file = context;
+
+	return decompress(file, &file->sections[OP_DEBUG_INFO]) ? file : NULL;
+}
+
+void op_dwarf_expect_info(struct op_dwarf_file *file)
+{
+	struct op_dwarf_bytes *info = &file->sections[OP_DEBUG_INFO];
+
+	if (!info->compression || info->relocations || info->data ||
+	    info->size < WORTH_A_THREAD)
+		return;
+	info->data = allocate_for_filling(info->size);
+	file->is_unpacking =
+		info->data &&
+		!pthread_create(&file->unpacker, NULL, unpack_info, file);
+	if (!file->is_unpacking)
+		free(op_take(&info->data));
+}
+
+/* Meanwhile, unpack what nearly every use of a unit goes on to need. */
+static bool await_info(struct op_dwarf_file *file)
+{
+	void *result = NULL;
+
+	op_dwarf_view(file, OP_DEBUG_ABBREV, 0, 1);
+	op_dwarf_view(file, OP_DEBUG_LINE, 0, 1);
+	op_dwarf_view(file, OP_DEBUG_STR, 0, 1);
+	pthread_join(file->unpacker, &result);
+	file->is_unpacking = false;
+	return result;
 }
 
 static bool is_plain(const struct op_dwarf_bytes *bytes)
@@ -243,7 +293,8 @@ static bool is_plain(const struct op_dwarf_bytes *bytes)
 static bool prepare(const struct op_dwarf_file *file,
 		    struct op_dwarf_bytes *bytes)
 {
-	bytes->data = malloc(bytes->size);
+	bytes->data = is_plain(bytes) ? malloc(bytes->size) :
+					allocate_for_filling(bytes->size);
 	if (is_plain(bytes))
 		bytes->loaded = calloc(bytes->size / BLOCK_SIZE + 1, 1);
 	if (!bytes->data || (is_plain(bytes) && !bytes->loaded))
@@ -294,7 +345,9 @@ struct op_reader op_dwarf_view(struct op_dwarf_file *file,
 	if (offset >= bytes->size)
 		return (struct op_reader){ .failed = true };
 	size = OP_MIN(size, bytes->size - offset);
-	if (!load(file, bytes, offset, offset + size))
+	if ((section == OP_DEBUG_INFO && file->is_unpacking &&
+	     !await_info(file)) ||
+	    !load(file, bytes, offset, offset + size))
 		return unreadable(file, section);
 	return op_reader_of(bytes->data + offset, size);
 }

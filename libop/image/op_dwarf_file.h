@@ -5,6 +5,7 @@
 #ifndef OP_DWARF_FILE_H
 #define OP_DWARF_FILE_H
 #include <byteswap.h>
+#include <pthread.h>
 
 #include "libop/image/op_elf_layout.h"
 #include "libop/image/op_elf_parts.h"
@@ -48,6 +49,8 @@ struct op_dwarf_file {
 	OP_VECTOR(struct op_sort_entry) units; /* see op_dwarf_list_units() */
 	struct op_dwarf_file *alt; /* what dwz moved out, or NULL; not owned */
 	struct op_error **trouble;
+	pthread_t unpacker; /* alone touches the data of .debug_info */
+	bool is_unpacking;
 };
 
 /**
@@ -58,6 +61,9 @@ struct op_dwarf_file *op_dwarf_open(struct op_elf *elf,
 				    struct op_error **trouble);
 void op_dwarf_close(struct op_dwarf_file *file);
 OP_DEFINE_DROP(dwarf, struct op_dwarf_file *, op_dwarf_close)
+
+/** If .debug_info is large and compressed, begin to unpack it on a thread. */
+void op_dwarf_expect_info(struct op_dwarf_file *file);
 
 /**
  * Whether @err is NULL. If not, *@trouble takes it, provided that it is the

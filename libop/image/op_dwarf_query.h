@@ -8,6 +8,7 @@ struct op_dwarf_query {
 	uint32_t item; /* the caller's */
 	bool has_row;
 	uint32_t file, line; /* as the line table numbers them */
+	uint32_t first_file, first_line; /* the same of the first row there */
 	uint32_t scope; /* the innermost that holds it, or OP_NONE */
 };
 

@@ -150,7 +150,9 @@ struct machine {
 	struct op_dwarf_matches *matches; /* has room for all queries */
 	struct op_reader reader;
 	struct row row, previous;
+	struct row first; /* of the rows at the address of previous */
 	bool in_sequence;
+	bool address_was_set; /* since the previous row */
 	/* The first query from the previous row on; no address if discarded. */
 	size_t next;
 	uint64_t next_address;
@@ -186,6 +188,8 @@ static void answer_next(struct machine *machine)
 		query->has_row = true;
 		query->file = machine->previous.file;
 		query->line = machine->previous.line;
+		query->first_file = machine->first.file;
+		query->first_line = machine->first.line;
 		matches->items[matches->count++] = machine->next;
 	}
 	aim_at(machine, machine->next + 1);
@@ -198,6 +202,12 @@ OP_INLINE void emit_row(struct machine *machine)
 		start_sequence(machine);
 	while (machine->next_address < machine->row.address)
 		answer_next(machine);
+	/* An assembler sets the address anew to part a function from the empty
+	 * rows that end the one before. */
+	if (machine->address_was_set ||
+	    machine->row.address != machine->previous.address)
+		machine->first = machine->row;
+	machine->address_was_set = false;
 	machine->previous = machine->row;
 }
 
@@ -211,6 +221,7 @@ static void set_address(struct machine *machine, struct op_reader *operands)
 		return;
 	}
 	machine->row.address = op_dwarf_uint(file, operands, size);
+	machine->address_was_set = true;
 	/* No row reaches backwards, or beyond the code. */
 	if (machine->row.address < machine->previous.address ||
 	    !op_dwarf_is_code(file, machine->row.address - 1))

@@ -1,6 +1,42 @@
 #include "libop/image/op_lines_private.h"
+#include "libop/image/op_symbols_private.h"
 
 #define BLOCK_SIZE (16 << 10)
+
+/* A tool such as prelink may have changed the binary since DWARF was split off.
+ */
+static struct op_error *find_moves(struct op_lines *lines)
+{
+	const struct op_dwarf_file *file = lines->file;
+	op_auto(vector) struct op_code_sections run = {};
+
+	if (op_elf_header(file->elf)->e_type == ET_REL)
+		return NULL;
+	OP_TRY(op_elf_place_code(file->elf, &run));
+	op_elf_follow_binary(file->elf, op_symbols_binary(lines->symbols),
+			     &run);
+	for (size_t i = 0; i < run.count; i++) {
+		struct op_code_section old = file->code.items[i];
+
+		if (run.items[i].start == old.start &&
+		    run.items[i].size == old.size)
+			continue;
+		OP_TRY(op_vector_push(&lines->moved, run.items[i]));
+		OP_TRY(op_vector_push(&lines->vacated, old));
+	}
+	return NULL;
+}
+
+uint64_t op_lines_dwarf_address(const struct op_lines *lines, uint64_t address)
+{
+	op_for_each (section, &lines->moved)
+		if (address - section->start < section->size)
+			return address - section->bias;
+	op_for_each (section, &lines->vacated)
+		if (address - section->start < section->size)
+			return 0;
+	return address;
+}
 
 static struct op_error *open_files(struct op_lines *lines,
 				   const struct op_search *search)
@@ -10,15 +46,16 @@ static struct op_error *open_files(struct op_lines *lines,
 	OP_TRY(op_symbols_dwarf_file(lines->symbols, search, &elf));
 	if (elf)
 		lines->file = op_dwarf_open(elf, &lines->trouble);
-	if (lines->file)
+	if (lines->file) {
+		OP_TRY(find_moves(lines));
 		op_lines_open_alt(lines, search);
+	}
 	if (lines->trouble && lines->trouble->kind == OP_ERROR_NOMEM)
 		return op_take(&lines->trouble);
 	return NULL;
 }
 
-struct op_error *op_lines_open(const struct op_build *build,
-			       struct op_symbols *symbols,
+struct op_error *op_lines_open(struct op_symbols *symbols,
 			       const struct op_search *search,
 			       struct op_lines **ret)
 {
@@ -28,13 +65,19 @@ struct op_error *op_lines_open(const struct op_build *build,
 	if (!lines)
 		return op_error_nomem();
 	lines->symbols = symbols;
-	lines->code = build->code;
-	lines->owner = build->owner;
+	lines->code = symbols->build.code;
+	lines->owner = symbols->build.owner;
 	if (search && search->root && !(lines->root = strdup(search->root)))
 		return op_error_nomem();
 	OP_TRY(open_files(lines, search ?: &usual_places));
 	*ret = op_take(&lines);
 	return NULL;
+}
+
+void op_lines_expect_inlines(struct op_lines *lines)
+{
+	if (lines->file)
+		op_dwarf_expect_info(lines->file);
 }
 
 void op_lines_close(struct op_lines *lines)
@@ -46,6 +89,8 @@ void op_lines_close(struct op_lines *lines)
 	op_dwarf_close(lines->alt);
 	op_dwarf_close(lines->package);
 	op_error_destroy(lines->trouble);
+	op_vector_clear(&lines->moved);
+	op_vector_clear(&lines->vacated);
 	op_vector_clear(&lines->listed);
 	op_vector_clear(&lines->unlisted);
 	op_strings_clear(&lines->paths);

@@ -29,6 +29,12 @@ struct op_source_place {
 struct op_source_chain {
 	const struct op_source_place *places;
 	uint32_t count;
+	/*
+	 * Where a function that is entered at the address opens, even if its
+	 * first instruction was inlined. Without its function; NULL if count is
+	 * 0.
+	 */
+	const struct op_source_place *opening;
 };
 
 enum op_lines_detail {
@@ -39,16 +45,18 @@ enum op_lines_detail {
 struct op_lines;
 
 /**
- * Find the DWARF for @build, whose @symbols must outlive the result. Missing or
- * damaged DWARF is no failure: see op_lines_explain(). Fails only with
- * OP_ERROR_NOMEM.
+ * Find the DWARF for the build of @symbols, which must outlive the result.
+ * Missing or damaged DWARF is no failure: see op_lines_explain(). Fails only
+ * with OP_ERROR_NOMEM.
  */
-struct op_error *op_lines_open(const struct op_build *build,
-			       struct op_symbols *symbols,
+struct op_error *op_lines_open(struct op_symbols *symbols,
 			       const struct op_search *search,
 			       struct op_lines **ret);
 void op_lines_close(struct op_lines *lines);
 OP_DEFINE_DROP(lines, struct op_lines *, op_lines_close)
+
+/** Say that inlines will be asked for, so that work can begin meanwhile. */
+void op_lines_expect_inlines(struct op_lines *lines);
 
 /**
  * Fill in @chains for @count @addresses, which are as in struct op_symbol and

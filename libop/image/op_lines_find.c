@@ -69,13 +69,17 @@ static void answer(struct job *job, const struct op_dwarf_unit *unit,
 	if (!first.file && !scope)
 		return;
 	struct op_source_place *places =
-		op_lines_allocate(job->lines, count * sizeof(*places));
+		op_lines_allocate(job->lines, (count + 1) * sizeof(*places));
 	if (!places)
 		return;
-	places[0] = first;
+	places[0] = places[count] = first;
+	if (query->has_row)
+		places[count] =
+			place_at(job, query->first_file, query->first_line);
 	if (scope)
 		fill_calls(job, unit, scope, places);
-	job->answers[query->item] = (struct op_source_chain){ places, count };
+	job->answers[query->item] =
+		(struct op_source_chain){ places, count, places + count };
 	job->unanswered--;
 }
 
@@ -278,7 +282,9 @@ struct op_error *op_lines_find(struct op_lines *lines,
 	if (!order)
 		return op_error_nomem();
 	for (size_t i = 0; i < count; i++)
-		order[i] = (struct op_sort_entry){ base + addresses[i], i };
+		order[i] = (struct op_sort_entry){
+			op_lines_dwarf_address(lines, base + addresses[i]), i
+		};
 	OP_TRY(op_sort(order, count));
 	OP_TRY(list_queries(&job, order, count));
 	answer_all(&job);

@@ -28,6 +28,9 @@ struct op_lines {
 	char *root; /* or NULL */
 	struct op_dwarf_file *file; /* NULL if there is no DWARF */
 	struct op_dwarf_file *alt, *package; /* of dwz and of dwp, or NULL */
+	struct op_code_sections moved; /* where the binary has the sections of
+					  file, if not in the same place */
+	struct op_code_sections vacated; /* where file has those */
 	struct op_error *trouble;
 
 	/* Those of one unit are adjacent in each. */
@@ -41,6 +44,10 @@ struct op_lines {
 	OP_VECTOR(void *) blocks; /* that results point to */
 	size_t block_used, block_size; /* of the last */
 };
+
+/** What DWARF calls the code at @address in the binary; 0 if that was
+ * rewritten. */
+uint64_t op_lines_dwarf_address(const struct op_lines *lines, uint64_t address);
 
 /** Memory that lasts until op_lines_close(), or NULL. */
 void *op_lines_allocate(struct op_lines *lines, size_t size);

@@ -33,6 +33,12 @@ static bool says_stripped(const struct op_symbols *symbols, const char *finding)
 
 static const char *shortfall(const struct op_symbols *symbols)
 {
+	if (op_symbols_source(symbols) == OP_SOURCE_RUNTIME)
+		return symbols->layers[OP_LAYER_MINI] ?
+			       "is stripped, and its MiniDebugInfo names only "
+			       "some of its code" :
+			       "is stripped, and Go's function table names "
+			       "only its Go code";
 	op_for_each (finding, &symbols->findings)
 		if (says_stripped(symbols, *finding))
 			return "is stripped";

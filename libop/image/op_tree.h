@@ -19,9 +19,11 @@ struct op_error *op_tree_find(const char *root, const char *name,
 bool op_same_file_name(const char *a, const char *b);
 
 /**
- * op_elf_open_path(), except that if @path lies in @root, links and ".." are
+ * op_open_regular(), except that if @path lies in @root, links and ".." are
  * followed as if that were "/". @root may be "".
  */
+int op_tree_open(const char *root, const char *path);
+/** Likewise op_elf_open_path(). */
 struct op_error *op_tree_open_elf(const char *root, const char *path,
 				  struct op_elf **ret);
 /** Likewise realpath(); the result starts with @root if @path does. */

@@ -31,15 +31,23 @@ static int open_handle(const char *root, const char *inner)
 	return (int)handle;
 }
 
-struct op_error *op_tree_open_elf(const char *root, const char *path,
-				  struct op_elf **ret)
+int op_tree_open(const char *root, const char *path)
 {
 	const char *inner = below(root, path);
 
 	if (!inner)
-		return op_elf_open_path(path, ret);
+		return op_open_regular(AT_FDCWD, path);
 	op_auto(fd) int handle = open_handle(root, inner);
-	int fd = handle < 0 ? -1 : op_reopen_regular(handle);
+
+	return handle < 0 ? -1 : op_reopen_regular(handle);
+}
+
+struct op_error *op_tree_open_elf(const char *root, const char *path,
+				  struct op_elf **ret)
+{
+	if (!below(root, path))
+		return op_elf_open_path(path, ret);
+	int fd = op_tree_open(root, path);
 
 	if (fd < 0 && errno == EINVAL)
 		return op_error_new(OP_ERROR_DATA, "%s is not a regular file",

@@ -64,7 +64,7 @@ struct op_error *op_annotated_files_add(struct op_annotated_files *files,
 {
 	uint64_t key = (uintptr_t)file;
 	const struct op_known_file *known = op_table_find(&files->known, &key);
-	struct op_annotated_file entry = { .claim.file = file };
+	struct op_annotated_file entry = { .claim.file = file, .image = image };
 
 	if (known) {
 		*position = known->file;
@@ -83,6 +83,26 @@ struct op_error *op_annotated_files_add(struct op_annotated_files *files,
 			      (struct op_known_file){ key, *position });
 }
 
+/* Give @file debuginfod's text, unless that too is not what was compiled. */
+static struct op_error *download(struct op_annotated_files *files,
+				 struct op_annotated_file *file)
+{
+	op_auto(source_text) struct op_source_text text = {};
+	op_auto(free) char *copy = NULL;
+	struct op_symbols *symbols = NULL;
+
+	OP_TRY(op_source_lines_symbols(files->lines, file->image, &symbols));
+	OP_TRY(op_symbols_download_source(symbols, files->lines->search,
+					  file->claim.file->path, &copy));
+	OP_TRY(op_source_text_read_copy(file->claim.file, copy, &text));
+	if (text.change)
+		return op_error_new(OP_ERROR_DATA, "%s %s", copy, text.change);
+	op_source_text_clear(&file->text);
+	file->text = text;
+	text = (struct op_source_text){};
+	return NULL;
+}
+
 struct op_error *op_annotated_files_read(struct op_annotated_files *files,
 					 struct op_annotated_file *file)
 {
@@ -93,6 +113,8 @@ struct op_error *op_annotated_files_read(struct op_annotated_files *files,
 
 	if (err && err->kind == OP_ERROR_NOMEM)
 		return err;
+	if ((err || file->text.change) && !op_failed(download(files, file)))
+		op_error_destroy(op_take(&err));
 	file->problem = err;
 	if (err && files->missing++ < MISSING_FILES_NAMED)
 		op_notify(files->notifier, "no source: %s%s%s", err->message,

@@ -13,6 +13,7 @@ struct op_annotated_file {
 		uint8_t md5[16]; /* zero if unknown */
 	} key;
 	struct op_source_claim claim;
+	uint32_t image; /* the first that has it */
 	struct op_source_text text; /* empty until read */
 	struct op_error *problem; /* why it could not be read */
 };

@@ -2,6 +2,8 @@
 
 #include <fnmatch.h>
 
+#include "libop/query/op_row_source.h"
+
 struct chains {
 	OP_VECTOR(struct op_code_address) addresses;
 	struct op_source_chain *found;
@@ -87,16 +89,13 @@ static struct op_error *add_row(struct op_source_annotation *annotation,
 	const struct op_report *report = annotation->report;
 	const struct op_row *row = &report->rows.items[position];
 	uint32_t image = row->key.place.image;
+	struct op_source_place own =
+		op_function_source(report, row->key.place, *chains);
 
-	/* A function may begin with code that was inlined into it. */
-	if (row->key.place.bounded && chains->count &&
-	    chains->places[chains->count - 1].file) {
-		const struct op_source_place *own =
-			&chains->places[chains->count - 1];
-		struct op_line_note note = { .key = { 0, own->line,
-						      position } };
+	if (row->key.place.bounded && own.file) {
+		struct op_line_note note = { .key = { 0, own.line, position } };
 
-		OP_TRY(op_annotated_files_add(files, image, own->file,
+		OP_TRY(op_annotated_files_add(files, image, own.file,
 					      &note.key.file));
 		OP_TRY(add_note(annotation, note, NULL));
 	}

@@ -6,6 +6,7 @@
 #include <pwd.h>
 #include <string.h>
 
+#include "libop/image/op_tree.h"
 #include "libutil/op_file.h"
 #include "libutil/op_time.h"
 
@@ -130,10 +131,11 @@ static struct op_error *find_real_path(int fd, const char *path, char **ret)
 }
 
 static struct op_error *read_at(const struct op_source_claim *claim,
-				const char *path, struct op_source_text *text)
+				const char *root, const char *path,
+				struct op_source_text *text)
 {
 	op_auto(vector) struct op_buffer content = {};
-	op_auto(fd) int fd = op_open_regular(AT_FDCWD, path);
+	op_auto(fd) int fd = op_tree_open(root, path);
 	struct stat status;
 
 	if (fd < 0 && errno == EINVAL)
@@ -226,7 +228,7 @@ struct op_error *op_source_text_read(const struct op_source_claim *claim,
 	op_for_each (path, &paths) {
 		op_auto(source_text) struct op_source_text found = {};
 		op_auto(error) struct op_error *err =
-			read_at(claim, *path, &found);
+			read_at(claim, search->root ?: "", *path, &found);
 
 		if (err && !refusal && err->os_code != ENOENT &&
 		    err->os_code != ENOTDIR)
@@ -243,6 +245,16 @@ struct op_error *op_source_text_read(const struct op_source_claim *claim,
 	}
 	return text->path ? NULL :
 			    explain(claim, op_take(&refusal), saved.lowered);
+}
+
+struct op_error *op_source_text_read_copy(const struct op_source_file *file,
+					  const char *path,
+					  struct op_source_text *text)
+{
+	const struct op_source_claim claim = { .file = file,
+					       .built = INT64_MAX };
+
+	return read_at(&claim, "", path, text);
 }
 
 void op_source_text_clear(struct op_source_text *text)

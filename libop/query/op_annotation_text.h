@@ -39,6 +39,10 @@ struct op_source_text {
 struct op_error *op_source_text_read(const struct op_source_claim *claim,
 				     const struct op_source_search *search,
 				     struct op_source_text *text);
+/** The same for a download at @path, whose date says nothing. */
+struct op_error *op_source_text_read_copy(const struct op_source_file *file,
+					  const char *path,
+					  struct op_source_text *text);
 void op_source_text_clear(struct op_source_text *text);
 #define op_drop_source_text op_source_text_clear
 

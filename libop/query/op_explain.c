@@ -23,8 +23,6 @@ static const struct reason by_kind[OP_IMAGE_KINDS] = {
 			      "record as root, or with kernel.kptr_restrict=0" },
 	[OP_IMAGE_KERNEL_CODE] = { "is code that the kernel generated and does not list",
 				   "record with net.core.bpf_jit_kallsyms=1" },
-	[OP_IMAGE_ANONYMOUS] = { "is code in memory that no file backs, as a JIT compiler makes it",
-				 "have the runtime write a perf map, as node --perf-basic-prof does" },
 	[OP_IMAGE_JIT] = { "has code that its JIT compiler's map does not list",
 			   "have the runtime write its map from its start" },
 	[OP_IMAGE_UNKNOWN] = { "stands for addresses in no known mapping: the process ended before its maps were read, or records were lost",
@@ -84,6 +82,28 @@ static struct op_error *explain_marker(const char *path, const char *problem)
 					  cause, problem),
 			     "%s",
 			     *cure ? cure : by_kind[OP_IMAGE_UNKNOWN].cure);
+}
+
+struct op_error *op_explain_anonymous(const struct op_profile *profile,
+				      const struct op_image_info *image,
+				      size_t others)
+{
+	const char *problem = op_profile_text(profile, image->problem);
+	char more[64] = "";
+
+	if (others)
+		snprintf(more, sizeof(more), ", like %zu more range%s,", others,
+			 others > 1 ? "s" : "");
+	return op_error_hint(
+		op_error_new(
+			OP_ERROR_MISSING,
+			"%s%s is code that no file backs, as a JIT compiler makes it, and %s",
+			op_profile_text(profile, image->key.path), more,
+			*problem ? problem :
+				   "no perf map or jitdump file was found"),
+		*problem ?
+			"record again with a whole map or jitdump file of the process's own; see \"JIT code\" in missing-names.md" :
+			"record again while the runtime writes one, as with node --perf-basic-prof or java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit");
 }
 
 struct op_error *op_explain_unnamed(const struct op_profile *profile,

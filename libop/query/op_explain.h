@@ -11,4 +11,8 @@
 OP_FAILS struct op_error *op_explain_unnamed(const struct op_profile *profile,
 					     const struct op_image_info *image,
 					     const struct op_symbols *symbols);
+/** The same for an anonymous @image that stands for @others as well. */
+struct op_error *op_explain_anonymous(const struct op_profile *profile,
+				      const struct op_image_info *image,
+				      size_t others);
 #endif

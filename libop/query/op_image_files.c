@@ -1,9 +1,7 @@
 #include "libop/query/op_image_files.h"
 
 #include "libop/query/op_images.h"
-
-/* A download is worth its time for an image on this share of all stacks. */
-static const double share_that_matters = 0.01;
+#include "libop/query/op_naming.h"
 
 bool op_image_may_have_files(const struct op_image_info *image)
 {
@@ -19,17 +17,18 @@ static void mark_stacks(const struct op_profile *profile, uint32_t image,
 {
 	for (size_t i = 0; i < profile->stacks.count; i++) {
 		const struct op_stack *stack = &profile->stacks.items[i];
-		const struct op_frame *frame = &profile->frames.items[stack->key.frame];
+		const struct op_frame *frame =
+			&profile->frames.items[stack->key.frame];
 
-		marks[i] = (stack->key.caller != OP_NONE && marks[stack->key.caller]) ||
+		marks[i] = (stack->key.caller != OP_NONE &&
+			    marks[stack->key.caller]) ||
 			   (frame->key.image == image &&
 			    !(unnamed && op_frame_is_named(profile, frame)));
 	}
 }
 
-/* With @unnamed, only the code of @image that has no name counts. */
-static bool is_worth_a_download(const struct op_profile *profile,
-				const struct op_image_info *image, bool unnamed)
+bool op_image_matters(const struct op_profile *profile,
+		      const struct op_image_info *image, bool unnamed)
 {
 	op_auto(free) bool *marks = calloc(profile->stacks.count + 1, 1);
 	uint64_t total = 0, within = 0;
@@ -42,7 +41,8 @@ static bool is_worth_a_download(const struct op_profile *profile,
 		if (marks[count->key.stack])
 			within += count->samples;
 	}
-	return within && (double)within >= share_that_matters * (double)total;
+	return within &&
+	       100 * (double)within >= OP_PERCENT_THAT_MATTERS * (double)total;
 }
 
 /* Search for the files of @image as if it had been at @path. */
@@ -63,7 +63,7 @@ static struct op_error *open_at(const struct op_profile *profile,
 		.owner = image->key.owner,
 		.has_exported = image->names == OP_NAMES_EXPORTED,
 		.minor = search->debuginfod &&
-			 !is_worth_a_download(profile, image, false),
+			 !op_image_matters(profile, image, false),
 	};
 
 	return op_symbols_open(&build, NULL, search, ret);
@@ -109,7 +109,7 @@ struct op_error *op_image_open_symbols(const struct op_profile *profile,
 				       struct op_symbols **best)
 {
 	OP_TRY(open_local(profile, image, search, best));
-	if (!search->debuginfod || !is_worth_a_download(profile, image, true))
+	if (!search->debuginfod || !op_image_matters(profile, image, true))
 		return NULL;
 	/* Only the binary tells where its file offsets were loaded. */
 	if (image->key.kind == OP_IMAGE_FILE_OFFSETS)

@@ -7,6 +7,12 @@
 /** Whether a file could be proved to be of the build of @image. */
 bool op_image_may_have_files(const struct op_image_info *image);
 /**
+ * Whether @image is on OP_PERCENT_THAT_MATTERS of the stacks. With @unnamed,
+ * only its code that has no name counts.
+ */
+bool op_image_matters(const struct op_profile *profile,
+		      const struct op_image_info *image, bool unnamed);
+/**
  * op_symbols_open() for @image, also at the other paths from which its build
  * ran, and from debuginfod if many of its samples lack names. The caller closes
  * *@best, also after a failure.

@@ -6,12 +6,30 @@
 #include "libop/query/op_images.h"
 #include "libutil/op_sort.h"
 
+/* Anonymous ranges that are unnamed for one reason, however small each is. */
+struct ranges {
+	uint32_t key; /* their problem, or if all are to be listed, the image */
+	size_t count;
+	struct op_unnamed_image sum; /* whose image has the most samples */
+	uint64_t most;
+};
+
+struct anonymous {
+	OP_TABLE(struct ranges) groups;
+};
+
+static void op_drop_anonymous(struct anonymous *anonymous)
+{
+	op_table_clear(&anonymous->groups);
+}
+
 /* One image, and its frames that counts refer to. */
 struct job {
 	struct op_profile *profile;
 	const struct op_naming *naming;
 	const uint64_t *samples; /* of each of the profile's frames */
 	uint64_t total;
+	struct anonymous *anonymous;
 	uint32_t image;
 	const struct op_sort_entry *frames;
 	size_t frame_count;
@@ -81,22 +99,6 @@ static struct op_error *stored_functions(const struct job *job,
 	return op_sort(functions->items, functions->count);
 }
 
-/* How many of @entries have a key of at most @key. */
-static size_t count_up_to(const struct sort_entries *entries, uint64_t key)
-{
-	size_t low = 0, high = entries->count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (entries->items[middle].key <= key)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 static struct op_error *borrow_names(const struct job *job)
 {
 	op_auto(vector) struct sort_entries functions = {};
@@ -107,7 +109,8 @@ static struct op_error *borrow_names(const struct job *job)
 
 		if (op_frame_is_named(job->profile, frame))
 			continue;
-		size_t below = count_up_to(&functions, frame->key.address);
+		size_t below = op_sorted_after(functions.items, functions.count,
+					       frame->key.address);
 
 		if (!below)
 			continue;
@@ -231,7 +234,9 @@ static bool is_worth_a_search(const struct job *job)
 		return false;
 	/* An earlier run in the session may have had a poorer source. */
 	if (image->names == OP_NAMES_COMPLETE)
-		return is_listed(job, count_unnamed(job));
+		return has_unnamed_frames(job) &&
+		       (is_listed(job, count_unnamed(job)) ||
+			op_image_matters(job->profile, image, true));
 	/* A vmlinux that the user names also brings the true addresses. */
 	return has_unnamed_frames(job) || (image->key.kind == OP_IMAGE_KERNEL &&
 					   names_a_kernel(job->naming->search));
@@ -255,12 +260,53 @@ static struct op_error *list_unnamed(const struct job *job,
 	return NULL;
 }
 
+static struct op_error *add_range(const struct job *job)
+{
+	struct op_unnamed_image rest = count_unnamed(job);
+	struct ranges first = { .key = job->naming->listed_from > 0 ?
+					       image_of(job)->problem :
+					       job->image };
+	uint32_t at = 0;
+
+	if (!rest.samples)
+		return NULL;
+	OP_TRY(op_table_intern(&job->anonymous->groups, &first, &at));
+	struct ranges *ranges = &job->anonymous->groups.items[at];
+
+	ranges->count++;
+	ranges->sum.samples += rest.samples;
+	ranges->sum.percent += rest.percent;
+	if (rest.samples > ranges->most) {
+		ranges->most = rest.samples;
+		ranges->sum.image = rest.image;
+	}
+	return NULL;
+}
+
+static struct op_error *list_ranges(const struct job *job,
+				    struct op_unnamed *unnamed)
+{
+	op_for_each (ranges, &job->anonymous->groups) {
+		if (!is_listed(job, ranges->sum))
+			continue;
+		OP_TRY(op_vector_reserve(unnamed, 1));
+		ranges->sum.why = op_explain_anonymous(
+			job->profile,
+			&job->profile->images.items[ranges->sum.image],
+			ranges->count - 1);
+		unnamed->items[unnamed->count++] = ranges->sum;
+	}
+	return NULL;
+}
+
 static struct op_error *name_image(struct job *job, struct op_unnamed *unnamed)
 {
 	op_auto(symbols) struct op_symbols *symbols = NULL;
 
 	if (image_of(job)->key.kind == OP_IMAGE_MARKER)
 		return NULL;
+	if (image_of(job)->key.kind == OP_IMAGE_ANONYMOUS)
+		return add_range(job);
 	if (is_worth_a_search(job)) {
 		OP_TRY(op_image_open_symbols(job->profile, image_of(job),
 					     job->naming->search, &symbols));
@@ -317,7 +363,9 @@ struct op_error *op_name_frames(struct op_profile *profile,
 	op_auto(vector) struct sort_entries frames = {};
 	op_auto(free) uint64_t *samples =
 		calloc(profile->frames.count, sizeof(*samples));
+	op_auto(anonymous) struct anonymous anonymous = {};
 	struct job job = { .profile = profile,
+			   .anonymous = &anonymous,
 			   .naming = naming,
 			   .samples = samples };
 
@@ -332,9 +380,12 @@ struct op_error *op_name_frames(struct op_profile *profile,
 	for (size_t at = 0; at < frames.count; at += job.frame_count) {
 		job.image = frames.items[at].key;
 		job.frames = frames.items + at;
-		job.frame_count = count_up_to(&frames, job.image) - at;
+		job.frame_count =
+			op_sorted_after(frames.items, frames.count, job.image) -
+			at;
 		OP_TRY(name_image(&job, unnamed));
 	}
+	OP_TRY(list_ranges(&job, unnamed));
 	op_table_reindex(&profile->frames);
 	op_table_reindex(&profile->images);
 	op_vector_sort(unnamed, by_falling_samples);

@@ -4,6 +4,9 @@
 #include "libop/db/op_profile.h"
 #include "libop/image/op_symbols.h"
 
+/** An image with this share of the samples is worth a message or a download. */
+#define OP_PERCENT_THAT_MATTERS 1.0
+
 struct op_unnamed_image {
 	uint32_t image;
 	uint64_t samples; /* that have no name */

@@ -13,13 +13,32 @@ bool op_needs_places(const struct op_report_options *options)
 	return options->debug_info;
 }
 
-/* A function may begin with inlined code, whose line is not its own. */
-static struct op_source_place place_in(const struct op_report *report,
-				       struct op_place function,
-				       struct op_source_chain chain)
+/* Inlined copies and the parts that a compiler splits off have no entry. */
+static bool has_entry(const struct op_report *report, struct op_place function)
 {
 	const char *name = op_profile_text(report->profile, function.name);
 
+	return !function.inlined && !strstr(name, ".cold") &&
+	       !strstr(name, ".__part");
+}
+
+/* Inlines are slow to find, since they lie in the far larger .debug_info. */
+static enum op_lines_detail detail_needed(const struct op_report *report)
+{
+	op_for_each (row, &report->rows)
+		if (!has_entry(report, row->key.place))
+			return OP_LINES_AND_INLINES;
+	return OP_LINES_ONLY;
+}
+
+struct op_source_place op_function_source(const struct op_report *report,
+					  struct op_place function,
+					  struct op_source_chain chain)
+{
+	const char *name = op_profile_text(report->profile, function.name);
+
+	if (chain.count && has_entry(report, function))
+		return *chain.opening;
 	if (chain.count && !function.inlined)
 		return chain.places[chain.count - 1];
 	for (uint32_t i = 0; i < chain.count; i++)
@@ -53,7 +72,7 @@ set_places(struct op_report *report, const struct op_row *row,
 {
 	if (row->key.place.bounded)
 		report->places[row->tallies] =
-			place_in(report, row->key.place, *chain++);
+			op_function_source(report, row->key.place, *chain++);
 	for (uint32_t i = 0; i < row->child_count; i++, chain++)
 		if (chain->count)
 			report->places[report->children
@@ -77,7 +96,7 @@ struct op_error *op_place_rows(struct op_report *report)
 	if (!chains || !report->places)
 		return op_error_nomem();
 	OP_TRY(op_source_lines_find(report->options->lines, addresses.items,
-				    addresses.count, OP_LINES_AND_INLINES,
+				    addresses.count, detail_needed(report),
 				    chains));
 	op_for_each (row, &report->rows)
 		next = set_places(report, row, next);

@@ -13,4 +13,12 @@ struct op_error *op_place_rows(struct op_report *report);
  */
 struct op_error *op_row_code(const struct op_report *report,
 			     const struct op_row *row, struct op_buffer *code);
+
+/**
+ * Where @function opens, given the @chain of its start. It may begin with
+ * inlined code, whose line is not its own.
+ */
+struct op_source_place op_function_source(const struct op_report *report,
+					  struct op_place function,
+					  struct op_source_chain chain);
 #endif

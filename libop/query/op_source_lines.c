@@ -50,19 +50,6 @@ struct op_error *op_source_lines_symbols(struct op_source_lines *lines,
 static struct op_error *open_dwarf(struct op_source_lines *lines,
 				   uint32_t image)
 {
-	const struct op_profile *profile = lines->profile;
-	const struct op_image_info *info = &profile->images.items[image];
-	const struct op_build build = {
-		.code = info->key.kind == OP_IMAGE_KERNEL ? OP_CODE_KERNEL :
-			info->key.kind == OP_IMAGE_MODULE ? OP_CODE_MODULE :
-							    OP_CODE_USER,
-		.path = op_profile_text(profile, info->key.path),
-		.id = op_profile_text(profile, info->key.id),
-		.debuglink = op_profile_text(profile, info->debuglink),
-		.debuglink_crc = info->debuglink_crc,
-		.kernel_release = op_kernel_release(profile),
-		.owner = info->key.owner,
-	};
 	struct op_symbols *symbols = NULL;
 
 	OP_TRY(op_source_lines_symbols(lines, image, &symbols));
@@ -71,7 +58,7 @@ static struct op_error *open_dwarf(struct op_source_lines *lines,
 	source->asked = true;
 	if (!symbols || source->dwarf)
 		return NULL;
-	return op_lines_open(&build, symbols, lines->search, &source->dwarf);
+	return op_lines_open(symbols, lines->search, &source->dwarf);
 }
 
 /* Look up the @count @addresses that @order lists, all of one image. */
@@ -116,6 +103,14 @@ struct op_error *op_source_lines_find(struct op_source_lines *lines,
 
 		end = op_sorted_after(order, count, image);
 		OP_TRY(open_dwarf(lines, image));
+		if (detail == OP_LINES_AND_INLINES &&
+		    lines->images[image].dwarf)
+			op_lines_expect_inlines(lines->images[image].dwarf);
+	}
+	for (size_t first = 0, end; first < count; first = end) {
+		uint32_t image = order[first].key;
+
+		end = op_sorted_after(order, count, image);
 		OP_TRY(find_in_image(&lines->images[image], addresses,
 				     order + first, end - first, detail,
 				     chains));
@@ -164,6 +159,11 @@ static struct op_error *why_no_lines(const struct op_source_lines *lines,
 	const char *path =
 		op_profile_text(profile, profile->images.items[image].key.path);
 
+	if (profile->images.items[image].key.kind == OP_IMAGE_JIT)
+		return op_error_new(
+			OP_ERROR_MISSING,
+			"%s is JIT code, of which only the names are kept",
+			path);
 	if (!dwarf)
 		return op_error_new(
 			OP_ERROR_MISSING,

@@ -75,7 +75,7 @@ static struct op_error *symbolize(const char *path, enum op_lines_detail detail)
 				  .kernel_release = "" };
 
 	OP_TRY(op_symbols_open(&build, elf, NULL, &symbols));
-	OP_TRY(op_lines_open(&build, symbols, NULL, &lines));
+	OP_TRY(op_lines_open(symbols, NULL, &lines));
 	return print_chains(lines, op_symbols_link_base(symbols), detail);
 }
 

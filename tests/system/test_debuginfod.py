@@ -14,6 +14,7 @@ import pytest
 from expect import SHARES, assert_shares
 from report import report
 from test_names import OTHER_BUILD, assert_unnamed, build_id, record, stripped_copy
+from test_opannotate import annotate, build, samples_at
 from trial import OurTrial
 
 LOOPBACK = "127.0.0.1"
@@ -230,3 +231,17 @@ def test_progress_shows_on_a_terminal_only(box, program, mock):
     os.close(terminal)
     os.close(screen)
     assert b"\rdebuginfod: stripped: " in shown and b"\r\033[K" in shown
+
+
+@pytest.mark.parametrize("is_right", [True, False])
+def test_a_missing_source_is_fetched_and_checked(box, mock, is_right):
+    source = build(box, compiler="clang")
+    record(box, "./mill")
+    asked = mock(sending(source.read_bytes() + (b"" if is_right else b"/* other */")))
+    annotate(box, "-s", "-i", "grind")
+    assert not asked
+    source.unlink()
+    result = annotate(box, "-s", "-i", "grind")
+    assert len(asked) == 1 and asked[0].endswith("mill.c")
+    assert (samples_at(result.stdout, "/* first") > 0) == is_right
+    assert ("no source" in result.stderr) != is_right

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -78,7 +79,9 @@ def test_a_map_is_found_inside_a_container(root, workload):
 def test_a_map_written_at_exit_names_samples_flushed_before(box, workload, maps):
     spent = truth(box.run("operf", "-e", CLOCK, workload("jit"), 5500, "late"))
     maps(spent["pid"]).unlink()
-    assert_samples(report(box).symbols["first"], spent["first"])
+    found = report(box, "--debug-info")
+    assert_samples(found.symbols["first"], spent["first"])
+    assert "is JIT code" in found.stderr
 
 
 def test_a_late_map_does_not_name_the_code_that_was_there_before(root, workload, maps):
@@ -103,6 +106,20 @@ def test_another_users_map_is_not_believed(root, workload, maps):
     found = report(root)
     assert "first" not in found.symbols
     assert "belongs to neither" in root.run("opreport", "--stats").stdout
+
+
+@pytest.mark.parametrize(
+    ("make", "reason"), [(os.symlink, "not a regular file"), (os.link, "second hard link")]
+)
+def test_a_linked_map_is_refused_with_its_reason(box, workload, maps, make, reason):
+    operf = box.start("operf", "-e", CLOCK, workload("jit"), 1000, "late")
+    path = maps(int(read_until(operf.stdout, "pid").split()[-1]))
+    with tempfile.NamedTemporaryFile(dir="/tmp") as other:
+        make(other.name, path)
+        operf.finish()
+    found = report(box)
+    assert "first" not in found.symbols
+    assert reason in found.stderr
 
 
 @pytest.mark.parametrize("option", ["--perf-basic-prof", "--perf-prof"])

@@ -53,6 +53,24 @@ def test_exported_functions_of_a_stripped_program_are_named(box, workload):
     assert_shares(report(box).symbols, used)
 
 
+def test_callers_from_a_stripped_run_are_named_by_an_unstripped_one(box):
+    """Only the stripped run passes through caller(), which is never sampled."""
+    (box.dir / "twice.c").write_text(
+        "#include <string.h>\n"
+        "char block[1 << 26]; void *(*volatile fill)(void *, int, size_t) = memset;\n"
+        "void caller(void) { for (int i = 0; i < 9; i++) fill(block, i, sizeof(block)); }\n"
+        "int main(int count, char **words) {\n"
+        "    if (count > 1) caller(); else for (long i = 0; i < 2e7; i++);\n"
+        "}\n"
+    )
+    box.run("gcc", "-Wl,--build-id=uuid", "twice.c", "-o", "full")
+    box.run("objcopy", "--strip-all", "full", "run")
+    record(box, "-g", "./run", "fill")
+    shutil.copy(box.dir / "full", box.dir / "run")
+    record(box, "-g", "--append", "./run")
+    assert ";main;caller;" in box.run("opreport", "--format=folded").stdout
+
+
 def test_a_stripped_program_gains_its_names_after_the_recording(anyone, workload):
     program = workload("shares")
     stripped, identity = stripped_copy(anyone, program), build_id(anyone, program)

@@ -209,6 +209,15 @@ def test_moved_sources_are_found(box):
     assert "/* first" not in annotate(box, "-s", "-d", "tree", "-b", "/gone/bu").stdout
 
 
+def test_links_under_root_stay_there(box):
+    source = build(box, flags=[f"-fdebug-prefix-map={box.dir}=/gone"])
+    record(box)
+    (box.mkdir("top/gone") / "mill.c").symlink_to(source)
+    assert "/* first" not in annotate(box, "-s", "--root=top").stdout
+    (box.mkdir(f"top{box.dir}") / "mill.c").write_text(MILL.replace("first", "inside"))
+    assert samples_at(annotate(box, "-s", "--root=top").stdout, "/* inside") > 0
+
+
 def test_files_are_chosen_by_glob_and_threshold(box, workload):
     record(box, workload("shares"), 100)
 

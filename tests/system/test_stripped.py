@@ -130,6 +130,18 @@ def test_minidebuginfo_is_read(box, workload, build_dir):
     assert_shares(report(box).symbols, SHARES)
 
 
+def test_what_minidebuginfo_leaves_out_is_explained(box, workload, build_dir):
+    need("xz")
+    if "#define HAVE_LZMA" not in (build_dir / "config.h").read_text():
+        pytest.skip("built without liblzma")
+    program = workload("shares")
+    box.run("objcopy", "--only-keep-debug", program, "mini")
+    box.run("objcopy", "-S", "-Kmain", "mini")
+    box.run("xz", "mini")
+    record(box, stripped_copy(box, program, "--add-section=.gnu_debugdata=mini.xz"), 100)
+    assert "its MiniDebugInfo names only some" in report(box).stderr
+
+
 @pytest.mark.parametrize(
     ("mode", "cgo"), [("exe", False), ("pie", False), ("exe", True), ("pie", True)]
 )

@@ -46,7 +46,7 @@ struct lines_image lines_open(const char *path, enum op_code code)
 
 	build.debuglink = op_elf_debuglink(elf, &build.debuglink_crc) ?: "";
 	assert_ok(op_symbols_open(&build, elf, NULL, &image.symbols));
-	assert_ok(op_lines_open(&build, image.symbols, NULL, &image.lines));
+	assert_ok(op_lines_open(image.symbols, NULL, &image.lines));
 	return image;
 }
 

@@ -243,3 +243,30 @@ TEST(module_is_relocated_as_the_kernel_places_it)
 		assert_ok(op_lines_explain(image.lines));
 	}
 }
+
+TEST(a_function_opens_on_its_own_line_whatever_comes_first)
+{
+	static const char *const compilers[] = { "gcc -O2", "gcc -Os -gdwarf-4",
+						 "gcc -O0", "clang -O2" };
+
+	unit_write_text(
+		"open.c",
+		"static inline int twice(int x) { return 2 * x; }\n"
+		"void before(volatile int *x) { *x = 1; int y = *x; (void)y; __builtin_unreachable(); }\n"
+		"int after(int x) {\n"
+		"	return twice(x);\n"
+		"}\n");
+	for (size_t i = 0; i < sizeof(compilers) / sizeof(*compilers); i++) {
+		unit_shell(
+			"%s -g -falign-functions=1 -shared -nostdlib -fPIC open.c -o open.so",
+			compilers[i]);
+		op_auto(lines_image) struct lines_image image =
+			lines_open("open.so", OP_CODE_USER);
+		uint64_t address = image_address("open.so", "after");
+		struct op_source_chain chain;
+
+		assert_ok(op_lines_find(image.lines, &address, 1, OP_LINES_ONLY,
+					&chain));
+		ck_assert_uint_eq(chain.opening->line, 3);
+	}
+}

@@ -121,3 +121,34 @@ TEST(dwz_file_that_is_not_the_right_one_gives_no_names)
 		assert_no_names("common.debug is not a regular file");
 	}
 }
+
+/* Open a stripped build with @flags, whose debug file is of one without. */
+static struct lines_image open_changed_binary(const char *flags)
+{
+	static const char link[] = "gcc -g -w -fPIC -shared -nostdlib "
+				   "-Wl,--build-id=0x11223344 other.c lib.c";
+
+	lines_write_sources();
+	unit_shell("%s -o old.so && %s %s -o full && "
+		   "objcopy --only-keep-debug old.so names && "
+		   "objcopy -S --add-gnu-debuglink=names full bare",
+		   link, link, flags);
+	return lines_open("./bare", OP_CODE_USER);
+}
+
+TEST(lines_follow_a_binary_that_was_moved)
+{
+	op_auto(lines_image) struct lines_image image =
+		open_changed_binary("-Wl,--section-start=.text=0x5010");
+
+	assert_chain(&image, image_address("full", "spot"), SPOT_CHAIN);
+	assert_line(&image, image_address("old.so", "spot"), "");
+}
+
+TEST(rewritten_code_has_no_lines)
+{
+	op_auto(lines_image) struct lines_image image =
+		open_changed_binary("-falign-functions=64");
+
+	assert_line(&image, image_address("old.so", "spot"), "");
+}

@@ -25,10 +25,10 @@ static void assert_lines_and_inlines(struct made_samples samples)
 	made_segment((struct made_run){},
 		     (struct made_samples[]){ samples, {} });
 	assert_report("-dgn -p . | tr -s ' ' | sed 's/^ *[0-9a-f]* //'",
-		      "3 100.000 lib.c:8 outer\n"
+		      "3 100.000 lib.c:7 outer\n"
 		      "3 100.000 inner.h:3\n");
 	assert_report("--tree --inline -gn -p . | tr -s ' '",
-		      "3 100.000 0 0 lib.c:8 outer\n"
+		      "3 100.000 0 0 lib.c:7 outer\n"
 		      "3 100.000 0 0 lib.c:4 middle (inlined)\n"
 		      "3 100.000 3 100.000 inner.h:3 inner (inlined)\n");
 }

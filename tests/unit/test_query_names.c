@@ -66,6 +66,20 @@ TEST(only_stats_list_an_image_with_few_unnamed_samples)
 			"Unnamed: [heap]\n  1 samples (0.10%)\n  reason: ");
 }
 
+#define RANGE(name) .image = (name), .kind = OP_IMAGE_ANONYMOUS
+TEST(small_anonymous_ranges_share_one_message)
+{
+	made_session(0, { 985, MILL, .function = "grind" }, { 4, RANGE("a") },
+		     { 6, RANGE("b") }, { 4, RANGE("c") },
+		     { 1, RANGE("d"), .problem = "its map is odd" });
+	const char *err = made_report("-l")->err;
+
+	assert_contains(err, "14 samples (1.4%) have no name: b, like 2 more");
+	ck_assert_str_eq(strchr(err, '\n'), "\n");
+	assert_contains(made_report("--stats")->out, "Unnamed: c\n  4 samples");
+	assert_contains(made_report("--stats")->out, "and its map is odd");
+}
+
 TEST(kernel_without_names_gets_its_reason_and_cure)
 {
 	made_session(0,
