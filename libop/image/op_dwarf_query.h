@@ -9,6 +9,7 @@ struct op_dwarf_query {
 	bool has_row;
 	uint32_t file, line; /* as the line table numbers them */
 	uint32_t first_file, first_line; /* the same of the first row there */
+	bool first_is_body; /* no prologue comes before that row */
 	uint32_t scope; /* the innermost that holds it, or OP_NONE */
 };
 

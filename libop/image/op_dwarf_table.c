@@ -140,6 +140,7 @@ bool op_dwarf_table_list(struct op_dwarf_table *table)
 struct row {
 	uint64_t address;
 	uint32_t file, line;
+	bool ends_prologue;
 };
 
 static const struct row first_row = { .file = 1, .line = 1 };
@@ -190,6 +191,7 @@ static void answer_next(struct machine *machine)
 		query->line = machine->previous.line;
 		query->first_file = machine->first.file;
 		query->first_line = machine->first.line;
+		query->first_is_body = machine->first.ends_prologue;
 		matches->items[matches->count++] = machine->next;
 	}
 	aim_at(machine, machine->next + 1);
@@ -209,6 +211,7 @@ OP_INLINE void emit_row(struct machine *machine)
 		machine->first = machine->row;
 	machine->address_was_set = false;
 	machine->previous = machine->row;
+	machine->row.ends_prologue = false;
 }
 
 static void set_address(struct machine *machine, struct op_reader *operands)
@@ -273,6 +276,9 @@ OP_INLINE void run_standard(struct machine *machine, unsigned int opcode)
 		break;
 	case DW_LNS_set_file:
 		machine->row.file = op_read_uleb(reader);
+		break;
+	case DW_LNS_set_prologue_end:
+		machine->row.ends_prologue = true;
 		break;
 	case DW_LNS_const_add_pc:
 		advance(machine,

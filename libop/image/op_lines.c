@@ -47,6 +47,10 @@ static struct op_error *open_files(struct op_lines *lines,
 	if (elf)
 		lines->file = op_dwarf_open(elf, &lines->trouble);
 	if (lines->file) {
+		GElf_Shdr header;
+
+		lines->is_go =
+			op_elf_find_section(elf, ".go.buildinfo", &header);
 		OP_TRY(find_moves(lines));
 		op_lines_open_alt(lines, search);
 	}

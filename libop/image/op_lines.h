@@ -31,8 +31,8 @@ struct op_source_chain {
 	uint32_t count;
 	/*
 	 * Where a function that is entered at the address opens, even if its
-	 * first instruction was inlined. Without its function; NULL if count is
-	 * 0.
+	 * first instruction was inlined. NULL if count is 0, or if it takes
+	 * OP_LINES_AND_INLINES to tell.
 	 */
 	const struct op_source_place *opening;
 };

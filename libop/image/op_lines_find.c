@@ -54,6 +54,23 @@ static void fill_calls(struct job *job, const struct op_dwarf_unit *unit,
 	}
 }
 
+/*
+ * The first row at a function's entry is its own, except that LLVM and Go leave
+ * that row out if there is no prologue. LLVM marks this. @places has room for
+ * one more.
+ */
+static const struct op_source_place *
+find_opening(struct job *job, const struct op_dwarf_query *query,
+	     struct op_source_place *places, uint32_t count)
+{
+	if (!query->has_row || query->first_is_body || job->lines->is_go)
+		return job->detail == OP_LINES_AND_INLINES ?
+			       &places[count - 1] :
+			       NULL;
+	places[count] = place_at(job, query->first_file, query->first_line);
+	return &places[count];
+}
+
 /* The scope of @query, if any, lies in @unit. */
 static void answer(struct job *job, const struct op_dwarf_unit *unit,
 		   const struct op_dwarf_query *query)
@@ -72,14 +89,12 @@ static void answer(struct job *job, const struct op_dwarf_unit *unit,
 		op_lines_allocate(job->lines, (count + 1) * sizeof(*places));
 	if (!places)
 		return;
-	places[0] = places[count] = first;
-	if (query->has_row)
-		places[count] =
-			place_at(job, query->first_file, query->first_line);
+	places[0] = first;
 	if (scope)
 		fill_calls(job, unit, scope, places);
-	job->answers[query->item] =
-		(struct op_source_chain){ places, count, places + count };
+	job->answers[query->item] = (struct op_source_chain){
+		places, count, find_opening(job, query, places, count)
+	};
 	job->unanswered--;
 }
 

@@ -25,6 +25,7 @@ struct op_lines {
 	struct op_symbols *symbols;
 	enum op_code code;
 	uint32_t owner;
+	bool is_go;
 	char *root; /* or NULL */
 	struct op_dwarf_file *file; /* NULL if there is no DWARF */
 	struct op_dwarf_file *alt, *package; /* of dwz and of dwp, or NULL */

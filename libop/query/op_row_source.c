@@ -22,22 +22,13 @@ static bool has_entry(const struct op_report *report, struct op_place function)
 	       !strstr(name, ".__part");
 }
 
-/* Inlines are slow to find, since they lie in the far larger .debug_info. */
-static enum op_lines_detail detail_needed(const struct op_report *report)
-{
-	op_for_each (row, &report->rows)
-		if (!has_entry(report, row->key.place))
-			return OP_LINES_AND_INLINES;
-	return OP_LINES_ONLY;
-}
-
 struct op_source_place op_function_source(const struct op_report *report,
 					  struct op_place function,
 					  struct op_source_chain chain)
 {
 	const char *name = op_profile_text(report->profile, function.name);
 
-	if (chain.count && has_entry(report, function))
+	if (chain.opening && has_entry(report, function))
 		return *chain.opening;
 	if (chain.count && !function.inlined)
 		return chain.places[chain.count - 1];
@@ -81,6 +72,36 @@ set_places(struct op_report *report, const struct op_row *row,
 	return chain;
 }
 
+/* Inlines are slow to find, so only the starts that need them get them. */
+static struct op_error *add_inlines(const struct op_report *report,
+				    const struct op_code_address *addresses,
+				    struct op_source_chain *chains)
+{
+	op_auto(vector) struct code_addresses starts = {};
+	op_auto(vector) struct op_numbers positions = {};
+	uint32_t at = 0;
+
+	op_for_each (row, &report->rows) {
+		if (row->key.place.bounded &&
+		    (!has_entry(report, row->key.place) ||
+		     (chains[at].count && !chains[at].opening))) {
+			OP_TRY(op_vector_push(&starts, addresses[at]));
+			OP_TRY(op_vector_push(&positions, at));
+		}
+		at += row->key.place.bounded + row->child_count;
+	}
+	op_auto(free) struct op_source_chain *found =
+		calloc(starts.count + 1, sizeof(*found));
+
+	if (!found)
+		return op_error_nomem();
+	OP_TRY(op_source_lines_find(report->options->lines, starts.items,
+				    starts.count, OP_LINES_AND_INLINES, found));
+	for (size_t i = 0; i < positions.count; i++)
+		chains[positions.items[i]] = found[i];
+	return NULL;
+}
+
 struct op_error *op_place_rows(struct op_report *report)
 {
 	op_auto(vector) struct code_addresses addresses = {};
@@ -96,8 +117,8 @@ struct op_error *op_place_rows(struct op_report *report)
 	if (!chains || !report->places)
 		return op_error_nomem();
 	OP_TRY(op_source_lines_find(report->options->lines, addresses.items,
-				    addresses.count, detail_needed(report),
-				    chains));
+				    addresses.count, OP_LINES_ONLY, chains));
+	OP_TRY(add_inlines(report, addresses.items, chains));
 	op_for_each (row, &report->rows)
 		next = set_places(report, row, next);
 	return NULL;

@@ -162,3 +162,18 @@ def test_xml_holds_the_code_that_objdump_shows(box, program):
     code = re.findall(r"^ +[0-9a-f]+:\t([0-9a-f ]+)", listing, re.MULTILINE)
     ours = profile.findtext(f"bytestable/bytes[@id='{first.get('id')}']")
     assert ours == "".join(code).replace(" ", "").upper()
+
+
+def test_a_function_without_a_prologue_is_placed_in_its_own_file(box):
+    """LLVM then starts its rows with those of the library code that it inlined."""
+    if not shutil.which("rustc"):
+        pytest.skip("needs rustc")
+    (box.dir / "leaf.rs").write_text(
+        "#[inline(never)] fn leaf(v: &[u64]) -> u64 { v.iter().fold(1, |a, b| a * b ^ a >> 3) }\n"
+        "fn main() { let v: Vec<u64> = (0..100000).collect();\n"
+        '    println!("{}", (0..500).map(|i| leaf(&v[i..])).sum::<u64>()); }\n'
+    )
+    subprocess.run(["rustc", "-O", "-g", "leaf.rs"], cwd=box.dir, check=True)
+    box.run("operf", "./leaf")
+    top = report(box, "--debug-info", "-i", "leaf::leaf").json["rows"][0]
+    assert (top["file"], top["line"]) == (str(box.dir / "leaf.rs"), 1)

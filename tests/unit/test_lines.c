@@ -267,6 +267,7 @@ TEST(a_function_opens_on_its_own_line_whatever_comes_first)
 
 		assert_ok(op_lines_find(image.lines, &address, 1, OP_LINES_ONLY,
 					&chain));
-		ck_assert_uint_eq(chain.opening->line, 3);
+		ck_assert(!chain.opening || chain.opening->line == 3);
+		ck_assert(chain.opening || *compilers[i] == 'c');
 	}
 }
