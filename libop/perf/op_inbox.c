@@ -80,7 +80,7 @@ static void remove_rings(struct op_inbox *inbox)
 static size_t process_ring_size(const struct op_sampler *sampler,
 				size_t sample_ring_size)
 {
-	size_t size = sampler->copies_stacks ? sample_ring_size / 8 :
+	size_t size = sampler->copies_stacks ? sample_ring_size / 16 :
 					       sample_ring_size * 4;
 
 	while (size > MAX_PROCESS_RING_SIZE ||

@@ -43,14 +43,10 @@ static struct op_rule finish_at_call(const struct op_cpu *cpu,
 	struct op_arm_frame *frame = &ahead->frame;
 
 	/* One that has yet to save lr was called from where lr points. */
+	if (ahead->pushed >> OP_ARM_LR & 1 && !rule.saved[OP_SAVED_RETURN])
+		return cpu->frameless;
 	if (rule.kind != OP_RULE_COMPACT)
-		return ahead->pushed >> OP_ARM_LR & 1 ?
-			       (struct op_rule){ OP_RULE_COMPACT,
-						 OP_RULE_INFERRED,
-						 OP_ARM_SP,
-						 0,
-						 {} } :
-			       rule;
+		return rule;
 	if (rule.cfa_register != OP_ARM_SP)
 		frame->sp = ahead->values[rule.cfa_register];
 	frame->sp.offset += rule.cfa_offset;

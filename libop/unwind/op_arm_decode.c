@@ -182,14 +182,30 @@ static uint32_t word_at(const struct op_code_window *code, size_t at)
 }
 
 /* Most words of ARM code start with the condition "always". */
+static int arm_words(const struct op_code_window *code, size_t here, int first,
+		     int last)
+{
+	int count = 0;
+
+	for (int i = first; i <= last; i++) {
+		size_t at = here + (size_t)(4 * (ptrdiff_t)i);
+
+		count += at < code->size && word_at(code, at) >> 28 == ALWAYS;
+	}
+	return count;
+}
+
+/* Data or the other mode may begin on either side. */
 bool op_arm_is_thumb(const struct op_code_window *code)
 {
-	size_t here = code->at + code->is_return, words = 0, always = 0;
+	size_t here = code->at + code->is_return;
+	int before = arm_words(code, here, -7, 0),
+	    after = arm_words(code, here, 0, 7);
 
-	for (size_t at = here - (here < 16 ? here & ~3U : 16);
-	     at + 4 <= code->size && words < 12; at += 4, words++)
-		always += word_at(code, at) >> 28 == ALWAYS;
-	return (code->address + code->is_return) % 4 || 2 * always <= words;
+	if ((code->address + code->is_return) % 4)
+		return true;
+	return before + after < 9 &&
+	       ((before < 5 && after < 5) || arm_words(code, here, -1, 1) < 2);
 }
 
 struct op_arm_instruction

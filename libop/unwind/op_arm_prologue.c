@@ -63,12 +63,27 @@ static struct op_rule follow(const struct op_cpu *cpu,
 	return at == end ? rule : (struct op_rule){};
 }
 
+static bool is_bare_leaf(const struct op_code_window *code, bool thumb)
+{
+	struct op_arm_instruction next;
+
+	for (size_t at = 0; at < code->at; at += next.size) {
+		next = op_arm_instruction_at(code, thumb, at);
+		if (grows_stack(next) || next.effect == OP_ARM_UNCLEAR ||
+		    next.effect == OP_ARM_CALL)
+			return false;
+	}
+	return code->from_start && !code->is_return;
+}
+
 struct op_rule op_arm_look_back(const struct op_cpu *cpu,
 				const struct op_code_window *code)
 {
 	bool thumb = op_arm_is_thumb(code);
 	size_t end = code->at + code->is_return, step = thumb ? 2 : WORD;
 
+	if (is_bare_leaf(code, thumb))
+		return cpu->frameless;
 	for (size_t at = end; at >= step;) {
 		at -= step;
 		if (!saves_link(op_arm_instruction_at(code, thumb, at)))
