@@ -136,16 +136,20 @@ struct op_error *op_elf_open(int fd, const char *path, struct op_elf **ret)
 	return NULL;
 }
 
-struct op_error *op_elf_open_path(const char *path, struct op_elf **ret)
+struct op_error *op_elf_open_result(int fd, const char *path,
+				    struct op_elf **ret)
 {
-	int fd = op_open_regular(AT_FDCWD, path);
-
 	if (fd < 0 && errno == EINVAL)
 		return op_error_new(OP_ERROR_DATA, "%s is not a regular file",
 				    path);
 	if (fd < 0)
 		return op_error_os(errno, "cannot open %s", path);
 	return op_elf_open(fd, path, ret);
+}
+
+struct op_error *op_elf_open_path(const char *path, struct op_elf **ret)
+{
+	return op_elf_open_result(op_open_regular(AT_FDCWD, path), path, ret);
 }
 
 struct op_elf *op_elf_hold(struct op_elf *elf)

@@ -75,4 +75,8 @@ bool op_elf_is_debug_file(const struct op_elf *elf);
 struct op_error *op_elf_crc(const struct op_elf *elf, uint32_t *ret);
 /** The XXH3 hash of the whole file. */
 struct op_error *op_elf_hash(const struct op_elf *elf, uint64_t *ret);
+
+/** op_elf_open() for what op_open_regular() has just returned, even -1. */
+struct op_error *op_elf_open_result(int fd, const char *path,
+				    struct op_elf **ret);
 #endif

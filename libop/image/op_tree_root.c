@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 
+#include "libop/image/op_elf_parts.h"
 #include "libop/image/op_tree.h"
 #include "libutil/op_file.h"
 
@@ -45,16 +46,7 @@ int op_tree_open(const char *root, const char *path)
 struct op_error *op_tree_open_elf(const char *root, const char *path,
 				  struct op_elf **ret)
 {
-	if (!below(root, path))
-		return op_elf_open_path(path, ret);
-	int fd = op_tree_open(root, path);
-
-	if (fd < 0 && errno == EINVAL)
-		return op_error_new(OP_ERROR_DATA, "%s is not a regular file",
-				    path);
-	if (fd < 0)
-		return op_error_os(errno, "cannot open %s", path);
-	return op_elf_open(fd, path, ret);
+	return op_elf_open_result(op_tree_open(root, path), path, ret);
 }
 
 char *op_tree_real_path(const char *root, const char *path)

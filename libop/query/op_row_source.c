@@ -106,6 +106,7 @@ struct op_error *op_place_rows(struct op_report *report)
 {
 	op_auto(vector) struct code_addresses addresses = {};
 
+	OP_TRY(op_vector_reserve(&addresses, report->rows.count + 1));
 	op_for_each (row, &report->rows)
 		OP_TRY(list_addresses(report, row, &addresses));
 	op_auto(free) struct op_source_chain *chains =
