@@ -32,9 +32,9 @@ OP_REQUIRE_LIB([iberty], [cplus_demangle])
 
 dnl liblzma is loaded at first use, so only its header is needed here.
 AC_ARG_WITH([lzma],
-	[AS_HELP_STRING([--without-lzma], [do not read MiniDebugInfo])])
+	[AS_HELP_STRING([--without-lzma], [read neither MiniDebugInfo nor .ko.xz])])
 AS_IF([test "$with_lzma" != no], [AC_CHECK_HEADER([lzma.h],
-	[AC_DEFINE([HAVE_LZMA], [1], [Whether MiniDebugInfo is read.])],
+	[AC_DEFINE([HAVE_LZMA], [1], [Whether xz is read.])],
 	[AS_IF([test "$with_lzma" = yes], [AC_MSG_ERROR([liblzma is missing])])])])
 
 dnl So is libdeflate.

@@ -7,6 +7,7 @@
 
 #include "libop/image/op_elf_parts.h"
 #include "libop/image/op_note.h"
+#include "libop/image/op_unpack.h"
 #include "libutil/op_bytes.h"
 #include "libutil/op_file.h"
 #include "libutil/op_text.h"
@@ -16,7 +17,8 @@
 #define FILE_TIME_STEP (20 * OP_MILLISECOND)
 
 enum {
-	MAX_NOTE_AREAS = 32
+	MAX_NOTE_AREAS = 32,
+	MAX_MODULE_MIB = 1024,
 };
 
 struct op_elf {
@@ -136,6 +138,31 @@ struct op_error *op_elf_open(int fd, const char *path, struct op_elf **ret)
 	return NULL;
 }
 
+static struct op_error *open_unpacked(int fd, const char *path,
+				      struct op_elf **ret)
+{
+	enum op_packing packing = op_module_packing(path);
+
+	if (packing == OP_NOT_PACKED)
+		return op_elf_open(fd, path, ret);
+	op_auto(fd) int packed = fd;
+	struct stat status;
+
+	if (fstat(packed, &status) < 0)
+		return op_error_os(errno, "cannot read %s", path);
+	struct op_error *err = op_unpack(
+		&(struct op_packed){ packing, packed, 0, status.st_size },
+		MAX_MODULE_MIB, &fd);
+
+	if (err)
+		return op_error_wrap(err, "%s", path);
+	/* The copy is as old as the file, and to be trusted no more. */
+	futimens(fd, (struct timespec[]){ status.st_atim, status.st_mtim });
+	OP_TRY(op_elf_open(fd, path, ret));
+	(*ret)->status.st_uid = status.st_uid;
+	return NULL;
+}
+
 struct op_error *op_elf_open_result(int fd, const char *path,
 				    struct op_elf **ret)
 {
@@ -144,7 +171,7 @@ struct op_error *op_elf_open_result(int fd, const char *path,
 				    path);
 	if (fd < 0)
 		return op_error_os(errno, "cannot open %s", path);
-	return op_elf_open(fd, path, ret);
+	return open_unpacked(fd, path, ret);
 }
 
 struct op_error *op_elf_open_path(const char *path, struct op_elf **ret)

@@ -17,7 +17,7 @@ struct op_elf;
  * OP_ERROR_DATA if it is not ELF.
  */
 struct op_error *op_elf_open(int fd, const char *path, struct op_elf **ret);
-/** op_open_regular(), then op_elf_open(). */
+/** op_open_regular(), then op_elf_open(). Unpacks a compressed module. */
 struct op_error *op_elf_open_path(const char *path, struct op_elf **ret);
 /** Take one more reference; each needs its op_elf_close(). */
 struct op_elf *op_elf_hold(struct op_elf *elf);

@@ -1,6 +1,7 @@
 #include "libop/image/op_modules.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 #include "libop/image/op_kernel_file.h"
 #include "libutil/op_text.h"
@@ -18,14 +19,18 @@ static bool parse(char *line, const char *sysfs, struct op_module *ret)
 	snprintf(ret->name, sizeof(ret->name), "%s", name);
 	op_auto(free) char *note =
 		op_format("%s/%s/notes/.note.gnu.build-id", sysfs, name);
+	struct stat status;
 
 	ret->id = note ? op_read_build_id_note(note) : NULL;
+	if (note && !stat(note, &status))
+		ret->loading = status.st_ino;
 	return true;
 }
 
 static bool is_same(const struct op_module *a, const struct op_module *b)
 {
-	return a->text == b->text && !strcmp(a->name, b->name) &&
+	return a->text == b->text && a->loading == b->loading &&
+	       !strcmp(a->name, b->name) &&
 	       !strcmp(a->id ? a->id : "", b->id ? b->id : "");
 }
 

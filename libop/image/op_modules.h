@@ -14,6 +14,7 @@ struct op_module {
 	char name[OP_MODULE_NAME_SIZE];
 	char *id; /* its hex build-id, or NULL */
 	uint64_t text, size;
+	uint64_t loading; /* differs each time that it is loaded */
 	/* Before this time another module may have been in its place. */
 	int64_t certain_since;
 };

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "libop/image/op_unpack.h"
 #include "libutil/op_table.h"
 #include "libutil/op_time.h"
 
@@ -43,8 +44,10 @@ static uint64_t name_key(const char *path)
 	size_t length = strnlen(name, NAME_MAX);
 	char plain[NAME_MAX] = "";
 
-	if (length > ending_length &&
-	    !strcmp(name + length - ending_length, ending))
+	if (op_module_packing(name) != OP_NOT_PACKED)
+		length = OP_MIN(length, (size_t)(strrchr(name, '.') - name));
+	else if (length > ending_length &&
+		 !strcmp(name + length - ending_length, ending))
 		length -= ending_length;
 	for (size_t i = 0; i < length; i++)
 		plain[i] = (char)(name[i] == '-' ? '_' : name[i]);

@@ -14,7 +14,8 @@ struct op_error *op_tree_find(const char *root, const char *name,
 
 /**
  * Whether the last parts of two paths are the same but for a ".debug" ending,
- * and for '-' against '_', which modules' names do not tell apart.
+ * for a module's compression, and for '-' against '_', which modules' names do
+ * not tell apart.
  */
 bool op_same_file_name(const char *a, const char *b);
 

@@ -187,3 +187,59 @@ TEST(build_id_is_read_from_among_the_kernels_notes)
 	unit_write_file("notes", &notes, sizeof(notes) - 2);
 	ck_assert_ptr_null(op_read_build_id_note("notes"));
 }
+
+static const struct op_build demo = { .code = OP_CODE_MODULE,
+				      .path = "demo",
+				      .id = ID,
+				      .kernel_release = RELEASE };
+static const char *const compressors[] = { "gzip", "zstd -q --rm",
+#ifdef HAVE_LZMA
+					   "xz --check=crc32"
+#endif
+};
+
+/* With its random bytes and its zeros, it spans blocks in and out. */
+static struct op_symbols *compressed_module(const char *compressor,
+					    const char *then)
+{
+	op_auto(search) struct op_search search = {};
+	static int trees;
+
+	unit_write_text("module.s",
+			ASM_FUNCTION(work, 300000) ".incbin \"noise\"\n");
+	unit_shell(
+		"d=tree%d && mkdir $d && head -c 99999 /dev/urandom >noise && "
+		"gcc -c module.s && cd $d && "
+		"ld -r --build-id=0x" ID " ../module.o -o demo.ko && "
+		"%s demo.ko && %s demo.ko.*",
+		++trees, compressor, then);
+	assert_ok(op_texts_add(&search.image_paths, "tree%d", trees));
+	return image_search(demo, &search);
+}
+
+TEST(compressed_modules_are_read_unless_cut_short)
+{
+	for (size_t i = 0; i < OP_COUNT_OF(compressors); i++) {
+		op_auto(symbols) struct op_symbols *whole =
+			compressed_module(compressors[i], "true");
+		op_auto(symbols) struct op_symbols *cut =
+			compressed_module(compressors[i], "truncate -s -9");
+
+		assert_name(whole, 299999, "work");
+		assert_name(cut, 299999, "?");
+		assert_explains(cut, "cut short");
+	}
+}
+
+TEST(unpacking_does_not_make_a_strangers_module_trusted)
+{
+	if (geteuid()) {
+		unit_skip("needs root");
+		return;
+	}
+	op_auto(symbols) struct op_symbols *symbols =
+		compressed_module("gzip", "chown 4321");
+
+	assert_name(symbols, 0, "?");
+	assert_explains(symbols, "4321");
+}
