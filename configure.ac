@@ -60,7 +60,12 @@ AC_ARG_WITH([disassembler], [AS_HELP_STRING([--without-disassembler],
 	[do without libopcodes: opannotate -a lists bare addresses])])
 AS_IF([test "$with_disassembler" != no], [
 	op_libs=$LIBS
-	AC_SEARCH_LIBS([disassemble_set_printf], [opcodes-multiarch opcodes],
+	dnl Debian's multiarch library has 64-bit addresses even where the one
+	dnl header says 32, and would then write past the structures that we give it.
+	AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#include <bfd.h>]],
+		[[_Static_assert(sizeof(bfd_vma) == 8, "");]])],
+		[op_opcodes='opcodes-multiarch opcodes'], [op_opcodes=opcodes])
+	AC_SEARCH_LIBS([disassemble_set_printf], [$op_opcodes],
 		[AC_DEFINE([HAVE_DISASSEMBLER], [1], [libopcodes 2.39 or newer])
 		 AC_SUBST([DISASSEMBLER_LIBS], [$ac_cv_search_disassemble_set_printf])],
 		[AC_MSG_ERROR([libopcodes is missing: run scripts/install-deps, or give --without-disassembler])])

@@ -5,6 +5,7 @@
 #include "libop/image/op_kallsyms_query.h"
 
 #include <linux/bpf.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -140,6 +141,17 @@ void op_kallsyms_query_close(struct op_kallsyms_query *query)
 	free(query);
 }
 
+/* The kernel's list puts these in "[bpf]", but its look-up names no module. */
+static bool is_bpf_code(const char *name)
+{
+	char tag[2 * BPF_TAG_SIZE + 1];
+
+	if (sscanf(name, "bpf_prog_%16[0-9a-f]", tag) == 1)
+		return strlen(tag) == sizeof(tag) - 1;
+	return sscanf(name, "bpf_trampoline_%1[0-9]", tag) == 1 ||
+	       !strcmp(name, "bpf_dispatcher_xdp");
+}
+
 static bool ask(struct op_kallsyms_query *query, uint64_t address,
 		struct op_kernel_symbol *ret)
 {
@@ -156,7 +168,9 @@ static bool ask(struct op_kallsyms_query *query, uint64_t address,
 	ret->start = address - strtoull(at, &at, 16);
 	ret->size = *at == '/' ? strtoull(at + 1, &at, 16) : 0;
 	strsep(&at, "[");
-	ret->module = at ? strsep(&at, "]") : "";
+	ret->module = at		     ? strsep(&at, "]") :
+		      is_bpf_code(ret->name) ? "bpf" :
+					       "";
 	return address - ret->start < ret->size;
 }
 
