@@ -24,7 +24,7 @@ BOARDS = {
 BOOT_OPTIONS = "panic=-1 quiet sysctl.kernel.perf_cpu_time_max_percent=0"
 # The self-tests and key checks of a boot cost seconds under emulation.
 BOOT_OPTIONS += " cryptomgr.notests"
-LOADED_AT_FIRST_USE = ["libdw.so.1", "liblzma.so.5", "libgcc_s.so.1"]
+LOADED_AT_FIRST_USE = ["libdeflate.so.0", "libdw.so.1", "liblzma.so.5", "libgcc_s.so.1"]
 
 
 def archive(files):
@@ -250,7 +250,7 @@ class Guest:
                 self.run("insmod", path)
 
     def mount_disk(self, path):
-        self.load_modules("virtio_blk", "ext4")
+        self.load_modules("virtio_blk", "crc32c_generic", "ext4")
         self.sh(f"mkdir -p {path} && mount -t ext4 -r /dev/vda {path}")
 
     def is_alive(self):
