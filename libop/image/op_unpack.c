@@ -152,6 +152,8 @@ static struct op_error *drain(struct decoder *decoder, int fd, int limit_mib,
 
 	do {
 		out->pos = 0;
+		/* The analyzer believes that start() can fail with no error. */
+		// NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage)
 		enum progress progress = decoder->step(decoder);
 
 		*ended = progress == ENDED;
