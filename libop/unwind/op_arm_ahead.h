@@ -7,7 +7,8 @@
 #define OP_ARM_AHEAD_H
 #include "libop/unwind/op_arm_frame.h"
 
-/** @at_calls is the function's rule from .ARM.exidx, or OP_RULE_NONE. */
+/** @at_calls is the function's rule from .ARM.exidx, or OP_RULE_NONE to
+ * read the prologue instead. */
 struct op_rule op_arm_look_ahead(const struct op_cpu *cpu,
 				 const struct op_code_window *code,
 				 struct op_rule at_calls);

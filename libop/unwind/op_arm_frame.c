@@ -25,7 +25,8 @@ struct op_rule op_arm_frame_rule(const struct op_cpu *cpu,
 		OP_RULE_COMPACT, 0, frame->sp.base, frame->sp.offset, {}
 	};
 
-	if (frame->popped >> OP_ARM_SP & 1)
+	if (frame->popped >> OP_ARM_SP & 1 || frame->sp.base == OP_ARM_PC ||
+	    (frame->sp.base == OP_ARM_SP && frame->sp.offset < 0))
 		return (struct op_rule){};
 	for (int i = 0; i < cpu->convention.saved_count; i++) {
 		unsigned int number = cpu->convention.saved[i];
@@ -68,10 +69,15 @@ static bool follow(struct op_reader *in, struct op_arm_frame *frame)
 	case 0xb1:
 		op_arm_frame_pop(frame, operand & 15);
 		return operand && operand < 16;
-	case 0xb2:
+	case 0xb2: {
+		uint64_t words = op_read_uleb(in);
+
 		frame->sp.offset +=
-			0x204 + WORD * (int)(op_read_uleb(in) & 0xffffff);
+			0x204 +
+			WORD * (int)OP_MIN(words,
+					   (uint64_t)MAX_FRAME_SIZE / WORD);
 		return true;
+	}
 	case 0xb3:
 	case 0xc8:
 	case 0xc9: /* floating-point registers */

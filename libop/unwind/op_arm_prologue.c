@@ -7,6 +7,7 @@
 
 enum {
 	WORD = 4,
+	SPILL_REACH = 8,
 	MAX_FRAME_SIZE = 1 << 24
 };
 
@@ -24,6 +25,30 @@ static bool grows_stack(struct op_arm_instruction instruction)
 		(instruction.from != OP_ARM_SP || instruction.amount < 0));
 }
 
+/* Room for arguments that came in registers is made before lr is pushed. */
+static int32_t spilled_before(const struct op_code_window *code, bool thumb,
+			      size_t at)
+{
+	for (int left = SPILL_REACH; left && at >= (thumb ? 2U : WORD);
+	     left--) {
+		at = at < WORD ? 0 : op_arm_previous(code, thumb, at);
+		struct op_arm_instruction before =
+			op_arm_instruction_at(code, thumb, at);
+
+		if (before.effect == OP_ARM_PUSH)
+			return WORD * __builtin_popcount(before.mask);
+		if (grows_stack(before))
+			return before.amount >= -4 * WORD &&
+					       before.from == OP_ARM_SP ?
+				       -before.amount :
+				       0;
+		if (before.effect != OP_ARM_NOTHING &&
+		    before.effect != OP_ARM_ADD)
+			break;
+	}
+	return 0;
+}
+
 /* Fails if the stack may grow after the prologue, or @end is no boundary. */
 static struct op_rule follow(const struct op_cpu *cpu,
 			     const struct op_code_window *code, bool thumb,
@@ -31,11 +56,7 @@ static struct op_rule follow(const struct op_cpu *cpu,
 {
 	struct op_arm_instruction next = op_arm_instruction_at(code, thumb, at);
 	struct op_arm_frame frame = op_arm_frame_start();
-	struct op_arm_instruction before =
-		op_arm_instruction_at(code, thumb,
-				      at - (at >= WORD && !thumb ? WORD :
-					    at >= 2		 ? 2 :
-								   0));
+	int32_t spilled = spilled_before(code, thumb, at);
 	uint32_t pushed = next.mask;
 	bool in_prologue = true;
 
@@ -50,13 +71,12 @@ static struct op_rule follow(const struct op_cpu *cpu,
 		if (grows_stack(next))
 			frame.sp.offset -= next.amount;
 		else if (next.effect != OP_ARM_NOTHING &&
+			 next.effect != OP_ARM_BRANCH &&
 			 next.effect != OP_ARM_ADD)
 			in_prologue = false;
 	}
 	op_arm_frame_pop(&frame, pushed);
-	/* A function with variable arguments spills those first. */
-	if (before.effect == OP_ARM_PUSH && before.mask < 16)
-		op_arm_frame_pop(&frame, before.mask);
+	frame.sp.offset += spilled;
 	struct op_rule rule = op_arm_frame_rule(cpu, &frame);
 
 	rule.flags = OP_RULE_INFERRED;
@@ -84,15 +104,15 @@ struct op_rule op_arm_look_back(const struct op_cpu *cpu,
 
 	if (is_bare_leaf(code, thumb))
 		return cpu->frameless;
+	if (end > code->size)
+		return (struct op_rule){};
 	for (size_t at = end; at >= step;) {
 		at -= step;
 		if (!saves_link(op_arm_instruction_at(code, thumb, at)))
 			continue;
 		/* It may be the second half of a longer instruction. */
 		if (thumb && at >= 2 &&
-		    op_arm_instruction_at(code, true, at - 2).size == WORD &&
-		    (at < WORD ||
-		     op_arm_instruction_at(code, true, at - WORD).size != WORD))
+		    op_arm_previous(code, true, at + 2) != at)
 			continue;
 		return follow(cpu, code, thumb, at, end);
 	}

@@ -33,11 +33,14 @@ static struct op_rule infer(const struct op_cpu *cpu,
 		return op_arm_look_back(cpu, code);
 	if (code->is_stub || (code->from_start && !code->at))
 		return cpu->frameless;
-	/* Without bounds, the last prologue may be another function's. */
-	return op_arm_look_ahead(cpu, code,
-				 code->from_start ?
-					 op_arm_look_back(cpu, code) :
-					 (struct op_rule){});
+	struct op_rule rule = op_arm_look_ahead(cpu, code, (struct op_rule){});
+
+	if (rule.kind || !code->from_start)
+		return rule;
+	/* A frame that was made before may be gone by now, but none stays none.
+	 */
+	rule = op_arm_look_back(cpu, code);
+	return rule.cfa_offset ? (struct op_rule){} : rule;
 }
 
 static uint64_t code_address(uint64_t address)
@@ -59,9 +62,8 @@ static int32_t signal_context(const unsigned char *code, size_t size)
 		return 0;
 	uint32_t first = number_at(code, 4), second = number_at(code + 4, 4);
 
-	if (first >> 8 == 0xe3a070 && second >> 24 == 0xef)
-		call = first & 0xff;
-	else if (first >> 8 == 0xdf0027)
+	if ((first >> 8 == 0xe3a070 && second >> 24 == 0xef) ||
+	    first >> 8 == 0xdf0027)
 		call = first & 0xff;
 	else if ((first & 0xff00ffff) == 0x0700f04f &&
 		 (second & 0xffff) == 0xdf00)

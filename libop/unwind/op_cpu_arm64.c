@@ -7,7 +7,8 @@ enum {
 	LR = 30,
 	SP = 31,
 	INSTRUCTION_SIZE = 4,
-	PROLOGUE_REACH = 16
+	MAX_INSTRUCTIONS = 256,
+	MAX_PATHS = 32
 };
 
 static uint32_t instruction_at(const unsigned char *code, size_t at)
@@ -36,10 +37,30 @@ static bool sets_frame(uint32_t word)
 	return (word & 0xffc003ff) == 0x910003fd;
 }
 
-/* ldp x29, x30, [sp...] */
-static bool leaves_frame(uint32_t word)
+/* ldp or ldr of x30, from the stack */
+static bool restores_link(uint32_t word)
 {
-	return (word & 0xfe407fff) == 0xa8407bfd;
+	return (word & 0xfe407fe0) == 0xa8407be0 ||
+	       (word & 0xfe4003ff) == 0xa84003fe ||
+	       (word & 0xfec003ff) == 0xf84003fe;
+}
+
+/* b; and br, with or without a signed pointer. */
+static bool never_goes_on(uint32_t word)
+{
+	return word >> 26 == 5 || (word & 0xfefff000) == 0xd61f0000 ||
+	       is_return(word);
+}
+
+/* How far b, b.cond, cbz, cbnz, tbz or tbnz leads; else 0. */
+static int32_t branch_distance(uint32_t word)
+{
+	if (word >> 26 == 5)
+		return (int32_t)(word << 6) >> 4;
+	if (word >> 24 == 0x54 || (word >> 25 & 0x3f) == 0x1a)
+		return (int32_t)(word >> 5 << 13) >> 11;
+	return (word >> 25 & 0x3f) == 0x1b ? (int32_t)(word >> 5 << 18) >> 16 :
+					     0;
 }
 
 static bool ends_with_call(const struct op_cpu *cpu, const unsigned char *code,
@@ -50,20 +71,66 @@ static bool ends_with_call(const struct op_cpu *cpu, const unsigned char *code,
 	       is_call(instruction_at(code, size - INSTRUCTION_SIZE));
 }
 
-static bool is_before_prologue(const struct op_code_window *code)
-{
-	for (size_t at = code->at, left = PROLOGUE_REACH;
-	     left-- && at + INSTRUCTION_SIZE <= code->size;
-	     at += INSTRUCTION_SIZE) {
-		uint32_t word = instruction_at(code->bytes, at);
+/* Where the return address is. */
+enum link {
+	UNDECIDED,
+	IN_REGISTER,
+	ON_STACK
+};
 
-		if (sets_frame(word) || is_return(word))
-			return true;
-		if (is_call(word) || leaves_frame(word) ||
-		    word >> 26 == 5 /* b */)
-			return false;
+struct paths {
+	size_t starts[MAX_PATHS], count;
+};
+
+static void add_path(struct paths *paths, size_t start)
+{
+	for (size_t i = 0; i < paths->count; i++)
+		if (paths->starts[i] == start)
+			return;
+	if (paths->count < MAX_PATHS)
+		paths->starts[paths->count++] = start;
+}
+
+/* Any way that the code may take will do, even into a tail call. */
+static enum link look_ahead(const struct op_code_window *code)
+{
+	struct paths paths = { { code->at }, 1 };
+	int left = MAX_INSTRUCTIONS;
+
+	for (size_t i = 0; i < paths.count; i++)
+		for (size_t at = paths.starts[i];
+		     at < code->size && code->size - at >= INSTRUCTION_SIZE &&
+		     left-- > 0;
+		     at += INSTRUCTION_SIZE) {
+			uint32_t word = instruction_at(code->bytes, at);
+
+			if (sets_frame(word) || is_return(word))
+				return IN_REGISTER;
+			if (is_call(word) || restores_link(word))
+				return ON_STACK;
+			if (branch_distance(word))
+				add_path(&paths, at + branch_distance(word));
+			if (never_goes_on(word))
+				break;
+		}
+	return UNDECIDED;
+}
+
+/* What the instructions did that run straight up to here. */
+static enum link look_behind(const struct op_code_window *code)
+{
+	for (size_t at = code->at; at >= INSTRUCTION_SIZE;) {
+		uint32_t word =
+			instruction_at(code->bytes, at -= INSTRUCTION_SIZE);
+
+		if (restores_link(word))
+			return IN_REGISTER;
+		if (is_call(word) || sets_frame(word))
+			return ON_STACK;
+		if (never_goes_on(word))
+			break;
 	}
-	return false;
+	return UNDECIDED;
 }
 
 /* Without a table, only the frame pointer and the link register are known. */
@@ -82,11 +149,17 @@ static struct op_rule infer(const struct op_cpu *cpu,
 		has_called |= is_call(instruction_at(code->bytes, at));
 	}
 	linked.flags |= OP_RULE_HIDES_SP;
-	if (!code->is_return &&
-	    (is_before_prologue(code) ||
-	     (code->from_start && !has_frame && !has_called)))
+	enum link link = code->is_return  ? ON_STACK :
+			 look_ahead(code) ?:
+					    look_behind(code);
+
+	if (link == IN_REGISTER ||
+	    (!code->is_return && code->from_start && !has_frame && !has_called))
 		return linked;
-	return has_frame ? cpu->framed : (struct op_rule){};
+	/* A JIT compiler's jumps through a register are seldom tail calls. */
+	return has_frame && (link == ON_STACK || code->is_generated) ?
+		       cpu->framed :
+		       (struct op_rule){};
 }
 
 /* A signature fills the bits above those that addresses have on this kernel. */
