@@ -74,5 +74,5 @@ struct op_error *op_cpu_type_choose(const char *name)
 	return op_error_hint(
 		op_error_new(OP_ERROR_USAGE,
 			     "no events are known for the CPU type %s", name),
-		"name a CPU of this architecture, as in i386/skylake, amd64_fam19h_zen3 or arm/armv8-ca53");
+		"name a CPU of this machine's architecture: on x86 as in i386/skylake or amd64_fam19h_zen3, on ARM as in arm/armv8-ca53");
 }

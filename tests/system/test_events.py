@@ -83,6 +83,7 @@ def test_ophelp_answers_front_ends(unprivileged):
     assert "at least 45000" in refusal("--callgraph=8", "-e", "cycles:44999")
     assert "no unit mask 0x77" in refusal("-e", "longest_lat_cache:6000:0x77")
     assert "did you mean LONGEST_LAT_CACHE" in refusal("longest_lat_cahce")
+    assert "on ARM as in" in unprivileged.refused("ophelp", "-c", "arm/armv8-ca53")
     assert "CPU type i386/z80" in unprivileged.refused("ophelp", "-c", "i386/z80")
 
 
