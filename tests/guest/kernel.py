@@ -9,7 +9,7 @@ PERIOD = 1_000_000
 CLOCK = f"--events=cpu-clock:{PERIOD}"
 # Debian builds this hash as a module everywhere, and no guest has it in hardware.
 MODULE, MODULE_FUNCTION = "rmd160", "rmd160_transform"
-HASHING = f"kernel_hash 8 {MODULE}"
+HASHING = f"kernel_hash 16 {MODULE}"
 ENOUGH = 10  # of the hundred or more samples that a job gives
 
 

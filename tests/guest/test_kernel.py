@@ -128,9 +128,9 @@ def test_a_cpu_is_sampled_whenever_it_is_online(guest, at_first):
     try:
         with guest.recording("--system-wide", "--separate-cpu", "--frequency=1000"):
             guest.sh(
-                f"""echo 1 >{switch}; sleep 0.5; taskset 2 ./first 8 {MODULE}
+                f"""echo 1 >{switch}; sleep 0.5; taskset 2 ./first 16 {MODULE}
                 echo 0 >{switch}; {HASHING}
-                echo 1 >{switch}; sleep 0.5; taskset 2 ./again 8 {MODULE}"""
+                echo 1 >{switch}; sleep 0.5; taskset 2 ./again 16 {MODULE}"""
             )
     finally:
         guest.sh(f"echo 1 >{switch}")

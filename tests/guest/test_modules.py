@@ -44,7 +44,7 @@ def by_program(guest):
 )
 def test_a_module_in_the_place_of_another_gets_only_its_own_samples(guest, user):
     prepare_swapping(guest)
-    hashing = "./{0} 24 {0}; sleep 1"
+    hashing = "./{0} 48 {0}; sleep 1"
     with guest.sysctl("kernel.perf_event_paranoid=0"):
         with guest.recording("--system-wide", CLOCK, user=user):
             guest.sh(hashing.format(MODULE))
@@ -59,10 +59,10 @@ def test_a_module_in_the_place_of_another_gets_only_its_own_samples(guest, user)
 def test_a_module_that_came_and_went_unseen_is_not_taken_for_its_neighbour(one_guest):
     prepare_swapping(one_guest)
     with one_guest.recording("--system-wide", CLOCK):
-        one_guest.sh(f"./{MODULE} 8 {MODULE}; sleep 0.5; kill -STOP $(pidof operf)")
+        one_guest.sh(f"./{MODULE} 16 {MODULE}; sleep 0.5; kill -STOP $(pidof operf)")
         try:
             swap(one_guest, MODULE, OTHER)
-            one_guest.sh(f"./{OTHER} 24 {OTHER}")
+            one_guest.sh(f"./{OTHER} 48 {OTHER}")
             swap(one_guest, OTHER, MODULE)
         finally:
             one_guest.sh("kill -CONT $(pidof operf)")

@@ -36,11 +36,11 @@ def make_disk(kernel, folder):
     return vmlinux, next(debug.rglob(f"{MODULE}.ko"))
 
 
-def assert_lines_agree(arch, found, file, *options):
-    """Compare each sampled address with what binutils says of it."""
+def assert_lines_agree(found, addr2line, base=0):
+    """Compare each sampled address with what that command says of it."""
     compared = 0
-    addresses = [row["address"] for row in found]
-    said = output(tool(arch, "addr2line"), "-e", file, *options, *addresses).splitlines()
+    addresses = [hex(base + int(row["address"], 16)) for row in found]
+    said = output(*addr2line, *addresses).splitlines()
     for row, line in zip(found, said, strict=True):
         path, number = re.match(r"(.*):(\d+|\?)", line).groups()
         if number not in "0?":
@@ -53,6 +53,9 @@ def assert_lines_agree(arch, found, file, *options):
 @pytest.mark.parametrize("arch", debian.FLAVOURS)
 def test_from_a_stripped_vmlinux_to_source_lines(arch, tmp_path):
     vmlinux, module = make_disk(debian.kernel(arch), tmp_path)
+    # binutils misnames some files of DWARF 5, and LLVM cannot be told a section.
+    for_kernel = ["llvm-addr2line", "-e", vmlinux]
+    for_module = [tool(arch, "addr2line"), "-e", module, "--section=.text"]
     with Guest(arch, disk=tmp_path) as guest:
         guest.mount_disk("/mnt")
         prepare_hashing(guest)
@@ -76,11 +79,13 @@ def test_from_a_stripped_vmlinux_to_source_lines(arch, tmp_path):
         after = report(guest, "--debug-info", "--details").json["rows"]
         kernel = [row for row in after if row["kind"] == "kernel"]
         assert sum(row["samples"] for row in kernel) == names.total()
-        assert_lines_agree(arch, kernel, vmlinux)
+        # Addresses that were recorded without a vmlinux count from _stext.
+        stext = re.search(r"(\w+) T _stext\n", output(tool(arch, "nm"), vmlinux))[1]
+        assert_lines_agree(kernel, for_kernel, base=int(stext, 16))
         in_module = [row for row in after if row["image"] == MODULE]
-        assert_lines_agree(arch, in_module, module, "--section=.text")
+        assert_lines_agree(in_module, for_module)
 
         guest.sh(f"operf {CLOCK} {HASHING}")
         anew = rows(guest, "kernel", "--debug-info", "--details")
         assert {Path(row["image"]).name for row in anew} == {vmlinux.name}
-        assert_lines_agree(arch, anew, vmlinux)
+        assert_lines_agree(anew, for_kernel)

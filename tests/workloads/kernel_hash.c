@@ -1,5 +1,6 @@
-/* kernel_hash MEGABYTES ALGORITHM: have the kernel hash that much. */
+/* kernel_hash MEGABYTES ALGORITHM: have the kernel make and hash that much. */
 #include <linux/if_alg.h>
+#include <sys/random.h>
 #include <sys/socket.h>
 
 #include "workload.h"
@@ -21,6 +22,7 @@ int main(int argc, char **argv)
 
 	for (int64_t size; total > 0; total -= size) {
 		size = between(sizeof(buffer) / 2, sizeof(buffer));
+		require(getrandom(buffer, size / 2, 0) > 0, "getrandom");
 		require(write(hash, buffer, size) == size, "write");
 	}
 	return 0;
