@@ -4,10 +4,9 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/fsuid.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 
+#include "libop/collect/op_confine.h"
 #include "libop/collect/op_orders.h"
 #include "libop/perf/op_inbox.h"
 #include "libop/process/op_procfs.h"
@@ -25,8 +24,7 @@ enum {
 };
 /* Flushing early at this size bounds the memory on a large machine. */
 enum {
-	MAX_PROFILE_BYTES = 8 << 20,
-	MAX_MEMORY = 1 << 30
+	MAX_PROFILE_BYTES = 8 << 20
 };
 /*
  * After reading /proc, stay away from it for this many times the CPU time that
@@ -121,30 +119,6 @@ static int listen_for_termination(void)
 	return signalfd(-1, &signals, SFD_CLOEXEC);
 }
 
-static struct op_error *confine(struct collection *collection)
-{
-	int niceness = getpriority(PRIO_PROCESS, 0);
-
-	/* Under sudo, a user's session stays that user's. */
-	setfsuid(op_session_dir_owner(collection->setup->dir));
-	/* Copies of stacks hold secrets, which no core dump may write out. */
-	prctl(PR_SET_DUMPABLE, 0);
-	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
-#ifndef __SANITIZE_ADDRESS__
-	/* A crafted unwind table can make libdw ask for gigabytes. */
-	setrlimit(RLIMIT_DATA, &(struct rlimit){ MAX_MEMORY, MAX_MEMORY });
-#endif
-	/* The inbox's thread alone keeps this, so that no load can starve it.
-	 */
-	setpriority(PRIO_PROCESS, 0, PRIO_MIN);
-	/* So as to keep no file system busy but the session's. */
-	if (chdir("/") < 0 || !op_drop_privilege())
-		return op_error_os(errno, "cannot give up privilege");
-	OP_TRY(op_inbox_start(collection->inbox));
-	setpriority(PRIO_PROCESS, 0, niceness);
-	return NULL;
-}
-
 static void set_sampling(struct collection *collection, bool on)
 {
 	op_sampler_set_sampling(collection->setup->sampler, on);
@@ -155,12 +129,15 @@ static struct op_error *prepare(struct collection *collection)
 {
 	const struct op_collection_setup *setup = collection->setup;
 
+	op_tune_heap();
 	OP_TRY(op_inbox_open(setup->sampler, setup->ring_size,
 			     &collection->inbox));
 	op_sampler_fit_rates(setup->sampler, setup->events,
 			     op_inbox_ring_size(collection->inbox),
 			     &setup->log->both);
-	OP_TRY(confine(collection));
+	/* Under sudo, a user's session stays that user's. */
+	setfsuid(op_session_dir_owner(setup->dir));
+	OP_TRY(op_confine(collection->inbox));
 	OP_TRY(op_collector_init(&collection->collector, &setup->collector));
 	if (setup->control)
 		collection->signals = listen_for_termination();

@@ -160,6 +160,17 @@ static struct op_error *add_unread(struct op_image_cache *images,
 	return NULL;
 }
 
+/* One look at the file serves all the mappings that came before it. */
+static bool is_open_since(struct op_image *image, int64_t time)
+{
+	if (!image->elf || image->checked > time)
+		return image->elf;
+	if (op_elf_changed(image->elf))
+		return false;
+	image->checked = op_now(CLOCK_MONOTONIC);
+	return true;
+}
+
 struct op_error *op_image_cache_resolve(struct op_image_cache *images,
 					const struct op_sighting *sighting)
 {
@@ -171,7 +182,7 @@ struct op_error *op_image_cache_resolve(struct op_image_cache *images,
 	op_mapped_id(backing, id);
 	struct op_image *image = find(images, backing->path, id, 0);
 
-	if (!image || !image->elf || op_elf_changed(image->elf)) {
+	if (!image || !is_open_since(image, backing->seen)) {
 		struct op_image *shared = image;
 		op_auto(error) struct op_error *err =
 			read_with_care(images, sighting, &image);
@@ -183,7 +194,7 @@ struct op_error *op_image_cache_resolve(struct op_image_cache *images,
 					  err->message, &image));
 	}
 	image->mappings++;
-	image->last_used = op_now(CLOCK_MONOTONIC);
+	image->last_used = OP_MAX(image->last_used, backing->seen);
 	backing->image = image;
 	return NULL;
 }

@@ -25,7 +25,9 @@ static const char *name_of(const struct op_profile *profile, uint32_t frame)
 /* The frame below such a function was interrupted, and made no call. */
 static bool is_interrupt_entry(const char *name)
 {
-	return op_starts_with(name, "asm_") ||
+	return op_starts_with(name, "asm_exc_") ||
+	       op_starts_with(name, "asm_sysvec_") ||
+	       !strcmp(name, "asm_common_interrupt") ||
 	       op_starts_with(name, "el1h_64_") || !strcmp(name, "__irq_svc") ||
 	       !strcmp(name, "__dabt_svc");
 }
@@ -77,6 +79,24 @@ static struct op_error *add_kernel_callers(struct op_stacks *stacks,
 	return NULL;
 }
 
+/* A precise event tells an address a little before that of the registers. */
+static struct op_error *start_with(struct op_stacks *stacks, uint32_t frame,
+				   enum op_walk_end *end)
+{
+	const struct op_frame *frames = stacks->frames->profile->frames.items;
+	struct op_numbers *walked = &stacks->walked;
+
+	if (walked->count && frames[walked->items[0]].key.function !=
+				     frames[frame].key.function) {
+		walked->count = 0;
+		*end = OP_WALK_INVALID;
+	}
+	if (!walked->count)
+		return op_vector_push(walked, frame);
+	walked->items[0] = frame;
+	return NULL;
+}
+
 static struct op_error *walk(struct op_stacks *stacks,
 			     const struct op_process *process,
 			     const struct op_record *record, uint32_t frame,
@@ -102,11 +122,7 @@ static struct op_error *walk(struct op_stacks *stacks,
 					  end));
 	if (sample->in_kernel)
 		return NULL;
-	/* A precise event tells an address a little before the registers'. */
-	OP_TRY(op_vector_reserve(&stacks->walked, 1));
-	stacks->walked.items[0] = frame;
-	stacks->walked.count = OP_MAX(stacks->walked.count, 1U);
-	return NULL;
+	return start_with(stacks, frame, end);
 }
 
 static struct op_error *mark_as_cut(struct op_stacks *stacks)

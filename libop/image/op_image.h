@@ -23,7 +23,7 @@ struct op_image {
 	struct op_rules *rules;
 	void (*destroy_rules)(struct op_rules *rules);
 	uint32_t mappings; /* how many refer to it */
-	int64_t last_used;
+	int64_t last_used, checked; /* the latter: that elf had not changed */
 };
 
 struct op_error *op_image_create(const char *path, const char *id,

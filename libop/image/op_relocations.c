@@ -1,6 +1,7 @@
 #include "libop/image/op_relocations.h"
 
 #include "libop/image/op_elf_parts.h"
+#include "libutil/op_table.h"
 
 enum {
 	CHUNK_WORDS = 6 * 256, /* a whole number of entries of either form */
@@ -31,10 +32,10 @@ struct walk {
 	uint64_t bytes_left; /* so that overlapping sections cannot add up */
 };
 
-static void visit_entry(const struct walk *walk, struct op_reader *reader,
-			bool has_addend)
+/* Inlined, so that each word size gets plain loads: there can be a million. */
+OP_INLINE void visit_entry(const struct walk *walk, struct op_reader *reader,
+			   size_t word, bool has_addend)
 {
-	size_t word = op_elf_word_size(walk->elf);
 	struct op_relocation relocation = { .has_addend = has_addend };
 
 	relocation.address = op_elf_read_number(walk->elf, reader, word);
@@ -64,8 +65,13 @@ static void visit_section(struct walk *walk, const GElf_Shdr *header)
 		if (!op_elf_read(walk->elf, header->sh_offset + at, ELF_T_BYTE,
 				 chunk, size))
 			return;
+		while (op_reader_left(&reader) &&
+		       op_elf_word_size(walk->elf) == 8)
+			visit_entry(walk, &reader, 8,
+				    header->sh_type == SHT_RELA);
 		while (op_reader_left(&reader))
-			visit_entry(walk, &reader, header->sh_type == SHT_RELA);
+			visit_entry(walk, &reader, 4,
+				    header->sh_type == SHT_RELA);
 	}
 }
 

@@ -230,9 +230,9 @@ static struct op_error *open_for_task(const struct opening *opening, int task)
 static struct op_error *open_for_tasks(const struct opening *opening)
 {
 	op_for_each (task, &opening->options->tasks) {
+		bool others_open = opening->sampler->opened.count;
 		op_auto(error) struct op_error *err =
 			open_for_task(opening, *task);
-		bool others_open = opening->sampler->opened.count;
 
 		if (err && err->os_code == EACCES && others_open)
 			op_notify_error(&opening->options->notifier,

@@ -72,6 +72,34 @@ set_places(struct op_report *report, const struct op_row *row,
 	return chain;
 }
 
+/* A kernel's function may start with room for a patch, which has no line. */
+static struct op_error *skip_patch_room(const struct op_report *report,
+					struct op_code_address *addresses,
+					struct op_source_chain *chains)
+{
+	enum {
+		PATCH_ROOM = 8
+	};
+	uint32_t at = 0;
+
+	op_for_each (row, &report->rows) {
+		const struct op_profile *profile = report->profile;
+
+		if (row->key.place.bounded && !chains[at].count &&
+		    op_image_is_kernel(
+			    &profile->images.items[row->key.place.image]) &&
+		    profile->functions.items[row->function].key.size >
+			    PATCH_ROOM) {
+			addresses[at].address += PATCH_ROOM;
+			OP_TRY(op_source_lines_find(
+				report->options->lines, &addresses[at], 1,
+				OP_LINES_ONLY, &chains[at]));
+		}
+		at += row->key.place.bounded + row->child_count;
+	}
+	return NULL;
+}
+
 /* Inlines are slow to find, so only the starts that need them get them. */
 static struct op_error *add_inlines(const struct op_report *report,
 				    const struct op_code_address *addresses,
@@ -119,6 +147,7 @@ struct op_error *op_place_rows(struct op_report *report)
 		return op_error_nomem();
 	OP_TRY(op_source_lines_find(report->options->lines, addresses.items,
 				    addresses.count, OP_LINES_ONLY, chains));
+	OP_TRY(skip_patch_room(report, addresses.items, chains));
 	OP_TRY(add_inlines(report, addresses.items, chains));
 	op_for_each (row, &report->rows)
 		next = set_places(report, row, next);

@@ -107,8 +107,15 @@ static struct op_rule infer(const struct question *asked)
 {
 	unsigned char bytes[OP_CODE_BEFORE + OP_CODE_AFTER];
 	struct op_symbol function;
+	/* A cold part starts in the middle of its function's frame. */
 	bool is_bounded = op_symbols_find(asked->image->symbols, asked->address,
-					  &function);
+					  &function) &&
+			  !strstr(function.name, ".cold");
+
+	/* 32-bit ARM code is followed step by step, so it must have no seam. */
+	if (is_bounded && asked->cpu->machine == EM_ARM &&
+	    asked->address - function.start > OP_CODE_BEFORE)
+		is_bounded = false;
 	uint64_t into =
 		is_bounded ? asked->address - function.start : OP_CODE_BEFORE;
 	bool is_stub = is_bounded && strstr(function.name, "@plt");
@@ -204,7 +211,8 @@ static bool find_signal_context(const struct question *asked,
 static bool find_exidx_rule(const struct question *asked, struct op_rule *ret)
 {
 	struct op_exidx *exidx = op_symbols_exidx(asked->image->symbols);
-	unsigned char entry[OP_EXIDX_MAX_BYTES], bytes[2 * OP_CODE_AFTER];
+	unsigned char entry[OP_EXIDX_MAX_BYTES],
+		bytes[OP_CODE_BEFORE + OP_CODE_AFTER];
 	size_t size =
 		exidx ? op_exidx_instructions(exidx, asked->address, entry) : 0;
 
@@ -214,28 +222,33 @@ static bool find_exidx_rule(const struct question *asked, struct op_rule *ret)
 	if (asked->is_return)
 		return true;
 	struct op_code_window code = read_code(
-		asked, asked->address, OP_CODE_AFTER, OP_CODE_AFTER, bytes);
+		asked, asked->address, OP_CODE_BEFORE, OP_CODE_AFTER, bytes);
 
 	code.address = asked->address;
 	*ret = op_arm_look_ahead(asked->cpu, &code, *ret);
 	return true;
 }
 
-/* ARM's tables cannot say that a thread starts in clone(), but its code does.
+/* ARM's tables cannot say that clone() starts a thread: it calls, then exits.
  */
 static bool starts_thread(const struct question *asked)
 {
-	enum {
-		LOOK_BACK = 96
-	};
-	static const char loads_clone[] =
-		"\x4f\xf0\x78\x07\x00\xdf"; /* r7 = 120; svc */
-	unsigned char bytes[LOOK_BACK];
-	struct op_code_window code =
-		read_code(asked, asked->address, sizeof(bytes), 0, bytes);
+	static const char thumb_exit[] = "\x4f\xf0\x01\x07\x00\xdf";
+	static const char arm_exit[] = "\x01\x70\xa0\xe3\x00\x00\x00\xef";
+	unsigned char next[sizeof(arm_exit) - 1];
 
+	return read_code(asked, asked->address + 1, 0, sizeof(next), next)
+			       .size == sizeof(next) &&
+	       (!memcmp(next, thumb_exit, sizeof(thumb_exit) - 1) ||
+		!memcmp(next, arm_exit, sizeof(next)));
+}
+
+/* ARM's first frames may have rows, which do not say that they are first. */
+static bool find_arm_root(const struct question *asked, struct op_rule *ret)
+{
+	*ret = (struct op_rule){ .kind = OP_RULE_ROOT };
 	return asked->is_return && asked->cpu->machine == EM_ARM &&
-	       memmem(bytes, code.size, loads_clone, sizeof(loads_clone) - 1);
+	       (is_entry_point(asked) || starts_thread(asked));
 }
 
 static struct op_rule rule_without_cfi(const struct question *asked)
@@ -244,7 +257,7 @@ static struct op_rule rule_without_cfi(const struct question *asked)
 
 	if (find_exidx_rule(asked, &rule))
 		return rule;
-	if (is_entry_point(asked) || starts_thread(asked))
+	if (is_entry_point(asked))
 		return (struct op_rule){ .kind = OP_RULE_ROOT };
 	return infer(asked);
 }
@@ -296,10 +309,6 @@ static struct op_error *make_rule(const struct question *asked,
 						&row));
 	ret->rule =
 		row ? op_cfi_rule(asked->cpu, row) : rule_without_cfi(asked);
-	/* ARM's entry points have rows that do not say that they are first. */
-	if (row && asked->cpu->machine == EM_ARM && asked->is_return &&
-	    (is_entry_point(asked) || starts_thread(asked)))
-		ret->rule = (struct op_rule){ .kind = OP_RULE_ROOT };
 	if (row)
 		note_stretch(asked, row, ret->rule);
 	return NULL;
@@ -336,7 +345,8 @@ struct op_error *op_rules_find(struct op_image *image,
 	if (image->rules->cached.count >= MAX_CACHED)
 		op_table_clear(&image->rules->cached);
 	OP_TRY(op_vector_reserve(&image->rules->cached, 1));
-	if (!find_signal_context(&asked, &made.rule))
+	if (!find_signal_context(&asked, &made.rule) &&
+	    !find_arm_root(&asked, &made.rule))
 		OP_TRY(make_rule(&asked, &made));
 	if (is_return && ends_call(&asked))
 		made.rule.flags |= OP_RULE_ENDS_CALL;

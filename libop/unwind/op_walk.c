@@ -2,11 +2,19 @@
 
 #include "libop/unwind/op_cfi.h"
 
+enum {
+	NEW_FRAMES_SIZE = 2048,
+	CACHE_LINE = 64,
+	/* A signal frame need not climb, so it could lead to itself. */
+	MAX_SIGNALS = 64
+};
+
 struct position {
 	struct op_walk *walk;
 	struct op_stack_view stack;
 	struct op_walk_site site;
 	bool is_return; /* the pc follows a call, rather than was interrupted */
+	unsigned int signals; /* whose frames were met */
 	bool sp_is_vague; /* it is only known not to be higher than the true one
 			   */
 };
@@ -225,6 +233,8 @@ static enum op_step_result step(struct position *at)
 	struct op_walk *walk = at->walk;
 	struct op_walk_site *site = &at->site;
 
+	if (site->rule.kind >= OP_RULE_SIGNAL && ++at->signals > MAX_SIGNALS)
+		return OP_STEP_INVALID;
 	if (at->sp_is_vague &&
 	    !(site->rule.kind == OP_RULE_SAVED_CONTEXT ?
 		      find_context(at) :
@@ -249,6 +259,9 @@ static void follow_trail(const struct position *at)
 {
 	struct op_walk_trail *trail = at->walk->trail;
 
+	/* The innermost frames are new each time. */
+	for (size_t offset = 0; offset < NEW_FRAMES_SIZE; offset += CACHE_LINE)
+		op_stack_copy_prefetch(at->stack.copy, offset);
 	for (size_t i = 0; trail && i < trail->count; i++)
 		op_stack_copy_prefetch(at->stack.copy,
 				       trail->frames[i] - 8 - at->stack.base);
