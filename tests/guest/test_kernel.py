@@ -40,13 +40,13 @@ def test_bpf_programs_are_named_whether_loaded_before_or_meanwhile(guest):
         guest.sh(
             """for name in early second third; do cp /usr/bin/bpf_spin $name; done
             mkfifo go said
-            ./early 4000 early 0<>go >said &
+            ./early 30000 early 0<>go >said &
             read ready <said"""
         )
         with guest.recording("--system-wide", CLOCK):
             guest.sh(
                 """echo >go; while pidof early >/dev/null; do sleep 0.1; done
-                ./second 4000 second; ./third 4000 third"""
+                ./second 10000 second; ./third 10000 third"""
             )
     found = count(rows(guest, "kernel code"), "application", "symbol")
     ours = {key: n for key, n in found.items() if key[0].startswith("/work/")}

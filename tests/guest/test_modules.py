@@ -35,7 +35,12 @@ def swap(guest, old, new):
 
 def by_program(guest):
     found = count(rows(guest, "module"), "application", "image")
-    return {key: n for key, n in found.items() if key[1] in (MODULE, OTHER)}
+    # insmod and rmmod run a module's code too.
+    return {
+        (program, module): samples
+        for (program, module), samples in found.items()
+        if module in (MODULE, OTHER) and program.startswith("/work/")
+    }
 
 
 # Root asks the kernel about each address; a user reads its list.
