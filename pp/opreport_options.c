@@ -104,7 +104,7 @@ static struct op_error *check_conflicts(enum opreport_format format)
 	} xml = { "--xml", given.xml || format == OPREPORT_XML },
 	  other_format = { "another --format", format != OPREPORT_XML },
 	  folded = { "--format=folded", format == OPREPORT_FOLDED },
-	  tree = { "--tree", given.tree },
+	  tree = { given.inverted ? "--inverted" : "--tree", given.tree },
 	  graph = { "--callgraph", given.callgraph },
 	  stats = { "--stats", given.stats },
 	  details = { "--details", given.details },

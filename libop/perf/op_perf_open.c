@@ -158,8 +158,12 @@ struct op_error *op_perf_refusal(int code, const char *what,
 	bool counts =
 		!attr->sample_period && (attr->type != PERF_TYPE_SOFTWARE ||
 					 attr->config != PERF_COUNT_SW_DUMMY);
-	struct op_error *err = op_error_os(code, "cannot %s %s",
-					   counts ? "count" : "sample", what);
+	const char *verb = counts ? "count" : "sample";
+	/* "No such file or directory" would only mislead. */
+	struct op_error *err =
+		code == ENOENT ? op_error_new(OP_ERROR_MISSING, "cannot %s %s",
+					      verb, what) :
+				 op_error_os(code, "cannot %s %s", verb, what);
 	long max_rate = op_kernel_setting("perf_event_max_sample_rate", 0);
 	const char *cure = cure_for(code, attr, target);
 
