@@ -240,10 +240,43 @@ static void decode(struct op_sampler *sampler, const struct envelope *envelope,
 		record->type = OP_RECORD_OTHER;
 }
 
+/*
+ * Kernel code that is older than the recording is named by asking the kernel,
+ * which has forgotten what it removed during this batch. Its removal tells.
+ */
+static struct op_error *announce_removed_code(const struct op_batch *batch,
+					      const struct op_sampler *sampler,
+					      op_record_handler *handler,
+					      void *context)
+{
+	op_for_each (entry, &batch->order) {
+		const struct envelope *envelope = envelope_of(batch, entry);
+		const struct perf_event_header *header =
+			(const void *)(envelope + 1);
+		struct op_record record = {};
+
+		if (envelope->gap_until)
+			break;
+		if (!envelope->from_process_ring ||
+		    header->type != PERF_RECORD_KSYMBOL)
+			continue;
+		op_record_decode(header, &sampler->sources.items[0].attr,
+				 &record);
+		/* What is removed after an addition may not have been there. */
+		if (record.type != OP_RECORD_KERNEL_CODE ||
+		    !record.code.removed)
+			break;
+		record.code.removed = false;
+		OP_TRY(handler(context, &record));
+	}
+	return NULL;
+}
+
 struct op_error *op_batch_apply(struct op_batch *batch,
 				struct op_sampler *sampler,
 				op_record_handler *handler, void *context)
 {
+	OP_TRY(announce_removed_code(batch, sampler, handler, context));
 	op_for_each (entry, &batch->order) {
 		const struct envelope *envelope = envelope_of(batch, entry);
 		struct op_record record = { .type = OP_RECORD_GAP,

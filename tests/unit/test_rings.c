@@ -128,6 +128,35 @@ TEST(records_of_two_rings_come_in_time_order_across_the_wrap)
 	ck_assert_uint_eq(samples.control.data_tail, RING_SIZE - 16 + 2 * 40);
 }
 
+TEST(old_kernel_code_is_announced_before_the_samples_that_its_removal_follows)
+{
+	static struct made_ring samples, processes;
+	const uint64_t removal[] = {
+		header(PERF_RECORD_KSYMBOL, 0, 7),
+		0x9000,
+		64 | 1ULL << 32 | 1ULL << 48, /* size, BPF, unregistered */
+		'p',
+		7 | 8ULL << 32,
+		200,
+		PROCESS_ID,
+	};
+
+	make_ring(&samples, 0, 0);
+	make_ring(&processes, 0, 0);
+	processes.reader.for_processes = true;
+	put_sample(&samples, 0x9010, 100);
+	put(&processes, removal, OP_COUNT_OF(removal));
+	assert_ok(op_batch_take(&batch, &sampler, &samples.reader, 1000));
+	assert_ok(op_batch_take(&batch, &sampler, &processes.reader, 1000));
+	assert_ok(op_batch_sort(&batch));
+	assert_ok(op_batch_apply(&batch, &sampler, note, NULL));
+	ck_assert_uint_eq(seen_count, 3);
+	ck_assert_uint_eq(seen[0].code.start, 0x9000);
+	ck_assert(!seen[0].code.removed);
+	ck_assert_int_eq(seen[1].type, OP_RECORD_SAMPLE);
+	ck_assert(seen[2].code.removed);
+}
+
 TEST(a_record_after_the_horizon_waits_in_its_ring)
 {
 	static struct made_ring ring;
