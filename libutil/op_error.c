@@ -4,8 +4,8 @@
 #include <stdarg.h>
 #include <string.h>
 
-static struct op_error out_of_memory = { OP_ERROR_NOMEM, ENOMEM,
-					 "out of memory", NULL };
+struct op_error op_out_of_memory = { OP_ERROR_NOMEM, ENOMEM, "out of memory",
+				     NULL };
 
 /* The text of a variadic function's arguments, or NULL without memory. */
 #define FORMAT_ARGUMENTS(format)                             \
@@ -19,18 +19,13 @@ static struct op_error out_of_memory = { OP_ERROR_NOMEM, ENOMEM,
 		formatted;                                   \
 	})
 
-struct op_error *op_error_nomem(void)
-{
-	return &out_of_memory;
-}
-
 struct op_error *op_error_new(enum op_error_kind kind, const char *format, ...)
 {
 	op_auto(free) char *message = FORMAT_ARGUMENTS(format);
 	struct op_error *err = message ? malloc(sizeof(*err)) : NULL;
 
 	if (!err)
-		return &out_of_memory;
+		return &op_out_of_memory;
 	*err = (struct op_error){ .kind = kind, .message = op_take(&message) };
 	return err;
 }
@@ -40,10 +35,10 @@ struct op_error *op_error_os(int code, const char *format, ...)
 	op_auto(free) char *what = FORMAT_ARGUMENTS(format);
 
 	if (!what)
-		return &out_of_memory;
+		return &op_out_of_memory;
 	struct op_error *err =
 		op_error_new(OP_ERROR_OS, "%s: %s", what, strerror(code));
-	if (err != &out_of_memory)
+	if (err != &op_out_of_memory)
 		err->os_code = code;
 	return err;
 }
@@ -53,7 +48,7 @@ struct op_error *op_error_wrap(struct op_error *err, const char *format, ...)
 	op_auto(free) char *context = FORMAT_ARGUMENTS(format);
 	char *message;
 
-	if (err == &out_of_memory || !context ||
+	if (err == &op_out_of_memory || !context ||
 	    asprintf(&message, "%s: %s", context, err->message) < 0)
 		return err;
 	free(err->message);
@@ -63,7 +58,7 @@ struct op_error *op_error_wrap(struct op_error *err, const char *format, ...)
 
 struct op_error *op_error_hint(struct op_error *err, const char *format, ...)
 {
-	if (err != &out_of_memory) {
+	if (err != &op_out_of_memory) {
 		free(err->hint);
 		err->hint = FORMAT_ARGUMENTS(format);
 	}
@@ -72,7 +67,7 @@ struct op_error *op_error_hint(struct op_error *err, const char *format, ...)
 
 void op_error_destroy(struct op_error *err)
 {
-	if (!err || err == &out_of_memory)
+	if (!err || err == &op_out_of_memory)
 		return;
 	free(err->message);
 	free(err->hint);
@@ -85,7 +80,7 @@ void op_notify(const struct op_notifier *notifier, const char *format, ...)
 		return;
 	op_auto(free) char *message = FORMAT_ARGUMENTS(format);
 	notifier->notify(notifier->context,
-			 message ? message : out_of_memory.message);
+			 message ? message : op_out_of_memory.message);
 }
 
 void op_notify_error(const struct op_notifier *notifier, struct op_error *err)

@@ -22,7 +22,13 @@ struct op_error {
 #define OP_FAILS __attribute__((returns_nonnull, warn_unused_result))
 
 /* None of these fails: without memory they return the out-of-memory error. */
-OP_FAILS struct op_error *op_error_nomem(void);
+extern struct op_error op_out_of_memory;
+
+OP_FAILS static inline struct op_error *op_error_nomem(void)
+{
+	return &op_out_of_memory;
+}
+
 OP_FAILS OP_PRINTF(2) struct op_error *op_error_new(enum op_error_kind kind,
 						    const char *format, ...);
 /** The message ends with strerror(@code). */
