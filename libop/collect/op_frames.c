@@ -16,6 +16,7 @@ void op_frames_clear(struct op_frames *frames)
 {
 	op_table_clear(&frames->sites);
 	op_table_clear(&frames->compared);
+	free(op_take(&frames->calls));
 	op_jit_frames_clear(&frames->jit);
 	op_image_cache_clear(&frames->images);
 	op_kernel_code_clear(&frames->kernel);

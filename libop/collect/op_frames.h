@@ -33,12 +33,25 @@ struct op_compared_block {
 	bool is_same;
 };
 
+/** A short cut from a run-time address to its site, in one cache line. */
+struct op_recent_call {
+	uint64_t address;
+	uint32_t flush, serial, mmaps; /* as long as these hold */
+	uint32_t frame;
+	struct op_rule rule;
+} __attribute__((aligned(64)));
+
+enum {
+	OP_RECENT_CALLS = 2048
+};
+
 struct op_frames {
 	struct op_profile *profile;
 	struct op_image_cache images;
 	struct op_kernel_code kernel;
 	struct op_jit_frames jit;
-	struct op_walk_trail trails[8]; /* by CPU */
+	struct op_recent_call *calls; /* NULL until a stack is walked */
+	struct op_walk_trail trails[16]; /* by thread */
 	uint32_t flush; /* tells the rows of this profile from earlier ones' */
 	OP_TABLE(struct op_site) sites;
 	OP_TABLE(struct op_compared_block) compared;

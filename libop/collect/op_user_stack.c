@@ -37,10 +37,9 @@ static struct op_error *find_rule(struct walker *walker, struct op_site *site,
 	return err;
 }
 
-static struct op_error *find(void *context, uint64_t address, bool is_return,
-			     struct op_walk_site *ret)
+static struct op_error *find_site(struct walker *walker, uint64_t address,
+				  bool is_return, struct op_walk_site *ret)
 {
-	struct walker *walker = context;
 	struct op_sighting *sighting = &walker->sighting;
 	struct op_site *site;
 
@@ -57,6 +56,43 @@ static struct op_error *find(void *context, uint64_t address, bool is_return,
 		OP_TRY(find_rule(walker, site, is_return, &ret->row));
 	ret->kind = OP_SITE_IMAGE;
 	ret->rule = site->rule;
+	return NULL;
+}
+
+static struct op_error *find(void *context, uint64_t address, bool is_return,
+			     struct op_walk_site *ret)
+{
+	struct walker *walker = context;
+	const struct op_process *process = walker->sighting.process;
+	uint32_t flush = walker->frames->flush;
+	struct op_recent_call *call =
+		&walker->frames
+			 ->calls[(address ^ address >> 11) % OP_RECENT_CALLS];
+
+	if (is_return && call->address == address && call->flush == flush &&
+	    call->serial == process->serial && call->mmaps == process->mmaps) {
+		*ret = (struct op_walk_site){ OP_SITE_IMAGE, call->frame,
+					      call->rule, NULL };
+		return NULL;
+	}
+	OP_TRY(find_site(walker, address, is_return, ret));
+	if (is_return && ret->kind == OP_SITE_IMAGE &&
+	    ret->rule.kind < OP_RULE_GENERAL)
+		*call = (struct op_recent_call){
+			address,	flush,	    process->serial,
+			process->mmaps, ret->frame, ret->rule
+		};
+	return NULL;
+}
+
+static struct op_error *make_room_for_calls(struct op_frames *frames)
+{
+	size_t size = OP_RECENT_CALLS * sizeof(*frames->calls);
+
+	frames->calls = aligned_alloc(sizeof(*frames->calls), size);
+	if (!frames->calls)
+		return op_error_nomem();
+	memset(frames->calls, 0, size);
 	return NULL;
 }
 
@@ -112,10 +148,12 @@ op_user_stack_walk(struct op_frames *frames, const struct op_process *process,
 
 	if (!walker.cpu || !sample->registers)
 		return NULL;
+	if (!frames->calls)
+		OP_TRY(make_room_for_calls(frames));
 	walk.host = &host;
 	walk.cpu = walker.cpu;
 	walk.copy = sample->stack ? sample->stack : &no_copy;
-	walk.trail = &frames->trails[record->cpu % OP_COUNT_OF(frames->trails)];
+	walk.trail = &frames->trails[record->tid % OP_COUNT_OF(frames->trails)];
 	walk.in_kernel = sample->in_kernel;
 	walk.max_frames = max_depth;
 	op_cpu_load(walker.cpu, sample->registers, sample->register_mask,

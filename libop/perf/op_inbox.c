@@ -18,7 +18,8 @@ enum {
 	SMALLEST_RING = 32 << 10,
 	/* Past this, records stay in the rings and the kernel counts the loss.
 	 */
-	MAX_WAITING_BYTES = 24 << 20,
+	MAX_WAITING_BYTES = 48 << 20,
+	SAFE_ROOM = 6 << 20,
 };
 
 struct op_inbox {
@@ -30,7 +31,9 @@ struct op_inbox {
 	bool started;
 	pthread_mutex_t lock; /* of rings, and of all below */
 	struct op_batch waiting, applying;
-	size_t rescued; /* bytes of stacks on the heap, in waiting */
+	/* Bytes of stacks on the heap, since and before the last batch was
+	 * taken. */
+	size_t rescued, rescued_before;
 	bool holds_stacks; /* some of those in waiting are still in a ring */
 	bool announced;
 };
@@ -181,16 +184,26 @@ static bool rescue_stacks(struct op_inbox *inbox)
 }
 
 /* After any failure the records stay, and the reader meets it too. */
+/* Moving stacks is costly, so a large ring is left for as long as is safe. */
+static bool is_crowded(const struct op_cpu_ring *ring)
+{
+	size_t size = ring->ring.size;
+
+	return op_ring_used(&ring->ring) >
+	       (ring->for_processes ?
+			size / 8 :
+			size - OP_MIN(size / 8 * 5, (size_t)SAFE_ROOM));
+}
+
 static void empty_crowded_rings(struct op_inbox *inbox)
 {
-	bool is_crowded = false;
+	bool must_empty = false;
 
 	op_for_each (ring, &inbox->rings)
-		is_crowded |=
-			op_ring_used(&ring->ring) >
-			ring->ring.size / 8 * (ring->for_processes ? 1 : 3);
-	if (!is_crowded ||
-	    inbox->waiting.bytes.count + inbox->rescued > MAX_WAITING_BYTES)
+		must_empty |= is_crowded(ring);
+	if (!must_empty || inbox->waiting.bytes.count + inbox->rescued +
+					   inbox->rescued_before >
+				   MAX_WAITING_BYTES)
 		return;
 	inbox->holds_stacks = true;
 	if (!op_failed(empty_rings(inbox)) && rescue_stacks(inbox)) {
@@ -273,6 +286,7 @@ static struct op_error *take_batch(struct op_inbox *inbox)
 	OP_TRY(empty_rings(inbox));
 	inbox->applying = inbox->waiting;
 	inbox->waiting = emptied;
+	inbox->rescued_before = inbox->rescued;
 	inbox->rescued = 0;
 	inbox->announced = inbox->holds_stacks = false;
 	if (inbox->sampler->copies_stacks)
@@ -296,6 +310,7 @@ struct op_error *op_inbox_deliver(struct op_inbox *inbox,
 				     context);
 	pthread_mutex_lock(&inbox->lock);
 	op_batch_reset(&inbox->applying);
+	inbox->rescued_before = 0;
 	if (!inbox->holds_stacks)
 		give_space_back(inbox);
 	pthread_mutex_unlock(&inbox->lock);

@@ -39,9 +39,12 @@ static inline void op_stack_copy_get(const struct op_stack_copy *copy,
 	       size - before_wrap);
 }
 
-/** A hint that the bytes at @offset will be read soon. */
-static inline void op_stack_copy_prefetch(const struct op_stack_copy *copy,
-					  uint64_t offset)
+/**
+ * A hint that the bytes at @offset will be read soon. Unless it is inlined at
+ * once, gcc takes it for a function without effect, and drops it.
+ */
+static inline __attribute__((always_inline)) void
+op_stack_copy_prefetch(const struct op_stack_copy *copy, uint64_t offset)
 {
 	if (offset < copy->size)
 		__builtin_prefetch(copy->ring +

@@ -143,6 +143,7 @@ static struct op_error *apply_exec(struct op_tasks *tasks,
 static struct op_error *apply_mmap(const struct op_record *record,
 				   struct op_process *process)
 {
+	process->mmaps++;
 	OP_TRY(op_maps_add(&process->maps, &record->mmap, record->time));
 	const struct op_mapping *mapping =
 		op_maps_find(&process->maps, record->mmap.start);

@@ -15,6 +15,7 @@ struct op_process {
 	uint32_t key; /* the pid */
 	uint32_t parent;
 	uint32_t serial; /* differs after an exec, and when a pid is reused */
+	uint32_t mmaps; /* how many it has made */
 	uint32_t live_threads;
 	int64_t ended; /* when the last thread did */
 	/*

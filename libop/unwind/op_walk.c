@@ -3,7 +3,8 @@
 #include "libop/unwind/op_cfi.h"
 
 enum {
-	NEW_FRAMES_SIZE = 2048,
+	NEW_FRAMES_SIZE = 4096,
+	SAVED_SIZE = 56,
 	CACHE_LINE = 64,
 	/* A signal frame need not climb, so it could lead to itself. */
 	MAX_SIGNALS = 64
@@ -262,9 +263,12 @@ static void follow_trail(const struct position *at)
 	/* The innermost frames are new each time. */
 	for (size_t offset = 0; offset < NEW_FRAMES_SIZE; offset += CACHE_LINE)
 		op_stack_copy_prefetch(at->stack.copy, offset);
-	for (size_t i = 0; trail && i < trail->count; i++)
-		op_stack_copy_prefetch(at->stack.copy,
-				       trail->frames[i] - 8 - at->stack.base);
+	for (size_t i = 0; trail && i < trail->count; i++) {
+		uint64_t top = trail->frames[i] - at->stack.base;
+
+		op_stack_copy_prefetch(at->stack.copy, top - 8);
+		op_stack_copy_prefetch(at->stack.copy, top - SAVED_SIZE);
+	}
 	if (trail)
 		trail->count = 0;
 }
