@@ -13,6 +13,16 @@ struct walker {
 	struct op_sighting sighting;
 };
 
+static uint64_t function_at(const struct op_profile *profile,
+			    const struct op_site *site)
+{
+	uint32_t function = profile->frames.items[site->frame].key.function;
+
+	return function == OP_NONE ?
+		       site->key.address :
+		       profile->functions.items[function].key.start;
+}
+
 static struct op_error *find_rule(struct walker *walker, struct op_site *site,
 				  bool is_return, Dwarf_Frame **row)
 {
@@ -27,6 +37,7 @@ static struct op_error *find_rule(struct walker *walker, struct op_site *site,
 	}
 	struct op_error *err =
 		op_rules_find(image, images->search, walker->cpu,
+			      function_at(walker->frames->profile, site),
 			      site->key.address, is_return, &site->rule);
 
 	if (!err && site->rule.kind >= OP_RULE_GENERAL)

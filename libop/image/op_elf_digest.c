@@ -12,6 +12,7 @@ enum {
 	/* doc/database.md states these: they are part of the format. */
 	WHOLLY_HASHED_SIZE = 16 << 20,
 	SKIMMED_SIZE = 1 << 10,
+	SKIMMED_EVERY = 1 << 20,
 	MAX_TABLES = 16,
 };
 
@@ -59,6 +60,8 @@ digest(const struct op_elf *elf, const struct parts *full,
 			!full || touches(full, at) ? BLOCK_SIZE : SKIMMED_SIZE;
 		size_t size = OP_MIN(file_size - at, wanted);
 
+		if (wanted == SKIMMED_SIZE && at % SKIMMED_EVERY)
+			continue;
 		if (!op_read_at(op_elf_fd(elf), block, size, at))
 			return op_error_os(errno, "cannot read %s",
 					   op_elf_path(elf));

@@ -1,6 +1,8 @@
 #include "libop/unwind/op_cfi_tables.h"
 
 #include "libop/image/op_dwarf_file.h"
+#include <dwarf.h>
+
 #include "libop/image/op_elf_parts.h"
 #include "libop/image/op_fde.h"
 #include "libop/unwind/op_lone_fde.h"
@@ -50,6 +52,7 @@ static Dwarf_Frame *look_up(struct op_cfi_tables *tables, Dwarf_CFI *cfi,
 
 	if (!cfi || tables->overtime > max_overtime)
 		return NULL;
+	tables->is_from_fde = cfi == tables->fde_cfi;
 	ask_libdw(tables, cfi, address);
 	/* That clock is cheap, but counts the time that we were not running. */
 	if (op_now(CLOCK_MONOTONIC_COARSE) != start) {
@@ -99,6 +102,14 @@ static void decompress(struct op_cfi_tables *tables, Elf_Scn *section,
 	data->d_buf = tables->decompressed = op_take(&bytes->data);
 	data->d_size = header->sh_size = bytes->size;
 	header->sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
+}
+
+/* After DW_CFA_restore_state it tells the start of the row that was remembered.
+ */
+bool op_cfi_tables_know_start(const struct op_cfi_tables *tables)
+{
+	return tables->is_from_fde &&
+	       !op_lone_fde_may_hold(&tables->fde_bytes, DW_CFA_restore_state);
 }
 
 /* libdw would read and decompress all DWARF; it skips what has no bytes. */

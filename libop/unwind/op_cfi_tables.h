@@ -23,6 +23,7 @@ struct op_cfi_tables {
 	Dwarf *dwarf;
 
 	Dwarf_Frame *row; /* the last one found */
+	bool is_from_fde;
 	int64_t overtime; /* what slow look-ups have cost */
 };
 
@@ -34,5 +35,7 @@ struct op_error *op_cfi_tables_find_debug(struct op_cfi_tables *tables,
 					  struct op_symbols *symbols,
 					  const struct op_search *search,
 					  uint64_t address, Dwarf_Frame **ret);
+/** Whether the start that libdw tells for the last row can be believed. */
+bool op_cfi_tables_know_start(const struct op_cfi_tables *tables);
 void op_cfi_tables_clear(struct op_cfi_tables *tables);
 #endif

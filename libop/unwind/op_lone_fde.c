@@ -93,3 +93,16 @@ Elf *op_lone_fde(const struct op_eh_frame *frames, const struct op_fde *fde,
 		WRITE_HEADERS(32, scratch, like, address);
 	return elf_memory((char *)scratch->items, scratch->count);
 }
+
+bool op_lone_fde_may_hold(const struct op_buffer *scratch,
+			  unsigned char instruction)
+{
+	const unsigned char *end = scratch->items + scratch->count;
+	uint32_t cie_length;
+
+	memcpy(&cie_length, scratch->items + FRAMES_AT, sizeof(cie_length));
+	const unsigned char *fde =
+		scratch->items + FRAMES_AT + sizeof(cie_length) + cie_length;
+
+	return memchr(fde, instruction, end - fde);
+}

@@ -16,4 +16,7 @@
  */
 Elf *op_lone_fde(const struct op_eh_frame *frames, const struct op_fde *fde,
 		 struct op_buffer *scratch);
+/** False if the FDE in @scratch certainly lacks the CFI @instruction. */
+bool op_lone_fde_may_hold(const struct op_buffer *scratch,
+			  unsigned char instruction);
 #endif

@@ -15,7 +15,7 @@ enum {
 enum {
 	MAX_CACHED = 1 << 17,
 	BLOCK_BITS = 10,
-	MAX_STRETCHES = 4096
+	MAX_STRETCHES = 8192
 };
 
 struct cached_rule {
@@ -26,12 +26,12 @@ struct cached_rule {
 
 /* Addresses that share a row of .eh_frame, as most of a function's calls do. */
 struct stretch {
-	uint64_t start, end;
+	uint64_t function, start, end;
 	struct op_rule rule;
 };
 
 struct op_rules {
-	struct stretch *stretches; /* by block of code */
+	struct stretch *stretches; /* by function */
 	size_t stretch_count;
 	struct op_cfi_tables tables;
 	OP_TABLE(struct cached_rule) cached;
@@ -65,7 +65,7 @@ struct question {
 	struct op_image *image;
 	const struct op_search *search;
 	const struct op_cpu *cpu;
-	uint64_t address;
+	uint64_t function, address;
 	bool is_return;
 };
 
@@ -266,25 +266,27 @@ static struct stretch *stretch_at(const struct question *asked)
 {
 	const struct op_rules *rules = asked->image->rules;
 
-	return &rules->stretches[(asked->address >> BLOCK_BITS) %
+	return &rules->stretches[op_hash_key(&asked->function,
+					     sizeof(asked->function)) %
 				 rules->stretch_count];
 }
 
-/* The start that libdw tells is wrong after DW_CFA_restore_state; the end
- * holds. */
 static void note_stretch(const struct question *asked, Dwarf_Frame *row,
 			 struct op_rule rule)
 {
 	struct stretch *old = stretch_at(asked);
-	Dwarf_Addr end;
+	Dwarf_Addr start, end;
 
 	if (rule.kind != OP_RULE_COMPACT ||
-	    dwarf_frame_info(row, NULL, &end, NULL) < 0 ||
+	    dwarf_frame_info(row, &start, &end, NULL) < 0 ||
 	    end <= asked->address)
 		return;
-	if (old->start >> BLOCK_BITS != asked->address >> BLOCK_BITS ||
-	    end - asked->address > old->end - old->start)
-		*old = (struct stretch){ asked->address, end, rule };
+	if (start > asked->address ||
+	    !op_cfi_tables_know_start(&asked->image->rules->tables))
+		start = asked->address;
+	if (old->function != asked->function ||
+	    end - start > old->end - old->start)
+		*old = (struct stretch){ asked->function, start, end, rule };
 }
 
 static struct op_error *make_rule(const struct question *asked,
@@ -321,11 +323,12 @@ static uint64_t key_of(uint64_t address, bool is_return)
 
 struct op_error *op_rules_find(struct op_image *image,
 			       const struct op_search *search,
-			       const struct op_cpu *cpu, uint64_t address,
-			       bool is_return, struct op_rule *ret)
+			       const struct op_cpu *cpu, uint64_t function,
+			       uint64_t address, bool is_return,
+			       struct op_rule *ret)
 {
-	const struct question asked = { image, search, cpu, address,
-					is_return };
+	const struct question asked = { image,	  search,  cpu,
+					function, address, is_return };
 	struct cached_rule made = { .key = key_of(address, is_return) };
 
 	/* The address may be a true one, but nothing leads on from it. */

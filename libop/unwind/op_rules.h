@@ -12,12 +12,14 @@
 
 /**
  * The rule at the ELF @address of @image, which has its symbols. With
- * @is_return that is the last byte of a call. Fails only with OP_ERROR_NOMEM.
+ * @is_return that is the last byte of a call. @function is any number that the
+ * addresses of one function share. Fails only with OP_ERROR_NOMEM.
  */
 struct op_error *op_rules_find(struct op_image *image,
 			       const struct op_search *search,
-			       const struct op_cpu *cpu, uint64_t address,
-			       bool is_return, struct op_rule *ret);
+			       const struct op_cpu *cpu, uint64_t function,
+			       uint64_t address, bool is_return,
+			       struct op_rule *ret);
 
 /** The row behind a general rule just found, or NULL; until the next call. */
 struct op_error *op_rules_row(struct op_image *image,

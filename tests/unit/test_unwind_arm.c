@@ -165,8 +165,8 @@ static struct op_rule rule_at(struct op_image *image, const struct op_cpu *cpu,
 	const struct op_search nowhere = {};
 	struct op_rule rule;
 
-	assert_ok(
-		op_rules_find(image, &nowhere, cpu, address, is_return, &rule));
+	assert_ok(op_rules_find(image, &nowhere, cpu, address, address,
+				is_return, &rule));
 	return rule;
 }
 
