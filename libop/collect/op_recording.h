@@ -5,6 +5,7 @@
 #ifndef OP_RECORDING_H
 #define OP_RECORDING_H
 #include "libop/collect/op_collector.h"
+#include "libop/db/op_session.h"
 
 struct op_recording_options {
 	struct op_collector_settings settings;
@@ -23,6 +24,11 @@ struct op_recording_options {
 	int64_t delay; /* nanoseconds before sampling begins */
 	int64_t duration; /* nanoseconds of sampling, or 0 for no end */
 	size_t ring_samples; /* that a CPU's ring holds, or 0 for the default */
+
+	struct op_retention retention; /* zeroed to keep all as it is */
+	/* Names or numbers, or NULL. */
+	char *user; /* whom the collector becomes, and who owns the session */
+	char *group; /* who may read the session */
 
 	struct op_notifier notifier;
 	/** Called once all is ready, just before a command runs. May be NULL.

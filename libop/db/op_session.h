@@ -7,11 +7,20 @@
 #include "libop/db/op_profile.h"
 
 #define OP_DEFAULT_SESSION_DIR "/var/lib/oprofile"
+#define OP_HISTORY_DIR "/var/lib/opscope" /* the service's session directory \
+					   */
 #define OP_LOCAL_SESSION_DIR "oprofile_data"
 #define OP_CURRENT_SESSION "current"
 #define OP_PREVIOUS_SESSION "previous"
 
+/** From begin up to end, in nanoseconds since the epoch. Zeroed: all time. */
+struct op_period {
+	int64_t begin, end;
+};
+
 struct op_session_reader {
+	/** Counts outside it may be left out, but need not be. */
+	struct op_period period;
 	/** Dimensions that the caller will not use, which need no decoding. */
 	uint32_t unwanted;
 	/** Gets each segment, oldest first, and may change or take it. */
@@ -80,6 +89,14 @@ struct op_error *op_session_writer_open(struct op_session_dir *dir,
 void op_session_writer_close(struct op_session_writer *writer);
 OP_DEFINE_DROP(session_writer, struct op_session_writer *,
 	       op_session_writer_close)
+
+/** How long a history keeps what. Ages are nanoseconds; 0 is no limit. */
+struct op_retention {
+	int64_t detail; /* then counts are rolled up to minutes */
+	int64_t minutes; /* then to hours */
+	int64_t age; /* then they are deleted */
+	uint64_t bytes; /* beyond which the oldest are deleted */
+};
 
 /** False once its session has been removed, or moved away. */
 bool op_session_writer_is_current(const struct op_session_writer *writer,
