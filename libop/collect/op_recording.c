@@ -40,6 +40,8 @@ void op_recording_options_clear(struct op_recording_options *options)
 {
 	op_collector_settings_clear(&options->settings);
 	free(op_take(&options->cgroup));
+	free(op_take(&options->user));
+	free(op_take(&options->group));
 	op_vector_clear(&options->pids);
 	op_vector_clear(&options->cpus);
 }

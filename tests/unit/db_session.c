@@ -72,7 +72,9 @@ static void note(void *context, const char *message)
 
 struct op_error *try_read_session(const char *path, struct reading *ret)
 {
-	struct op_session_reader reader = { 0, visit, ret, { note, ret } };
+	struct op_session_reader reader = { .visit = visit,
+					    .context = ret,
+					    .notifier = { note, ret } };
 
 	*ret = (struct reading){};
 	return op_session_read(path, &reader, &ret->summary);
