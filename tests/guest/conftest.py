@@ -12,19 +12,12 @@ import pytest
 
 pytest.register_assert_rewrite("expect", "machine", "report", "sandbox")
 
+pytest_plugins = ["long_tests"]
+
 import cross  # noqa: E402
 import debian  # noqa: E402
 from machine import BOARDS, Guest  # noqa: E402
 from sandbox import Sandbox  # noqa: E402
-
-
-def pytest_addoption(parser):
-    parser.addoption("--long", action="store_true", help="run the long set too")
-
-
-def pytest_collection_modifyitems(config, items):
-    if not config.getoption("long"):
-        items[:] = [item for item in items if not item.get_closest_marker("long")]
 
 
 def pytest_collection_finish(session):

@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 pytest.register_assert_rewrite("expect", "report", "sandbox", "stacks")
+pytest_plugins = ["long_tests"]
 
 from sandbox import NOBODY, Sandbox, wait_until  # noqa: E402
 
