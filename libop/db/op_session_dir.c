@@ -166,6 +166,14 @@ struct op_error *op_session_open_current(const struct op_session_dir *dir,
 	return op_session_open_own(dir, OP_CURRENT_SESSION, ret);
 }
 
+mode_t op_session_file_mode(int session)
+{
+	struct stat status;
+
+	return fstat(session, &status) < 0 ? 0600 :
+					     0600 | (status.st_mode & S_IRGRP);
+}
+
 static struct op_error *busy(const struct op_session_dir *dir, int lock)
 {
 	char pid[16] = "";

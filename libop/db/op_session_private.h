@@ -18,6 +18,12 @@ struct op_error *op_session_open_own(const struct op_session_dir *dir,
 /** The same for current, which is created if need be. */
 struct op_error *op_session_open_current(const struct op_session_dir *dir,
 					 int *ret);
+/**
+ * The mode for a new file in the open directory @session: 0640 if a group may
+ * read the session, else 0600. Such a directory is setgid, so the group itself
+ * needs no setting. Sessions hold no directories.
+ */
+mode_t op_session_file_mode(int session);
 
 struct op_session_writer {
 	char *path; /* of the session, for messages */
