@@ -36,6 +36,8 @@ COMPILERS = {
 
 def pytest_unconfigure(config):
     """End with a line in the form that scripts/run-tests adds up."""
+    if hasattr(config, "workerinput"):
+        return
     stats = config.pluginmanager.get_plugin("terminalreporter").stats
     passed, failed, broken, skipped = (
         len(stats.get(kind, [])) for kind in ["passed", "failed", "error", "skipped"]
