@@ -5,6 +5,7 @@
 
 #include "daemon/recording_options.h"
 #include "libop/db/op_session.h"
+#include "libutil/op_units.h"
 
 enum {
 	DEFAULT_FREQUENCY = 3989,

@@ -5,8 +5,6 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "libutil/op_time.h"
-
 static char *format_list(const char *format, va_list args)
 {
 	char *text;
@@ -124,31 +122,6 @@ struct op_error *op_parse_ranges(const char *list, uint32_t limit,
 	op_for_each (range, &ranges)
 		OP_TRY(add_range(*range, limit, numbers));
 	return NULL;
-}
-
-struct op_error *op_parse_duration(const char *text, int64_t *nanoseconds)
-{
-	static const struct {
-		const char *name;
-		double seconds;
-	} units[] = { { "", 1 },   { "ms", 1e-3 }, { "s", 1 },
-		      { "m", 60 }, { "h", 3600 },  { "d", 86400 } };
-	const double longest = 100 * 366 * 86400.0;
-	char *unit;
-	double number = strtod(text, &unit);
-
-	for (size_t i = 0; unit != text && i < OP_COUNT_OF(units); i++) {
-		double seconds = number * units[i].seconds;
-
-		if (!strcasecmp(unit, units[i].name) && seconds >= 0 &&
-		    seconds <= longest) {
-			*nanoseconds = (int64_t)(seconds * OP_SECOND + 0.5);
-			return NULL;
-		}
-	}
-	return op_error_hint(
-		op_error_new(OP_ERROR_USAGE, "\"%s\" is not a duration", text),
-		"write it like 30, 1.5s, 250ms, 10m or 2h");
 }
 
 size_t op_utf8_length(const char *text)

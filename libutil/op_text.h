@@ -40,8 +40,6 @@ bool op_parse_number(const char *text, int base, uint64_t *ret);
 /** Add the numbers of a list such as "0,2-5", each below @limit, once each. */
 struct op_error *op_parse_ranges(const char *list, uint32_t limit,
 				 struct op_numbers *numbers);
-/** "1.5", "90s", "250ms", "10m", "2h" or "7d"; seconds without a unit. */
-struct op_error *op_parse_duration(const char *text, int64_t *nanoseconds);
 
 /** The length of the valid UTF-8 character at @text, or 0. */
 size_t op_utf8_length(const char *text);

@@ -5,6 +5,7 @@
 #include "libutil/op_sort.h"
 #include "libutil/op_strings.h"
 #include "libutil/op_text.h"
+#include "libutil/op_units.h"
 #include "tests/unit/unit.h"
 
 struct entry {
