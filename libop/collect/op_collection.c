@@ -49,6 +49,16 @@ struct collection {
 	bool finished, orphaned, handed_over;
 };
 
+static int64_t time_to_flush(const struct collection *collection)
+{
+	const struct op_sink *sink =
+		collection->setup->collector.settings->sink;
+
+	if (!sink)
+		return flush_interval;
+	return collection->next_flush ? sink->interval : sink->interval / 5;
+}
+
 static struct op_error *scan_processes(struct collection *collection)
 {
 	struct op_collector *collector = &collection->collector;
@@ -161,7 +171,8 @@ static struct op_error *catch_up(struct collection *collection)
 static struct op_error *dump(struct collection *collection, bool finished)
 {
 	OP_TRY(catch_up(collection));
-	collection->next_flush = op_now(CLOCK_MONOTONIC) + flush_interval;
+	collection->next_flush =
+		op_now(CLOCK_MONOTONIC) + time_to_flush(collection);
 	return op_flusher_flush(&collection->flusher, finished);
 }
 
@@ -306,7 +317,7 @@ static struct op_error *do_chores(struct collection *collection)
 	if (now < collection->next_flush &&
 	    op_profile_bytes(&collector->profile) < MAX_PROFILE_BYTES)
 		return NULL;
-	collection->next_flush = now + flush_interval;
+	collection->next_flush = now + time_to_flush(collection);
 	return op_flusher_begin(&collection->flusher);
 }
 
@@ -327,7 +338,8 @@ static struct op_error *collect(struct collection *collection)
 		{ collection->signals, POLLIN, 0 },
 	};
 
-	collection->next_flush = op_now(CLOCK_MONOTONIC) + flush_interval;
+	collection->next_flush =
+		op_now(CLOCK_MONOTONIC) + time_to_flush(collection);
 	while (!is_over(collection)) {
 		bool is_paused = setup->control && !setup->shared->sampling;
 

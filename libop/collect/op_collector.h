@@ -9,6 +9,13 @@
 #include "libop/collect/op_stacks.h"
 #include "libop/process/op_cgroups.h"
 
+/** Takes each flush in place of a session, in the collector's process. */
+struct op_sink {
+	struct op_error *(*take)(void *context, const struct op_profile *flush);
+	void *context;
+	int64_t interval; /* nanoseconds between flushes; the first is sooner */
+};
+
 /** What the user chose. */
 struct op_collector_settings {
 	struct op_events events;
@@ -18,6 +25,7 @@ struct op_collector_settings {
 	uint32_t separation; /* of enum op_separation */
 	uint32_t max_depth; /* of stacks; 0 to record none */
 	char *target; /* what is recorded, in words; or NULL */
+	const struct op_sink *sink; /* or NULL */
 };
 
 void op_collector_settings_clear(struct op_collector_settings *settings);

@@ -15,6 +15,10 @@ static struct op_error *open_writer(struct op_flusher *flusher)
 static struct op_error *append(struct op_flusher *flusher,
 			       const struct op_profile *profile, bool last)
 {
+	const struct op_sink *sink = flusher->collector->setup->settings->sink;
+
+	if (sink)
+		return sink->take(sink->context, profile);
 	OP_TRY(open_writer(flusher));
 	return op_session_append(flusher->writer, profile, last);
 }
@@ -27,6 +31,8 @@ struct op_error *op_flusher_open(struct op_flusher *flusher)
 	       sizeof(memory->run_id));
 	memory->begin = op_now(CLOCK_REALTIME);
 	flusher->is_open = true;
+	if (flusher->collector->setup->settings->sink)
+		return NULL;
 	return open_writer(flusher);
 }
 
