@@ -214,6 +214,11 @@ enum op_dimension {
 	OP_DIMENSION_COMM = 1 << 4,
 	OP_DIMENSION_CGROUP = 1 << 5,
 	OP_DIMENSION_CALLERS = 1 << 6,
+	/*
+	 * Without it, a caller in a named function has that function's start
+	 * for its address, which tells nothing of lines or inlined calls.
+	 */
+	OP_DIMENSION_CALL_SITES = 1 << 7,
 };
 
 struct op_profile {

@@ -5,10 +5,12 @@
 #ifndef OP_SESSION_H
 #define OP_SESSION_H
 #include "libop/db/op_profile.h"
+#include "libutil/op_time.h"
 
 #define OP_DEFAULT_SESSION_DIR "/var/lib/oprofile"
-#define OP_HISTORY_DIR "/var/lib/opscope" /* the service's session directory \
-					   */
+#define OP_HISTORY_DIR                                        \
+	"/var/lib/opscope" /* the service's session directory \
+			    */
 #define OP_LOCAL_SESSION_DIR "oprofile_data"
 #define OP_CURRENT_SESSION "current"
 #define OP_PREVIOUS_SESSION "previous"
@@ -18,24 +20,75 @@ struct op_period {
 	int64_t begin, end;
 };
 
-struct op_session_reader {
-	/** Counts outside it may be left out, but need not be. */
+/** Why a stretch of time has no samples. */
+enum op_gap_cause {
+	OP_GAP_NO_RECORDER, /* none ran, or it was killed before its flush */
+	OP_GAP_INTERRUPTED, /* one run paused, or its writes failed */
+	OP_GAP_DAMAGED, /* a damaged segment held it */
+};
+
+struct op_gap {
 	struct op_period period;
-	/** Dimensions that the caller will not use, which need no decoding. */
+	enum op_gap_cause cause;
+};
+
+struct op_session_reader {
+	/**
+	 * Segments arrive cut to it: they keep the counts whose time up to
+	 * time + resolution overlaps it, and the runs and accounts that do. So
+	 * leave OP_DIMENSION_TIME unwanted unless you group by time. A run that
+	 * outlasts it counts as finished. Use INT64_MIN or INT64_MAX for an
+	 * open end.
+	 */
+	struct op_period period;
+	/**
+	 * Dimensions that the caller will not use, which need no decoding. A
+	 * history reads fastest without callers, time, CPU and tid.
+	 */
 	uint32_t unwanted;
-	/** Gets each segment, oldest first, and may change or take it. */
+	/** CPU and tid, if they are wanted only where a run separates them. */
+	uint32_t unwanted_unless_separated;
+	/**
+	 * Gets each segment, oldest first, and may change or take it. Counts
+	 * may have equal keys, and other rows may be unused. One that only
+	 * names earlier JIT code has no runs.
+	 */
 	struct op_error *(*visit)(void *context, struct op_profile *segment);
+	/**
+	 * Optional. After the last visit it gets each gap, by rising time, that
+	 * lies within both the period and the summary's held.
+	 */
+	struct op_error *(*gap)(void *context, const struct op_gap *gap);
 	void *context;
 	/** Hears of each damaged segment and of a lost manifest. */
 	struct op_notifier notifier;
 };
 
 struct op_session_summary {
-	uint32_t segments, damaged_segments;
+	uint32_t segments, damaged_segments; /* that the period needed */
 	uint64_t damaged_samples; /* in those, as far as the manifest knows */
 	uint64_t bytes;
-	bool being_written; /* so its latest run has not ended early */
+	bool being_written; /* so the latest run read has not ended early */
+	/* Of the whole session, whatever the period. */
+	struct op_period held;
+	uint64_t held_samples;
+	/* The period, widened to take in all the time of the counts read. */
+	struct op_period widened;
+	int64_t resolution; /* the coarsest at which those are stored */
+	uint32_t merged_away; /* dimensions that some are stored without */
+	/* What the accounts read cover: whole flushes, minutes or hours. */
+	struct op_period accounted;
 };
+
+/** What the manifest of a session tells. */
+struct op_session_size {
+	uint64_t bytes, samples;
+	uint32_t segments;
+	struct op_period held; /* zeroed if it is empty */
+};
+
+/** Measure the session directory @path. Fails as op_session_read() does. */
+struct op_error *op_session_size(const char *path, struct op_session_size *ret);
 
 /**
  * Visit one consistent state of the session directory @path, whatever its
@@ -90,13 +143,37 @@ void op_session_writer_close(struct op_session_writer *writer);
 OP_DEFINE_DROP(session_writer, struct op_session_writer *,
 	       op_session_writer_close)
 
-/** How long a history keeps what. Ages are nanoseconds; 0 is no limit. */
+/**
+ * How long a history keeps what. Ages are nanoseconds; 0 is no limit. They go
+ * by the runs' monotonic clock, so a step of the wall clock ages nothing.
+ */
 struct op_retention {
 	int64_t detail; /* then counts are rolled up to minutes */
 	int64_t minutes; /* then to hours */
 	int64_t age; /* then they are deleted */
-	uint64_t bytes; /* beyond which the oldest are deleted */
+	/*
+	 * Beyond this the oldest are deleted. Detail and minutes are rolled up
+	 * early once either takes more than a quarter of it.
+	 */
+	uint64_t bytes;
 };
+
+#define OP_MINUTE (60 * OP_SECOND)
+#define OP_HOUR (60 * OP_MINUTE)
+#define OP_DAY (24 * OP_HOUR)
+
+#define OP_DEFAULT_RETENTION                                                  \
+	{                                                                     \
+		.detail = OP_HOUR, .minutes = 2 * OP_DAY, .age = 31 * OP_DAY, \
+		.bytes = 1000 * 1000 * 1000                                   \
+	}
+
+/**
+ * Apply @retention from the next append on. A new writer's is zeroed, which
+ * rolls nothing up and deletes nothing.
+ */
+void op_session_writer_retain(struct op_session_writer *writer,
+			      const struct op_retention *retention);
 
 /** False once its session has been removed, or moved away. */
 bool op_session_writer_is_current(const struct op_session_writer *writer,

@@ -30,6 +30,7 @@ struct op_session_writer {
 	int fd;
 	struct op_manifest manifest; /* as committed, but for new seals */
 	uint64_t next_flush;
+	struct op_retention retention;
 	uint64_t budget; /* the largest op_profile_bytes() to merge up to */
 };
 

@@ -251,3 +251,19 @@ struct op_error *op_session_read(const char *path,
 	}
 	return changed_meanwhile(path);
 }
+
+struct op_error *op_session_size(const char *path, struct op_session_size *ret)
+{
+	op_auto(snapshot) struct snapshot snapshot = { .path = path,
+						       .dir = -1 };
+
+	OP_TRY(open_session(&snapshot));
+	OP_TRY(op_manifest_load(snapshot.dir, &snapshot.manifest,
+				&snapshot.loss));
+	*ret = (struct op_session_size){
+		.segments = snapshot.manifest.entries.count
+	};
+	op_for_each (entry, &snapshot.manifest.entries)
+		ret->samples += entry->samples;
+	return NULL;
+}

@@ -127,6 +127,12 @@ void op_session_writer_close(struct op_session_writer *writer)
 	free(writer);
 }
 
+void op_session_writer_retain(struct op_session_writer *writer,
+			      const struct op_retention *retention)
+{
+	writer->retention = *retention;
+}
+
 bool op_session_writer_is_current(const struct op_session_writer *writer,
 				  const struct op_session_dir *dir)
 {
