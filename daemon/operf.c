@@ -17,7 +17,7 @@ enum {
 };
 
 static struct {
-	char **pids, *cpus, *delay, *duration, *verbose;
+	char **pids, *cpus, *delay, *duration, *resolution, *verbose;
 	int system_wide, append, callgraph, by_thread, by_cpu, lazy, help;
 } given;
 
@@ -32,6 +32,8 @@ static struct poptOption table[] = {
 	  "begin after this time, as in 2 or 250ms", "TIME" },
 	{ "duration", 0, POPT_ARG_STRING, &given.duration, 0,
 	  "sample for this long", "TIME" },
+	{ "resolution", 0, POPT_ARG_STRING, &given.resolution, 0,
+	  "keep times this finely, down to 1ms (default 1s)", "TIME" },
 	{ "callgraph", 'g', POPT_ARG_NONE, &given.callgraph, 0,
 	  "record call stacks", NULL },
 	{ "append", 'a', POPT_ARG_NONE, &given.append, 0,
@@ -111,6 +113,26 @@ static struct op_error *choose_times(struct op_recording_options *options)
 	return NULL;
 }
 
+static struct op_error *choose_resolution(int64_t *ret)
+{
+	if (!given.resolution)
+		return NULL;
+	OP_TRY(with_option("--resolution",
+			   op_parse_duration(given.resolution, ret)));
+	/* So that counts never straddle those of another run, or a roll-up's.
+	 */
+	if (*ret >= OP_MILLISECOND &&
+	    !((*ret <= OP_SECOND ? OP_SECOND : OP_MINUTE) % *ret) &&
+	    !(*ret % (*ret <= OP_SECOND ? OP_MILLISECOND : OP_SECOND)))
+		return NULL;
+	return op_error_hint(
+		op_error_new(
+			OP_ERROR_USAGE,
+			"--resolution=%s does not divide a second into whole milliseconds, or a minute into whole seconds",
+			given.resolution),
+		"give a time such as 1ms, 10ms, 250ms, 5s or 1m");
+}
+
 static void announce(void *context)
 {
 	const struct op_recording_options *options = context;
@@ -151,6 +173,7 @@ static struct op_error *configure(struct op_recording_options *options)
 		(given.by_cpu ? OP_SEPARATE_CPU : 0);
 	OP_TRY(choose_target(options));
 	OP_TRY(choose_times(options));
+	OP_TRY(choose_resolution(&options->settings.resolution));
 	OP_TRY(check_session_dir(recording_arguments.session_dir));
 	return apply_recording_arguments(DEFAULT_FREQUENCY, options);
 }

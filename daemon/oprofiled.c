@@ -1,19 +1,26 @@
-/* oprofiled: the daemon that opcontrol starts and steers. */
+/* oprofiled: the service, or the daemon that opcontrol starts and steers. */
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/socket.h>
 
 #include "daemon/recording_options.h"
+#include "daemon/service/config.h"
+#include "daemon/service/service.h"
 #include "libop/collect/op_orders.h"
 #include "libop/db/op_session.h"
 
 static struct {
-	char **images;
+	char **images, *config;
+	int check_config;
 	int separation, ring_samples, callgraph;
 	int daemonize, paused, no_vmlinux, verbose;
 } given;
 
 static struct poptOption table[] = {
+	{ "config", 0, POPT_ARG_STRING, &given.config, 0,
+	  "be the service, with all settings from this file", "FILE" },
+	{ "check-config", 0, POPT_ARG_NONE, &given.check_config, 0,
+	  "only check that file, or " SERVICE_CONFIG, NULL },
 	{ "daemonize", 0, POPT_ARG_NONE, &given.daemonize, 0,
 	  "go into the background once sampling has begun", NULL },
 	{ "paused", 0, POPT_ARG_NONE, &given.paused, 0,
@@ -121,7 +128,33 @@ record_in_background(struct op_recording_options *options)
 	return NULL;
 }
 
-static struct op_error *run(poptContext context)
+static struct op_error *check_service_arguments(void)
+{
+	const struct recording_arguments *shared = &recording_arguments;
+
+	if (!given.images && !given.separation && !given.ring_samples &&
+	    !given.callgraph && !given.daemonize && !given.paused &&
+	    !given.no_vmlinux && !shared->events && !shared->debug_dirs &&
+	    !shared->frequency && !shared->vmlinux && !shared->cgroup &&
+	    !shared->session_dir && !shared->group)
+		return NULL;
+	return op_error_hint(
+		op_error_new(OP_ERROR_USAGE,
+			     "the service takes no settings as options"),
+		"put them in its file; see man oprofiled.conf");
+}
+
+static struct op_error *run_service(int *status)
+{
+	OP_TRY(check_service_arguments());
+	if (given.check_config)
+		return service_check(given.config ? given.config :
+						    SERVICE_CONFIG);
+	*status = service_run(given.config);
+	return NULL;
+}
+
+static struct op_error *run(poptContext context, int *status)
 {
 	op_auto(recording_options) struct op_recording_options options = {
 		.session_dir = OP_DEFAULT_SESSION_DIR,
@@ -144,6 +177,8 @@ static struct op_error *run(poptContext context)
 		op_cli_print_version();
 		return NULL;
 	}
+	if (given.config || given.check_config)
+		return run_service(status);
 	OP_TRY(configure(&options));
 	return given.daemonize ? record_in_background(&options) :
 				 op_record(&options, &outcome);
@@ -154,6 +189,7 @@ int main(int argc, const char **argv)
 	op_cli_reserve_standard_descriptors();
 	op_auto(popt) poptContext context =
 		poptGetContext(NULL, argc, argv, table, 0);
+	int status = EXIT_SUCCESS;
 
-	return op_cli_finish(run(context));
+	return op_cli_finish(run(context, &status)) ? EXIT_FAILURE : status;
 }

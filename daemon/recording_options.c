@@ -18,6 +18,8 @@ struct poptOption recording_option_table[] = {
 	  "record only the cgroup with this directory", "PATH" },
 	{ "session-dir", 'd', POPT_ARG_STRING, &recording_arguments.session_dir,
 	  0, "keep the samples under DIR/samples", "DIR" },
+	{ "group", 0, POPT_ARG_STRING, &recording_arguments.group, 0,
+	  "let this group read the session", "GROUP" },
 	{ "vmlinux", 'k', POPT_ARG_STRING, &recording_arguments.vmlinux, 0,
 	  "name the kernel from this image", "FILE" },
 	{ "debug-dir", 0, POPT_ARG_ARGV, &recording_arguments.debug_dirs, 0,
@@ -88,6 +90,8 @@ struct op_error *apply_recording_arguments(uint32_t default_frequency,
 	}
 	if (given->cgroup)
 		OP_TRY(choose_cgroup(given->cgroup, &options->cgroup));
+	if (given->group && !(options->group = strdup(given->group)))
+		return op_error_nomem();
 	if (given->session_dir)
 		options->session_dir = given->session_dir;
 	if (!settings->target)

@@ -1,11 +1,10 @@
-#include <ctype.h>
 #include <string.h>
 
 #include "daemon/control/daemonrc.h"
+#include "daemon/key_value.h"
 #include "events/op_event.h"
 #include "libop/db/op_profile.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define EVENT_KEY "CHOSEN_EVENTS_"
 
 struct parser {
@@ -14,35 +13,6 @@ struct parser {
 	uint64_t event_count;
 	bool count_given;
 };
-
-static char *trim(char *text)
-{
-	text += strspn(text, " \t");
-	for (char *end = strchr(text, '\0');
-	     end > text && isspace((unsigned char)end[-1]);)
-		*--end = '\0';
-	return text;
-}
-
-/* The file began as a shell script, so people quote and comment as in one. */
-static char *bare_value(char *value)
-{
-	value += strspn(value, " \t");
-	char *closing = *value == '"' || *value == '\'' ?
-				strchr(value + 1, *value) :
-				NULL;
-
-	if (closing) {
-		*closing = '\0';
-		return value + 1;
-	}
-	char *end = strchrnul(value, '#');
-
-	while (*end && end > value && !isblank((unsigned char)end[-1]))
-		end = strchrnul(end + 1, '#');
-	*end = '\0';
-	return trim(value);
-}
 
 static char *unescape(char *value)
 {
@@ -143,26 +113,12 @@ static struct op_error *read_pair(struct parser *parser, const char *key,
 	return NULL;
 }
 
-static bool is_key(const char *text)
+static struct op_error *read_line(void *parser, unsigned line, const char *key,
+				  char *value)
 {
-	const char *at = text;
+	struct op_error *err = read_pair(parser, key, value);
 
-	while (isalnum((unsigned char)*at) || *at == '_')
-		at++;
-	return at != text && !*at;
-}
-
-static struct op_error *read_line(struct parser *parser, char *line)
-{
-	line = trim(line);
-	if (!*line || *line == '#')
-		return NULL;
-	const char *key = trim(strsep(&line, "="));
-
-	if (!line || !is_key(key))
-		return op_error_new(OP_ERROR_DATA, "expected KEY=value");
-	struct op_error *err = read_pair(parser, key, bare_value(line));
-
+	(void)line;
 	return err ? op_error_wrap(err, "%s", key) : NULL;
 }
 
@@ -187,33 +143,12 @@ static struct op_error *apply_events(const struct parser *parser)
 	return NULL;
 }
 
-/* Cut off the first line of *@text, which ends in LF, CRLF or CR. */
-static char *next_line(char **text)
-{
-	char *line = *text, *end = strpbrk(line, "\r\n");
-
-	*text = end ? end + 1 + op_starts_with(end, "\r\n") : NULL;
-	if (end)
-		*end = '\0';
-	return line;
-}
-
 struct op_error *daemonrc_parse(struct op_buffer *file,
 				struct settings *settings)
 {
 	struct parser parser = { .settings = settings };
-	char *text = (char *)file->items;
 
-	if (strlen(text) != file->count)
-		return op_error_new(OP_ERROR_DATA, "it is not UTF-8 text");
-	if (op_starts_with(text, BYTE_ORDER_MARK))
-		text += strlen(BYTE_ORDER_MARK);
-	for (unsigned number = 1; text; number++) {
-		struct op_error *err = read_line(&parser, next_line(&text));
-
-		if (err)
-			return op_error_wrap(err, "line %u", number);
-	}
+	OP_TRY(key_value_parse(file, read_line, &parser));
 	if (settings->separation & OP_SEPARATE_KERNEL)
 		settings->separation |= OP_SEPARATE_LIB;
 	return apply_events(&parser);

@@ -7,6 +7,7 @@
 #include <sys/signalfd.h>
 
 #include "libop/collect/op_confine.h"
+#include "libop/collect/op_health.h"
 #include "libop/collect/op_orders.h"
 #include "libop/perf/op_inbox.h"
 #include "libop/process/op_procfs.h"
@@ -149,7 +150,7 @@ static struct op_error *prepare(struct collection *collection)
 	setfsuid(op_session_dir_owner(setup->dir));
 	OP_TRY(op_confine(collection->inbox));
 	OP_TRY(op_collector_init(&collection->collector, &setup->collector));
-	if (setup->control)
+	if (setup->control && !setup->is_service)
 		collection->signals = listen_for_termination();
 	OP_TRY(meet_processes(collection));
 	remember_followed(collection);
@@ -186,11 +187,25 @@ static struct op_error *finish(struct collection *collection)
 	return err;
 }
 
+static void forget_unwritten(struct collection *collection)
+{
+	op_backlog_clear(&collection->flusher.memory->backlog);
+	op_for_each (account, &collection->collector.profile.accounts)
+		memset(account->counters, 0, sizeof(account->counters));
+}
+
 /* Reset, or with a @name save. Either must work on a full disk. */
 static struct op_error *change_session(struct collection *collection,
 				       const char *name)
 {
 	struct op_session_dir *dir = collection->setup->dir;
+
+	if (collection->setup->is_service)
+		return op_error_hint(
+			op_error_new(
+				OP_ERROR_USAGE,
+				"that directory holds the service's history"),
+			"choose another --session-dir");
 
 	op_auto(error) struct op_error *unwritten =
 		dump(collection, name != NULL);
@@ -202,8 +217,7 @@ static struct op_error *change_session(struct collection *collection,
 	op_notify_error(&collection->setup->log->both,
 			op_flusher_open(&collection->flusher));
 	if (!name)
-		op_for_each (account, &collection->collector.profile.accounts)
-			memset(account->counters, 0, sizeof(account->counters));
+		forget_unwritten(collection);
 	if (err || !name || !unwritten)
 		return op_take(&err);
 	return op_error_wrap(
@@ -217,8 +231,10 @@ static struct op_error *obey_control(void *context,
 {
 	struct collection *collection = context;
 
-	state->pid = collection->setup->broker_pid;
-	state->sampling = collection->setup->shared->sampling;
+	op_flusher_look(&collection->flusher);
+	op_health_describe(collection->setup, state);
+	op_health_add_unflushed(&collection->collector.profile, &state->health);
+	state->health.collector = getpid();
 	switch (request->action) {
 	case OP_CONTROL_START:
 		set_sampling(collection, !collection->finished);
@@ -260,10 +276,13 @@ static struct op_error *finish_as_ordered(struct collection *collection,
 }
 
 /* A failed write must not end the recording: the disk may have room later. */
-static void hand_over(struct collection *collection)
+static void hand_over(struct collection *collection, bool ends_run)
 {
 	op_sampler_set_sampling(collection->setup->sampler, false);
-	op_notify_error(&collection->setup->log->both, dump(collection, false));
+	op_notify_error(&collection->setup->log->both,
+			dump(collection, ends_run));
+	if (ends_run)
+		collection->flusher.memory->begin = 0;
 	remember_followed(collection);
 	collection->handed_over = true;
 }
@@ -287,8 +306,9 @@ static struct op_error *obey_broker(struct collection *collection)
 	}
 	if (order.kind == OP_ORDER_FINISH)
 		return finish_as_ordered(collection, &order);
-	if (order.kind == OP_ORDER_HAND_OVER) {
-		hand_over(collection);
+	if (order.kind == OP_ORDER_HAND_OVER ||
+	    order.kind == OP_ORDER_END_RUN) {
+		hand_over(collection, order.kind == OP_ORDER_END_RUN);
 		return NULL;
 	}
 	collection->orphaned = true;
@@ -312,6 +332,8 @@ static struct op_error *do_chores(struct collection *collection)
 		OP_TRY(scan_processes(collection));
 	if (now >= collection->next_tidy) {
 		OP_TRY(op_collector_tidy(collector, now));
+		op_flusher_look(&collection->flusher);
+		collection->setup->shared->beats++;
 		collection->next_tidy = now + tidy_interval;
 	}
 	if (now < collection->next_flush &&
@@ -343,9 +365,12 @@ static struct op_error *collect(struct collection *collection)
 	while (!is_over(collection)) {
 		bool is_paused = setup->control && !setup->shared->sampling;
 
+		/* It fails under a low limit of descriptors. */
+		for (size_t i = 0; i < OP_COUNT_OF(watched); i++)
+			watched[i].revents = 0;
 		if (poll(watched, OP_COUNT_OF(watched),
 			 is_paused ? PAUSED_MS : collection->pause_ms) < 0)
-			continue;
+			usleep(SHORTEST_PAUSE_MS * 1000);
 		if (watched[ORDERS].revents)
 			OP_TRY(obey_broker(collection));
 		else if (watched[SIGNALS].revents)
@@ -367,7 +392,8 @@ void op_collection_run(const struct op_collection_setup *setup)
 			     .sampler = setup->sampler,
 			     .dir = setup->dir,
 			     .notifier = &setup->log->both,
-			     .memory = &setup->shared->flusher },
+			     .memory = &setup->shared->flusher,
+			     .retention = setup->retention },
 		.signals = -1,
 		.pause_ms = SHORTEST_PAUSE_MS,
 	};

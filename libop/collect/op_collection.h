@@ -15,7 +15,8 @@ enum {
 /** Memory that outlives a collector. */
 struct op_shared_state {
 	struct op_quarantine quarantine;
-	bool sampling;
+	bool sampling, lacks_cgroup;
+	uint32_t beats; /* rises while the collector is not stuck */
 	struct op_flusher_memory flusher;
 	/* The processes being followed, since /proc forgets whose an orphan
 	 * was. */
@@ -38,6 +39,10 @@ struct op_collection_setup {
 	const char *cgroup; /* or NULL */
 	bool before_command; /* the one root has yet to run its command */
 	bool is_restart;
+	bool is_service;
+	struct op_retention retention;
+	int64_t started; /* since the epoch */
+	uint32_t restarts; /* after a death */
 	uint32_t broker_pid;
 	int orders; /* see op_orders.h */
 };

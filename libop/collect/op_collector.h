@@ -24,6 +24,7 @@ struct op_collector_settings {
 	struct op_texts only_images; /* paths; empty for all */
 	uint32_t separation; /* of enum op_separation */
 	uint32_t max_depth; /* of stacks; 0 to record none */
+	int64_t resolution; /* of times, in nanoseconds; 0 for a second */
 	char *target; /* what is recorded, in words; or NULL */
 	const struct op_sink *sink; /* or NULL */
 };

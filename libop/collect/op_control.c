@@ -47,6 +47,14 @@ static struct op_error *error_in(struct op_control_reply *reply)
 	return *reply->hint ? op_error_hint(err, "%s", reply->hint) : err;
 }
 
+static void end_texts(struct op_health *health)
+{
+	health->target[sizeof(health->target) - 1] = '\0';
+	health->sampling[sizeof(health->sampling) - 1] = '\0';
+	health->last_left_out[sizeof(health->last_left_out) - 1] = '\0';
+	health->trouble[sizeof(health->trouble) - 1] = '\0';
+}
+
 static struct op_error *exchange(int fd, const char *session_dir,
 				 const struct op_control_request *request,
 				 struct op_daemon_state *ret)
@@ -70,6 +78,7 @@ static struct op_error *exchange(int fd, const char *session_dir,
 				    "the daemon of %s is of another version",
 				    session_dir);
 	*ret = reply.state;
+	end_texts(&ret->health);
 	return error_in(&reply);
 }
 
@@ -103,6 +112,8 @@ struct op_error *op_control_ask(const char *session_dir,
 {
 	int seconds = request->action == OP_CONTROL_SHUTDOWN ?
 			      OP_CONTROL_SHUTDOWN_SECONDS :
+		      request->action == OP_CONTROL_STATUS ?
+			      OP_CONTROL_STATUS_SECONDS :
 			      OP_CONTROL_REPLY_SECONDS;
 	op_auto(fd) int fd = -1;
 

@@ -27,10 +27,24 @@ struct op_control_request {
 	char name[NAME_MAX + 1]; /* of the session, for OP_CONTROL_SAVE */
 };
 
+/** Counts are since the daemon started, and times since the epoch. */
+struct op_health {
+	uint64_t stored, lost, dropped;
+	uint64_t waiting; /* in memory, for the disk */
+	int64_t started, last_flush; /* 0 if there was none */
+	double samples_a_second; /* in that flush */
+	uint32_t is_service;
+	uint32_t collector; /* its pid, or 0 between two */
+	uint32_t restarts, images_left_out;
+	char target[512], sampling[256], last_left_out[256];
+	char trouble[512]; /* what keeps samples from the disk now, or "" */
+};
+
 /** The daemon as the request found it. */
 struct op_daemon_state {
 	uint32_t pid; /* the one in the lock file */
 	uint32_t sampling;
+	struct op_health health;
 };
 
 /**
@@ -45,6 +59,7 @@ struct op_error *op_control_ask(const char *session_dir,
 /** After these, op_control_ask() fails with ETIMEDOUT. */
 enum {
 	OP_CONTROL_REPLY_SECONDS = 120,
+	OP_CONTROL_STATUS_SECONDS = 15,
 	OP_CONTROL_SHUTDOWN_SECONDS = 5,
 };
 
@@ -73,4 +88,6 @@ op_control_handler(void *context, const struct op_control_request *request,
 /** Answer the requests that have arrived. A stalling client never blocks it. */
 void op_control_serve(struct op_control_server *server,
 		      op_control_handler *handler, void *context);
+/** Call this before forking another server, which would share our clients. */
+void op_control_hang_up(struct op_control_server *server);
 #endif

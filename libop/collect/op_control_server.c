@@ -96,13 +96,18 @@ static void remove_client(struct op_control_server *server, size_t at)
 		(server->client_count - at) * sizeof(*client));
 }
 
+void op_control_hang_up(struct op_control_server *server)
+{
+	while (server->client_count)
+		remove_client(server, 0);
+}
+
 void op_control_close(struct op_control_server *server)
 {
 	if (!server)
 		return;
 	unlinkat(server->dir, OP_CONTROL_SOCKET, 0);
-	while (server->client_count)
-		remove_client(server, 0);
+	op_control_hang_up(server);
 	op_drop_fd(&server->listener);
 	op_drop_fd(&server->timer);
 	op_drop_fd(&server->epoll);
@@ -183,8 +188,11 @@ static void keep_waiting(struct op_control_server *server, int *fd)
 					 REQUEST_SECONDS * OP_SECOND };
 }
 
-/* A bounded number at a time, so that the rings are drained in between. */
-static void accept_clients(struct op_control_server *server,
+/*
+ * A bounded number at a time, so that the rings are drained in between. False
+ * if one has to wait for a descriptor, or for memory.
+ */
+static bool accept_clients(struct op_control_server *server,
 			   op_control_handler *handler, void *context)
 {
 	for (int i = 0; i < MAX_CLIENTS; i++) {
@@ -192,10 +200,11 @@ static void accept_clients(struct op_control_server *server,
 					     SOCK_NONBLOCK | SOCK_CLOEXEC);
 
 		if (fd < 0)
-			return;
+			return errno == EAGAIN;
 		if (admit(server, fd) && !answer(fd, handler, context))
 			keep_waiting(server, &fd);
 	}
+	return true;
 }
 
 static bool has_expired(const struct client *client)
@@ -208,9 +217,12 @@ static bool has_expired(const struct client *client)
 }
 
 /* Setting a timer also clears its readiness. */
-static void set_timer(const struct op_control_server *server)
+static void set_timer(const struct op_control_server *server, bool soon)
 {
 	int64_t next = server->client_count ? server->clients[0].deadline : 0;
+
+	if (soon)
+		next = op_now(CLOCK_MONOTONIC) + 100 * OP_MILLISECOND;
 	struct itimerspec when = { .it_value = { next / OP_SECOND,
 						 next % OP_SECOND } };
 
@@ -228,6 +240,10 @@ void op_control_serve(struct op_control_server *server,
 		else
 			at++;
 	}
-	accept_clients(server, handler, context);
-	set_timer(server);
+	bool accepts = accept_clients(server, handler, context);
+
+	/* Or a client that cannot be accepted would keep us spinning. */
+	epoll_ctl(server->epoll, EPOLL_CTL_MOD, server->listener,
+		  &(struct epoll_event){ .events = accepts ? EPOLLIN : 0 });
+	set_timer(server, !accepts);
 }

@@ -48,14 +48,22 @@ struct op_error *op_log_open(struct op_log *log, struct op_session_dir *dir,
 	op_auto(fd) int fd = openat(
 		samples, name, O_WRONLY | O_APPEND | O_CREAT | flags, 0600);
 
-	*log = (struct op_log){ fd < 0 ? NULL : fdopen(fd, "a"),
-				user,
-				{ tell_both, log } };
+	*log = (struct op_log){ .file = fd < 0 ? NULL : fdopen(fd, "a"),
+				.user = user,
+				.both = { tell_both, log } };
 	if (!log->file ||
 	    fchown(op_take_fd(&fd), op_session_dir_owner(dir), -1) < 0)
 		return op_error_os(errno, "cannot open the log samples/%s",
 				   name);
 	return NULL;
+}
+
+void op_log_open_bare(struct op_log *log, struct op_notifier routine,
+		      struct op_notifier user)
+{
+	*log = (struct op_log){ .routine = routine,
+				.user = user,
+				.both = user };
 }
 
 void op_log_close(struct op_log *log)
@@ -72,7 +80,10 @@ void op_log_write(const struct op_log *log, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(message, sizeof(message), format, args);
 	va_end(args);
-	write_line(log, message);
+	if (log->file)
+		write_line(log, message);
+	else
+		op_notify(&log->routine, "%s", message);
 }
 
 static uint64_t total(const struct op_flusher *flusher, enum op_counter counter)
@@ -108,7 +119,8 @@ void op_log_statistics(const struct op_log *log,
 
 	op_log_write(log, "Nr. samples received: %" PRIu64, received);
 	op_log_write(log, "Nr. samples stored: %" PRIu64,
-		     total(flusher, OP_STORED));
+		     total(flusher, OP_STORED) -
+			     op_backlog_samples(&flusher->memory->backlog));
 	op_log_write(log, "Nr. kernel samples: %" PRIu64,
 		     flusher->memory->kernel_samples);
 	op_log_write(log, "Nr. samples lost: %" PRIu64, lost);

@@ -4,7 +4,8 @@
 #include "libop/collect/op_flusher.h"
 
 struct op_log {
-	FILE *file;
+	FILE *file; /* or NULL, and then routine stands in for it */
+	struct op_notifier routine;
 	struct op_notifier user;
 	struct op_notifier both; /* to the file and to the user */
 };
@@ -12,6 +13,9 @@ struct op_log {
 /** Open @name in @dir for appending. @log must not move afterwards. */
 struct op_error *op_log_open(struct op_log *log, struct op_session_dir *dir,
 			     const char *name, struct op_notifier user);
+/** The same without a file, where the journal keeps the log. */
+void op_log_open_bare(struct op_log *log, struct op_notifier routine,
+		      struct op_notifier user);
 void op_log_close(struct op_log *log);
 
 /** A dated line for the file alone. */

@@ -14,6 +14,7 @@ void op_order_answer(int socket, enum op_order_kind kind, struct op_error *err)
 	struct op_order order = { .kind = kind };
 
 	if (err) {
+		order.os_code = err->os_code;
 		snprintf(order.message, sizeof(order.message), "%s",
 			 err->message);
 		snprintf(order.hint, sizeof(order.hint), "%s",
@@ -38,5 +39,7 @@ struct op_error *op_order_error(const struct op_order *order)
 		return NULL;
 	struct op_error *err = op_error_new(OP_ERROR_OS, "%s", order->message);
 
+	if (err->kind != OP_ERROR_NOMEM)
+		err->os_code = order->os_code;
 	return order->hint[0] ? op_error_hint(err, "%s", order->hint) : err;
 }

@@ -12,6 +12,7 @@ enum op_order_kind {
 	OP_ORDER_OPEN_SESSION,
 	OP_ORDER_FINISH,
 	OP_ORDER_HAND_OVER, /* flush and exit; another carries the run on */
+	OP_ORDER_END_RUN, /* the same, but the other begins a run of its own */
 	/* To the broker. */
 	OP_ORDER_DONE,
 	OP_ORDER_FAILED,
@@ -26,6 +27,7 @@ struct op_order {
 	int64_t user_time, system_time;
 	/* With an answer: an error's cause and cure, or "". */
 	char message[2048], hint[1024];
+	int os_code;
 };
 
 void op_order_send(int socket, const struct op_order *order);

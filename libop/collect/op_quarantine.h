@@ -8,7 +8,8 @@
 #include <stdint.h>
 
 enum {
-	OP_QUARANTINE_SIZE = 256
+	OP_QUARANTINE_SIZE = 256,
+	OP_QUARANTINE_PATH = 256,
 };
 
 /** A zeroed one is empty. Paths are kept as hashes. */
@@ -16,6 +17,9 @@ struct op_quarantine {
 	uint64_t being_read;
 	uint32_t count; /* the oldest give way */
 	uint64_t barred[OP_QUARANTINE_SIZE];
+	uint64_t suspect; /* being read when a collector was last killed */
+	/* For messages: the ends of two paths. Trust neither to have a NUL. */
+	char path[OP_QUARANTINE_PATH], last_barred[OP_QUARANTINE_PATH];
 };
 
 /** Note that @path is about to be parsed. False if it must not be. */
@@ -23,4 +27,9 @@ bool op_quarantine_enter(struct op_quarantine *quarantine, const char *path);
 void op_quarantine_leave(struct op_quarantine *quarantine);
 /** After a crash: bar the file that was being read. False if there was none. */
 bool op_quarantine_bar(struct op_quarantine *quarantine);
+/**
+ * After a SIGKILL, which may have had nothing to do with the file: bar it only
+ * the second time in a row. False if it is not barred.
+ */
+bool op_quarantine_suspect(struct op_quarantine *quarantine);
 #endif

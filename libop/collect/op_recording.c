@@ -5,6 +5,8 @@
 #include <sys/utsname.h>
 
 #include "libop/collect/op_attach.h"
+#include "libop/collect/op_future_cgroup.h"
+#include "libop/collect/op_history_mark.h"
 #include "libop/collect/op_supervisor.h"
 #include "libop/collect/op_watch.h"
 #include "libop/image/op_kernel_file.h"
@@ -62,7 +64,7 @@ static void release(struct recording *recording)
 		munmap(op_take(&setup->shared), sizeof(*setup->shared));
 }
 
-static struct op_error *check_vmlinux(const char *path)
+struct op_error *op_check_vmlinux(const char *path)
 {
 	op_auto(free) char *id = op_read_build_id_note("/sys/kernel/notes");
 	struct utsname names;
@@ -92,11 +94,9 @@ static struct op_error *find_roots(const struct recording *recording,
 	return roots->count ? op_procfs_add_descendants(roots) : NULL;
 }
 
-static struct op_error *open_events(struct recording *recording)
+static struct op_error *describe_events(struct op_recording_options *options,
+					struct op_sampler_options *sampling)
 {
-	struct op_recording_options *options = recording->options;
-	struct op_numbers *roots = &recording->supervisor.setup.roots;
-	struct op_sampler_options *sampling = &recording->supervisor.sampling;
 	uint64_t registers =
 		options->settings.max_depth ? op_cpu_sampled_registers() : 0;
 
@@ -113,12 +113,24 @@ static struct op_error *open_events(struct recording *recording)
 		.registers = registers,
 		.notifier = options->notifier,
 	};
+	return NULL;
+}
+
+static struct op_error *open_events(struct recording *recording)
+{
+	struct op_recording_options *options = recording->options;
+	struct op_numbers *roots = &recording->supervisor.setup.roots;
+	struct op_sampler_options *sampling = &recording->supervisor.sampling;
+
+	OP_TRY(describe_events(options, sampling));
 	OP_TRY(find_roots(recording, roots));
 	op_for_each (pid, roots)
 		OP_TRY(op_procfs_add_threads(*pid, &sampling->tasks));
 	if (roots->count && !sampling->tasks.count)
 		return op_error_new(OP_ERROR_MISSING, "the process has ended");
 	op_perf_allow_all_descriptors();
+	if (options->service)
+		return op_sampler_open_ahead(sampling, &recording->sampler);
 	OP_TRY(op_sampler_open(sampling, &recording->sampler));
 	if (!recording->sampler.per_task || options->command)
 		return NULL;
@@ -130,26 +142,47 @@ static struct op_error *open_session_dir(struct recording *recording)
 	const struct op_recording_options *options = recording->options;
 	struct op_collection_setup *setup = &recording->supervisor.setup;
 
+	if (!options->service)
+		OP_TRY(op_check_not_history(options->session_dir));
 	OP_TRY(op_session_dir_lock(options->session_dir, &setup->dir));
-	OP_TRY(op_log_open(&recording->log, setup->dir, options->log_name,
-			   options->notifier));
+	if (options->service) {
+		op_log_open_bare(&recording->log, options->service->routine,
+				 options->notifier);
+		OP_TRY(op_history_mark(op_session_dir_fd(setup->dir),
+				       options->session_dir));
+	} else {
+		OP_TRY(op_log_open(&recording->log, setup->dir,
+				   options->log_name, options->notifier));
+	}
 	if (!options->controlled)
 		return NULL;
 	return op_control_listen(op_session_dir_fd(setup->dir),
 				 &setup->control);
 }
 
-static size_t ring_size(const struct recording *recording)
+static size_t ring_size(const struct recording *recording,
+			const struct op_sampler *sampler)
 {
 	size_t samples = recording->options->ring_samples;
-	size_t share = ALL_STACK_RINGS_SIZE / recording->sampler.cpus.count;
+	size_t share = ALL_STACK_RINGS_SIZE / sampler->cpus.count;
 
-	if (recording->sampler.copies_stacks)
+	if (sampler->copies_stacks)
 		return OP_MAX(OP_MIN(share, MAX_STACK_RING_SIZE),
 			      MIN_STACK_RING_SIZE);
 	return samples ? OP_MIN(samples, MAX_RING_SIZE / SAMPLE_SIZE) *
 				 SAMPLE_SIZE :
 			 DEFAULT_RING_SIZE;
+}
+
+/* All of the setup that a reload can change. */
+static void follow_options(struct recording *recording,
+			   const struct op_sampler *sampler)
+{
+	struct op_collection_setup *setup = &recording->supervisor.setup;
+
+	setup->cgroup = recording->options->cgroup;
+	setup->retention = recording->options->retention;
+	setup->ring_size = ring_size(recording, sampler);
 }
 
 static struct op_error *start_collector(struct recording *recording)
@@ -167,8 +200,9 @@ static struct op_error *start_collector(struct recording *recording)
 	setup->log = &recording->log;
 	setup->broker_pid = getpid();
 	setup->before_command = options->command != NULL;
-	setup->cgroup = options->cgroup;
-	setup->ring_size = ring_size(recording);
+	setup->is_service = options->service != NULL;
+	setup->started = op_now(CLOCK_REALTIME);
+	follow_options(recording, &recording->sampler);
 	setup->events = &recording->options->settings.events;
 	setup->collector = (struct op_collector_setup){
 		.settings = &options->settings,
@@ -196,17 +230,79 @@ static struct op_error *begin(struct recording *recording)
 	if (!options->append)
 		OP_TRY(op_session_rotate(supervisor->setup.dir));
 	OP_TRY(op_supervisor_order(supervisor, &open_session));
-	op_log_write(&recording->log, "recording %s", options->settings.target);
+	if (!options->service)
+		op_log_write(&recording->log, "recording %s",
+			     options->settings.target);
 	if (options->started && !options->command)
 		options->started(options->context);
 	return NULL;
+}
+
+static void exchange_settings(struct op_recording_options *a,
+			      struct op_recording_options *b)
+{
+	const struct op_recording_options was = *a;
+
+	a->settings = b->settings;
+	a->cgroup = b->cgroup;
+	a->retention = b->retention;
+	b->settings = was.settings;
+	b->cgroup = was.cgroup;
+	b->retention = was.retention;
+}
+
+/*
+ * The events are tried while the old collector still runs. Their rings can be
+ * mapped only once it has gone, so the old settings are kept until then.
+ */
+static struct op_error *reload(struct recording *recording)
+{
+	struct op_recording_options *options = recording->options;
+	struct op_supervisor *supervisor = &recording->supervisor;
+	op_auto(recording_options) struct op_recording_options other = {};
+	op_auto(sampler) struct op_sampler trial = {};
+	struct op_sampler_options sampling;
+
+	OP_TRY(options->service->reread(options->context, &other));
+	OP_TRY(describe_events(&other, &sampling));
+	OP_TRY(op_sampler_open_ahead(&sampling, &trial));
+	op_supervisor_suspend(supervisor);
+	const struct op_supervisor before = *supervisor;
+
+	exchange_settings(options, &other);
+	follow_options(recording, &trial);
+	op_sampler_close(&trial);
+	struct op_error *err = describe_events(options, &supervisor->sampling);
+
+	if (!err)
+		err = op_supervisor_resume(supervisor);
+	if (err) {
+		exchange_settings(options, &other);
+		supervisor->setup = before.setup;
+		supervisor->sampling = before.sampling;
+	}
+	return err;
+}
+
+static struct op_error *serve(struct recording *recording)
+{
+	const struct op_recording_options *options = recording->options;
+	struct op_watch *watch = &recording->watch;
+
+	OP_TRY(op_watch_serve(watch, &recording->supervisor));
+	while (watch->wants_reload &&
+	       !op_supervisor_is_done(&recording->supervisor)) {
+		options->service->reloaded(options->context, reload(recording));
+		OP_TRY(op_watch_serve(watch, &recording->supervisor));
+	}
+	return op_watch_finish(watch, &recording->supervisor);
 }
 
 static struct op_error *record(struct recording *recording,
 			       struct op_recording_outcome *outcome)
 {
 	if (recording->options->settings.vmlinux)
-		OP_TRY(check_vmlinux(recording->options->settings.vmlinux));
+		OP_TRY(op_check_vmlinux(recording->options->settings.vmlinux));
 	OP_TRY(check_procfs(recording->options));
 	OP_TRY(op_watch_open(&recording->watch, recording->options));
 	OP_TRY(open_events(recording));
@@ -214,7 +310,7 @@ static struct op_error *record(struct recording *recording,
 	OP_TRY(start_collector(recording));
 	OP_TRY(begin(recording));
 	outcome->began = true;
-	return op_watch_until_end(&recording->watch, &recording->supervisor);
+	return serve(recording);
 }
 
 struct op_error *op_record(struct op_recording_options *options,

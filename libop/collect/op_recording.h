@@ -7,6 +7,22 @@
 #include "libop/collect/op_collector.h"
 #include "libop/db/op_session.h"
 
+struct op_recording_options;
+
+/**
+ * What makes a recording the service: its log has no file, its cgroup need not
+ * exist, it never gives up on its collector, and SIGHUP reloads it. Both calls
+ * get the options' context.
+ */
+struct op_service {
+	/** Fill the zeroed @ret. Its settings, cgroup and retention count. */
+	struct op_error *(*reread)(void *context,
+				   struct op_recording_options *ret);
+	/** They are in the options now, unless @err, which this destroys. */
+	void (*reloaded)(void *context, struct op_error *err);
+	struct op_notifier routine; /* for what is no warning */
+};
+
 struct op_recording_options {
 	struct op_collector_settings settings;
 	const char *session_dir;
@@ -14,6 +30,7 @@ struct op_recording_options {
 	bool append; /* or else current becomes previous */
 	bool controlled; /* by opcontrol */
 	bool paused; /* until opcontrol starts it */
+	const struct op_service *service; /* or NULL; it must be controlled */
 
 	/* With neither a command nor pids, everything is recorded. */
 	const char *const *command;
@@ -53,4 +70,7 @@ struct op_recording_outcome {
  */
 struct op_error *op_record(struct op_recording_options *options,
 			   struct op_recording_outcome *ret);
+
+/** Fails unless @path is the image of the running kernel. */
+struct op_error *op_check_vmlinux(const char *path);
 #endif

@@ -1,5 +1,6 @@
 #include "libop/collect/op_run.h"
 
+#include <math.h>
 #include <sys/utsname.h>
 
 #include "libutil/op_file.h"
@@ -95,7 +96,9 @@ static struct op_error *add_event(struct op_profile *profile,
 struct op_error *op_run_begin(struct op_profile *profile,
 			      const struct op_collector_setup *setup)
 {
-	profile->resolution = OP_SECOND;
+	int64_t resolution = setup->settings->resolution;
+
+	profile->resolution = resolution ? resolution : OP_SECOND;
 	OP_TRY(add_run(profile, setup));
 	op_for_each (event, &setup->settings->events)
 		OP_TRY(add_event(profile, event));
@@ -116,4 +119,35 @@ struct op_error *op_run_continue(struct op_profile *profile,
 	op_for_each (account, &profile->accounts)
 		memset(account->counters, 0, sizeof(account->counters));
 	return NULL;
+}
+
+static void describe_rate(FILE *out, const struct op_event *event)
+{
+	const struct perf_event_attr *attr = &event->attr;
+
+	if (attr->freq)
+		fprintf(out, "%s at %llu Hz", event->name,
+			(unsigned long long)attr->sample_freq);
+	else if (event->is_clock)
+		fprintf(out, "%s at %.6g Hz", event->name,
+			round(100.0 * OP_SECOND / (double)attr->sample_period) /
+				100);
+	else
+		fprintf(out, "%s every %llu", event->name,
+			(unsigned long long)attr->sample_period);
+}
+
+void op_describe_sampling(const struct op_collector_settings *settings,
+			  char *text, size_t size)
+{
+	memset(text, 0, size);
+	op_auto(file) FILE *out = fmemopen(text, size - 1, "w");
+
+	if (!out)
+		return;
+	op_for_each (event, &settings->events) {
+		describe_rate(out, event);
+		fputs(", ", out);
+	}
+	fputs(settings->max_depth ? "with stacks" : "without stacks", out);
 }

@@ -1,10 +1,13 @@
 #include "libop/collect/op_supervisor.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "libop/collect/op_future_cgroup.h"
+#include "libop/collect/op_health.h"
 #include "libop/perf/op_staleness.h"
 #include "libutil/op_time.h"
 
@@ -17,6 +20,11 @@ enum {
 	MAX_CRASHES = 5
 };
 static const int64_t crash_memory = 10 * OP_SECOND;
+/* Two minutes, in checks, since time passes while the machine is frozen too. */
+enum {
+	CHECK_MS = 100,
+	MAX_SILENT_CHECKS = 1200
+};
 
 static struct op_error *connect_pair(int *ours, int *theirs)
 {
@@ -38,6 +46,8 @@ static struct op_error *fork_collector(struct op_supervisor *supervisor)
 
 	OP_TRY(connect_pair(&orders, &their_orders));
 	OP_TRY(connect_pair(&files, &their_files));
+	if (supervisor->setup.control)
+		op_control_hang_up(supervisor->setup.control);
 	pid_t pid = fork();
 
 	if (pid < 0)
@@ -51,6 +61,7 @@ static struct op_error *fork_collector(struct op_supervisor *supervisor)
 		_exit(EXIT_SUCCESS);
 	}
 	supervisor->collector = pid;
+	supervisor->silent_checks = 0;
 	supervisor->orders = op_take_fd(&orders);
 	supervisor->files = op_take_fd(&files);
 	return NULL;
@@ -64,6 +75,9 @@ static int reap(struct op_supervisor *supervisor)
 	op_drop_fd(&supervisor->files);
 	TEMP_FAILURE_RETRY(waitpid(supervisor->collector, &status, 0));
 	supervisor->collector = 0;
+	supervisor->was_killed = WIFSIGNALED(status) &&
+				 WTERMSIG(status) == SIGKILL &&
+				 supervisor->silent_checks < MAX_SILENT_CHECKS;
 	return status;
 }
 
@@ -77,9 +91,12 @@ void op_supervisor_watch(const struct op_supervisor *supervisor,
 			 struct pollfd watched[OP_SUPERVISOR_FDS])
 {
 	bool alive = supervisor->collector;
+	int control = supervisor->resume_at ?
+			      op_control_fd(supervisor->setup.control) :
+			      -1;
 
-	watched[ORDERS] =
-		(struct pollfd){ alive ? supervisor->orders : -1, POLLIN, 0 };
+	watched[ORDERS] = (struct pollfd){ alive ? supervisor->orders : control,
+					   POLLIN, 0 };
 	watched[FILES] =
 		(struct pollfd){ alive ? supervisor->files : -1, POLLIN, 0 };
 }
@@ -98,9 +115,14 @@ static struct op_error *take_answer(struct op_supervisor *supervisor,
 
 	if (answer.kind != OP_ORDER_NONE)
 		return op_order_error(&answer);
-	return op_error_new(OP_ERROR_OS, "the collector died: %s",
-			    WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) :
-						  "it exited");
+	struct op_error *err =
+		op_error_new(OP_ERROR_OS, "the collector died: %s",
+			     WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) :
+						   "it exited");
+
+	if (err->kind != OP_ERROR_NOMEM)
+		err->os_code = ECHILD;
+	return err;
 }
 
 static void serve_files(struct op_supervisor *supervisor,
@@ -110,6 +132,23 @@ static void serve_files(struct op_supervisor *supervisor,
 		op_drop_fd(&supervisor->files);
 }
 
+/* Nobody watches the service, so a file that hangs it counts as a crash. */
+static void check_pulse(struct op_supervisor *supervisor)
+{
+	uint32_t beats = supervisor->setup.shared->beats;
+
+	if (beats != supervisor->beats)
+		supervisor->silent_checks = 0;
+	supervisor->beats = beats;
+	if (!supervisor->setup.is_service ||
+	    ++supervisor->silent_checks != MAX_SILENT_CHECKS)
+		return;
+	op_notify(
+		&supervisor->setup.log->both,
+		"the collector has been stuck for two minutes, and is killed");
+	kill(supervisor->collector, SIGKILL);
+}
+
 static struct op_error *await_answer(struct op_supervisor *supervisor,
 				     enum op_order_kind *kind)
 {
@@ -117,7 +156,12 @@ static struct op_error *await_answer(struct op_supervisor *supervisor,
 
 	do {
 		op_supervisor_watch(supervisor, watched);
-		poll(watched, OP_SUPERVISOR_FDS, -1);
+		int ready = poll(watched, OP_SUPERVISOR_FDS, CHECK_MS);
+
+		if (ready < 0)
+			usleep(CHECK_MS * 1000);
+		if (ready <= 0)
+			check_pulse(supervisor);
 		serve_files(supervisor, watched);
 	} while (!watched[ORDERS].revents);
 	return take_answer(supervisor, kind);
@@ -152,11 +196,27 @@ struct op_error *op_supervisor_order(struct op_supervisor *supervisor,
 	return await_answer(supervisor, &kind);
 }
 
+static bool bar_culprit(struct op_supervisor *supervisor)
+{
+	struct op_quarantine *quarantine =
+		&supervisor->setup.shared->quarantine;
+	bool barred = supervisor->was_killed ?
+			      op_quarantine_suspect(quarantine) :
+			      op_quarantine_bar(quarantine);
+
+	if (barred)
+		op_notify(
+			&supervisor->setup.log->both,
+			"going on without reading %.*s, which the collector died of",
+			OP_QUARANTINE_PATH, quarantine->last_barred);
+	return barred;
+}
+
 static bool is_worth_restarting(struct op_supervisor *supervisor)
 {
 	int64_t now = op_now(CLOCK_MONOTONIC);
 
-	if (op_quarantine_bar(&supervisor->setup.shared->quarantine))
+	if (bar_culprit(supervisor))
 		return true;
 	if (now - supervisor->first_crash > crash_memory) {
 		supervisor->first_crash = now;
@@ -199,20 +259,113 @@ static void renew_events(struct op_supervisor *supervisor)
 		replace_events(supervisor, &fresh);
 }
 
+static void resume_later(struct op_supervisor *supervisor,
+			 const struct op_error *why)
+{
+	op_back_off_next(&supervisor->back_off, op_now(CLOCK_MONOTONIC));
+	supervisor->resume_at = supervisor->back_off.retry_at;
+	snprintf(supervisor->trouble, sizeof(supervisor->trouble), "%s",
+		 why->message);
+	/* Nobody would read what they write. */
+	op_sampler_close(supervisor->setup.sampler);
+}
+
+static void tell_death(struct op_supervisor *supervisor, struct op_error *death)
+{
+	supervisor->setup.restarts++;
+	op_notify_error(
+		&supervisor->setup.log->both,
+		op_error_hint(
+			death,
+			"starting another; the samples since the last flush are lost"));
+}
+
 static struct op_error *restart(struct op_supervisor *supervisor,
 				struct op_error *death)
 {
 	supervisor->setup.is_restart = true;
 	supervisor->setup.before_command = false;
+	if (death && supervisor->setup.is_service) {
+		resume_later(supervisor, death);
+		tell_death(supervisor, death);
+		bar_culprit(supervisor);
+		return NULL;
+	}
 	while (death && is_worth_restarting(supervisor)) {
-		op_notify_error(&supervisor->setup.log->both,
-				op_error_hint(death,
-					      "starting another; the samples "
-					      "since the last flush are lost"));
+		tell_death(supervisor, death);
 		renew_events(supervisor);
 		death = op_supervisor_start(supervisor);
 	}
 	return death;
+}
+
+void op_supervisor_suspend(struct op_supervisor *supervisor)
+{
+	const struct op_order end_run = { .kind = OP_ORDER_END_RUN };
+	struct op_error *death = op_supervisor_order(supervisor, &end_run);
+
+	if (death)
+		tell_death(supervisor, death);
+	supervisor->setup.shared->quarantine = (struct op_quarantine){};
+	supervisor->back_off = (struct op_back_off){};
+}
+
+struct op_error *op_supervisor_resume(struct op_supervisor *supervisor)
+{
+	struct op_collection_setup *setup = &supervisor->setup;
+
+	supervisor->resume_at = 0;
+	setup->is_restart = true;
+	replace_events(supervisor, &(struct op_sampler){});
+	struct op_error *err =
+		op_sampler_open_ahead(&supervisor->sampling, setup->sampler);
+
+	if (!err)
+		err = op_supervisor_start(supervisor);
+	if (err) {
+		resume_later(supervisor, err);
+		bar_culprit(supervisor);
+	}
+	return err;
+}
+
+/* Each cause is told once, however long it lasts. */
+static void resume_if_due(struct op_supervisor *supervisor)
+{
+	const struct op_log *log = supervisor->setup.log;
+	char before[sizeof(supervisor->trouble)];
+
+	if (op_now(CLOCK_MONOTONIC) < supervisor->resume_at)
+		return;
+	memcpy(before, supervisor->trouble, sizeof(before));
+	op_auto(error) struct op_error *err = op_supervisor_resume(supervisor);
+
+	supervisor->setup.restarts += err && err->os_code == ECHILD;
+	if (!err)
+		op_log_write(log, "collecting again");
+	else if (strcmp(before, supervisor->trouble) != 0)
+		op_notify_error(&log->both,
+				op_error_wrap(op_take(&err),
+					      "waiting to collect again"));
+}
+
+/* Between two collectors, the broker answers opcontrol. */
+static struct op_error *stand_in(void *context,
+				 const struct op_control_request *request,
+				 struct op_daemon_state *state)
+{
+	const struct op_supervisor *supervisor = context;
+
+	op_health_describe(&supervisor->setup, state);
+	memcpy(state->health.trouble, supervisor->trouble,
+	       sizeof(state->health.trouble));
+	if (request->action == OP_CONTROL_STATUS)
+		return NULL;
+	return op_error_hint(
+		op_error_new(OP_ERROR_BUSY,
+			     "the service is waiting to collect again: %s",
+			     supervisor->trouble),
+		"all that it has flushed can be read");
 }
 
 struct op_error *
@@ -224,12 +377,17 @@ op_supervisor_serve(struct op_supervisor *supervisor,
 	serve_files(supervisor, watched);
 	if (!watched[ORDERS].revents)
 		return NULL;
+	if (!supervisor->collector) {
+		op_control_serve(supervisor->setup.control, stand_in,
+				 supervisor);
+		return NULL;
+	}
 	struct op_error *err = take_answer(supervisor, &kind);
 
 	return kind == OP_ORDER_FINISHED ? err : restart(supervisor, err);
 }
 
-struct op_error *op_supervisor_refresh(struct op_supervisor *supervisor)
+static struct op_error *replace_stale_events(struct op_supervisor *supervisor)
 {
 	const struct op_order hand_over = { .kind = OP_ORDER_HAND_OVER };
 	struct op_collection_setup *setup = &supervisor->setup;
@@ -237,7 +395,7 @@ struct op_error *op_supervisor_refresh(struct op_supervisor *supervisor)
 	op_auto(sampler) struct op_sampler fresh = {};
 	enum op_order_kind kind;
 
-	if (!why || !supervisor->collector || !open_again(supervisor, &fresh))
+	if (!why || !open_again(supervisor, &fresh))
 		return NULL;
 	op_order_send(supervisor->orders, &hand_over);
 	struct op_error *err = await_answer(supervisor, &kind);
@@ -253,4 +411,27 @@ struct op_error *op_supervisor_refresh(struct op_supervisor *supervisor)
 		op_log_write(setup->log, "%s, so the events were opened again",
 			     why);
 	return restart(supervisor, err);
+}
+
+static void look_for_cgroup(const struct op_collection_setup *setup)
+{
+	bool lacks = setup->cgroup && access(setup->cgroup, F_OK) < 0;
+
+	if (lacks && !setup->shared->lacks_cgroup)
+		op_notify(&setup->log->both,
+			  "the cgroup %s does not exist; waiting for it",
+			  setup->cgroup);
+	setup->shared->lacks_cgroup = lacks;
+}
+
+struct op_error *op_supervisor_refresh(struct op_supervisor *supervisor)
+{
+	if (supervisor->resume_at)
+		resume_if_due(supervisor);
+	if (!supervisor->collector)
+		return NULL;
+	if (supervisor->setup.is_service)
+		look_for_cgroup(&supervisor->setup);
+	check_pulse(supervisor);
+	return replace_stale_events(supervisor);
 }

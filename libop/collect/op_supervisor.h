@@ -6,6 +6,7 @@
 #define OP_SUPERVISOR_H
 #include <poll.h>
 
+#include "libop/collect/op_back_off.h"
 #include "libop/collect/op_collection.h"
 #include "libop/collect/op_orders.h"
 
@@ -18,11 +19,22 @@ struct op_supervisor {
 	struct op_collection_setup setup;
 	struct op_sampler_options sampling; /* to open the events again */
 	bool cannot_reopen; /* and the user has been told */
-	pid_t collector; /* 0 when there is none: the recording is over */
+	pid_t collector; /* 0 when there is none */
 	int orders, files;
 	int64_t first_crash;
 	uint32_t crashes; /* since then */
+	bool was_killed; /* the last collector, and not by us */
+	uint32_t beats, silent_checks; /* the last seen, and the checks since */
+	/* The service never gives up: between two collectors it has these. */
+	int64_t resume_at;
+	struct op_back_off back_off;
+	char trouble[512];
 };
+
+static inline bool op_supervisor_is_done(const struct op_supervisor *supervisor)
+{
+	return !supervisor->collector && !supervisor->resume_at;
+}
 
 /** Fork a collector for a new run, and wait until it is ready for samples. */
 struct op_error *op_supervisor_start(struct op_supervisor *supervisor);
@@ -41,9 +53,18 @@ op_supervisor_serve(struct op_supervisor *supervisor,
 
 /**
  * If the events have gone stale, open new ones and hand the run over to a new
- * collector. Call it some times a second. Fails as op_supervisor_serve() does.
+ * collector. Replace one that is stuck or due. Call it ten times a second.
+ * Fails as op_supervisor_serve() does.
  */
 struct op_error *op_supervisor_refresh(struct op_supervisor *supervisor);
+
+/**
+ * For the service: have any collector flush and end its run, so that the setup
+ * may be changed. Files that were left out get another chance.
+ */
+void op_supervisor_suspend(struct op_supervisor *supervisor);
+/** Open the events and start a new run. A failure is tried again when due. */
+struct op_error *op_supervisor_resume(struct op_supervisor *supervisor);
 
 /** Let any collector save what it has and end, and wait for that. */
 void op_supervisor_dismiss(struct op_supervisor *supervisor);

@@ -37,7 +37,8 @@ static struct op_error *take_over_signals(struct op_watch *watch)
 	sigemptyset(&signals);
 	for (size_t i = 0; i < OP_COUNT_OF(taken); i++)
 		sigaddset(&signals, taken[i]);
-	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
+	if (watch->options->service ||
+	    (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN))
 		sigaddset(&signals, SIGHUP);
 	int fd = signalfd(-1, &signals, SFD_CLOEXEC);
 
@@ -144,7 +145,9 @@ static void take_signal(struct op_watch *watch)
 	bool from_keyboard =
 		info.ssi_code == SI_KERNEL && info.ssi_signo != SIGHUP;
 
-	if (!watch->options->command)
+	if (watch->options->service && info.ssi_signo == SIGHUP)
+		watch->wants_reload = true;
+	else if (!watch->options->command)
 		watch->is_over |= info.ssi_signo != SIGCHLD &&
 				  info.ssi_signo != SIGUSR1 &&
 				  info.ssi_signo != SIGUSR2;
@@ -173,8 +176,13 @@ static bool wait_for_news(struct op_watch *watch)
 	int64_t left = OP_MAX(due - op_now(CLOCK_MONOTONIC), 0);
 	struct timespec timeout = { left / OP_SECOND, left % OP_SECOND };
 
-	return ppoll(watch->fds.items, watch->fds.count, due ? &timeout : NULL,
-		     NULL) > 0;
+	int ready = ppoll(watch->fds.items, watch->fds.count,
+			  due ? &timeout : NULL, NULL);
+
+	/* It fails under a low limit of descriptors. */
+	if (ready < 0 && errno != EINTR)
+		usleep(check_interval / 1000);
+	return ready > 0;
 }
 
 void op_watch_wait(struct op_watch *watch, int64_t deadline)
@@ -219,11 +227,16 @@ static struct op_error *check_now_and_then(struct op_watch *watch,
 	return NULL;
 }
 
-struct op_error *op_watch_until_end(struct op_watch *watch,
-				    struct op_supervisor *supervisor)
+struct op_error *op_watch_serve(struct op_watch *watch,
+				struct op_supervisor *supervisor)
 {
 	watch->next_check = op_now(CLOCK_MONOTONIC) + check_interval;
-	while (!watch->is_over && supervisor->collector) {
+	watch->wants_reload = false;
+	while (!watch->is_over && !watch->wants_reload &&
+	       !op_supervisor_is_done(supervisor)) {
+		if (supervisor->resume_at)
+			watch->next_check = OP_MIN(watch->next_check,
+						   supervisor->resume_at);
 		op_supervisor_watch(supervisor, watch->fds.items);
 		if (wait_for_news(watch)) {
 			OP_TRY(op_supervisor_serve(supervisor,
@@ -235,6 +248,16 @@ struct op_error *op_watch_until_end(struct op_watch *watch,
 		follow_clock(watch, supervisor);
 		OP_TRY(check_now_and_then(watch, supervisor));
 	}
+	return NULL;
+}
+
+struct op_error *op_watch_finish(struct op_watch *watch,
+				 struct op_supervisor *supervisor)
+{
+	/* Only a collector can write what waits for the disk. */
+	if (supervisor->resume_at &&
+	    !op_backlog_is_empty(&supervisor->setup.shared->flusher.backlog))
+		OP_TRY(op_supervisor_resume(supervisor));
 	measure(watch);
 	struct op_order order = last_order(watch);
 

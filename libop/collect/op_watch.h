@@ -23,7 +23,7 @@ struct op_watch {
 	 */
 	struct op_cpu_time used_before;
 	OP_VECTOR(struct op_cpu_time) used;
-	bool is_over;
+	bool is_over, wants_reload;
 };
 
 /** Fork the command, take over signals, and find the processes. */
@@ -31,9 +31,12 @@ struct op_error *op_watch_open(struct op_watch *watch,
 			       const struct op_recording_options *options);
 /** Start the clock, and sampling unless that is for later. */
 void op_watch_begin(struct op_watch *watch, struct op_supervisor *supervisor);
-/** Serve the collector until the end, then have it finish. */
-struct op_error *op_watch_until_end(struct op_watch *watch,
-				    struct op_supervisor *supervisor);
+/** Serve the collector until the end, or until the service is to reload. */
+struct op_error *op_watch_serve(struct op_watch *watch,
+				struct op_supervisor *supervisor);
+/** Have any collector finish. */
+struct op_error *op_watch_finish(struct op_watch *watch,
+				 struct op_supervisor *supervisor);
 /** Without a collector: wait until it is over or, unless 0, until @deadline. */
 void op_watch_wait(struct op_watch *watch, int64_t deadline);
 /** Wait for any command, still passing signals on, and return its status. */
