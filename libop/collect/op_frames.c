@@ -127,6 +127,8 @@ static struct op_error *note_image(struct op_frames *frames,
 	if (backing->row.flush == frames->flush &&
 	    (!is_own || backing->row.pid == sighting->process->key))
 		return NULL;
+	if (!is_own && backing->row.flush)
+		OP_TRY(op_image_cache_retry(&frames->images, sighting));
 	if (op_backing_is_file(backing) || !strcmp(backing->path, OP_VDSO_PATH))
 		OP_TRY(op_image_cache_resolve(&frames->images, sighting));
 	if (backing->image && backing->image->loads.count)

@@ -33,7 +33,7 @@ static struct op_image_entry entry_for(const char *path, const char *id,
 		path, strlen(path),
 		XXH3_64bits_withSeed(id, strlen(id), voucher));
 
-	return (struct op_image_entry){ { hash.low64, hash.high64 }, NULL };
+	return (struct op_image_entry){ .key = { hash.low64, hash.high64 } };
 }
 
 static struct op_image *find(struct op_image_cache *images, const char *path,
@@ -111,6 +111,18 @@ static struct op_error *open_vdso(const struct op_image_cache *images,
 			    backing->end - backing->start, ret);
 }
 
+static void note_source(struct op_image_cache *images,
+			const struct op_image *image, struct op_backing *source)
+{
+	struct op_image_entry wanted =
+		entry_for(image->path, image->id, voucher_of(image->owner));
+	struct op_image_entry *entry =
+		op_table_find(&images->entries, &wanted.key);
+
+	op_backing_release(entry->source);
+	entry->source = op_backing_hold(source);
+}
+
 static struct op_error *read_image(struct op_image_cache *images,
 				   const struct op_sighting *sighting,
 				   struct op_image **ret)
@@ -129,6 +141,7 @@ static struct op_error *read_image(struct op_image_cache *images,
 		      is_file ? status.st_uid : owner, ret));
 	if ((*ret)->elf && !op_elf_changed((*ret)->elf))
 		return NULL;
+	note_source(images, *ret, sighting->backing);
 	return op_image_attach(*ret, elf);
 }
 
@@ -199,6 +212,22 @@ struct op_error *op_image_cache_resolve(struct op_image_cache *images,
 	return NULL;
 }
 
+struct op_error *op_image_cache_retry(struct op_image_cache *images,
+				      const struct op_sighting *sighting)
+{
+	struct op_backing *backing = sighting->backing;
+	struct op_image *image = backing->image, *reopened;
+
+	if (!image->loads.count) {
+		image->mappings--;
+		backing->image = NULL;
+		return op_image_cache_resolve(images, sighting);
+	}
+	if (image->symbols && !image->elf)
+		op_error_destroy(read_with_care(images, sighting, &reopened));
+	return NULL;
+}
+
 struct op_error *op_image_cache_index(struct op_image_cache *images,
 				      const struct op_sighting *sighting)
 {
@@ -217,14 +246,45 @@ struct op_error *op_image_cache_index(struct op_image_cache *images,
 	return err;
 }
 
+/* Whether holding it open could block an unmount, or keep disk space in use. */
+static bool is_in_the_way(struct op_elf *elf)
+{
+	struct stat file, root;
+
+	return !fstat(op_elf_fd(elf), &file) &&
+	       (!file.st_nlink || stat("/", &root) < 0 ||
+		file.st_dev != root.st_dev);
+}
+
+/*
+ * Containers share builds. The copy in one that has ended must not be held for
+ * as long as others run theirs; the next sample opens one of those instead.
+ */
+static void follow_source(struct op_image_entry *entry, bool can_reopen,
+			  int64_t now)
+{
+	if (entry->source && entry->source->references == 1) {
+		op_backing_release(op_take(&entry->source));
+		entry->source_gone = now;
+	}
+	if (entry->source || !entry->image->elf || !can_reopen ||
+	    now - entry->source_gone <= unsampled_grace)
+		return;
+	entry->source_gone = now;
+	if (op_path_is_file(entry->image->path) && is_in_the_way(entry->image->elf))
+		op_image_rest(entry->image);
+}
+
 void op_image_cache_tidy(struct op_image_cache *images, int64_t now)
 {
 	/* Without privilege, a file that loses its name is never seen again. */
 	bool can_reopen = images->broker->has_privilege;
 	size_t open = 0;
 
-	op_for_each (entry, &images->entries)
+	op_for_each (entry, &images->entries) {
+		follow_source(entry, can_reopen, now);
 		open += entry->image->elf != NULL;
+	}
 	for (size_t i = images->entries.count; i--;) {
 		struct op_image_entry *entry = &images->entries.items[i];
 		struct op_image *image = entry->image;
@@ -233,6 +293,7 @@ void op_image_cache_tidy(struct op_image_cache *images, int64_t now)
 		if (idle < unmapped_grace)
 			continue;
 		if (!image->mappings) {
+			op_backing_release(entry->source);
 			op_image_destroy(image);
 			op_table_remove(&images->entries, entry);
 		} else if (open > MAX_OPEN_IMAGES ||
@@ -244,6 +305,8 @@ void op_image_cache_tidy(struct op_image_cache *images, int64_t now)
 
 void op_image_cache_clear(struct op_image_cache *images)
 {
+	op_for_each (entry, &images->entries)
+		op_backing_release(entry->source);
 	op_for_each (entry, &images->entries)
 		op_image_destroy(entry->image);
 	op_table_clear(&images->entries);

@@ -12,6 +12,10 @@ struct op_image_entry {
 		uint64_t low, high;
 	} key; /* a hash of path, id and who vouches for it */
 	struct op_image *image;
+	/* The mapping whose file is the open one: held, or NULL once it is
+	 * gone. */
+	struct op_backing *source;
+	int64_t source_gone; /* since when */
 };
 
 /** The id of a file that has no build-id, so that it is hashed only once. */
@@ -37,6 +41,12 @@ struct op_image_cache {
  */
 struct op_error *op_image_cache_resolve(struct op_image_cache *images,
 					const struct op_sighting *sighting);
+/**
+ * Try again to read the file of @sighting, if that has failed: descriptors may
+ * have been short. Its backing may get another image.
+ */
+struct op_error *op_image_cache_retry(struct op_image_cache *images,
+				      const struct op_sighting *sighting);
 /** Make sure that the image of the resolved @sighting has its symbols. */
 struct op_error *op_image_cache_index(struct op_image_cache *images,
 				      const struct op_sighting *sighting);

@@ -16,6 +16,8 @@ enum {
 	MAX_PROCESS_RING_SIZE = 1 << 20,
 	ALL_PROCESS_RINGS_SIZE = 8 << 20,
 	SMALLEST_RING = 32 << 10,
+	MIN_STACK_RING_SIZE = 1 << 20,
+	STACK_RINGS_A_SECOND = 8,
 	/* Past this, records stay in the rings and the kernel counts the loss.
 	 */
 	MAX_WAITING_BYTES = 48 << 20,
@@ -81,15 +83,47 @@ static void remove_rings(struct op_inbox *inbox)
 
 /* A loss here costs every process its names, so these rings are generous. */
 static size_t process_ring_size(const struct op_sampler *sampler,
-				size_t sample_ring_size)
+				size_t for_samples)
 {
-	size_t size = sampler->copies_stacks ? sample_ring_size / 16 :
-					       sample_ring_size * 4;
+	size_t size =
+		sampler->copies_stacks ? for_samples / 16 : for_samples * 4;
 
 	while (size > MAX_PROCESS_RING_SIZE ||
 	       size * sampler->cpus.count > ALL_PROCESS_RINGS_SIZE)
 		size /= 2;
-	return OP_MAX(size, OP_MIN(sample_ring_size, MIN_PROCESS_RING_SIZE));
+	return OP_MAX(size, OP_MIN(for_samples, MIN_PROCESS_RING_SIZE));
+}
+
+/* 0 if the rate depends on how often the event occurs. */
+static uint64_t samples_a_second(const struct perf_event_attr *attr)
+{
+	bool is_clock = attr->type == PERF_TYPE_SOFTWARE &&
+			attr->config <= PERF_COUNT_SW_TASK_CLOCK;
+
+	if (attr->freq)
+		return attr->sample_freq;
+	return is_clock ? OP_SECOND / attr->sample_period + 1 : 0;
+}
+
+/* Rings of stacks are resident and large, so a slow rate gets less of @size. */
+static size_t sample_ring_size(const struct op_sampler *sampler, size_t size)
+{
+	uint64_t needed = 0;
+
+	if (!sampler->copies_stacks)
+		return size;
+	op_for_each (source, &sampler->sources) {
+		if (source->role == OP_ROLE_PROCESSES)
+			continue;
+		uint64_t rate = samples_a_second(&source->attr);
+
+		if (!rate)
+			return size;
+		needed += rate * OP_STACK_COPY_SIZE / STACK_RINGS_A_SECOND;
+	}
+	while (size / 2 >= OP_MAX(needed, (uint64_t)MIN_STACK_RING_SIZE))
+		size /= 2;
+	return size;
 }
 
 static struct op_error *add_rings(struct op_inbox *inbox, size_t size)
@@ -97,7 +131,8 @@ static struct op_error *add_rings(struct op_inbox *inbox, size_t size)
 	op_for_each (cpu, &inbox->sampler->cpus) {
 		OP_TRY(add_ring(inbox, *cpu, true,
 				process_ring_size(inbox->sampler, size)));
-		OP_TRY(add_ring(inbox, *cpu, false, size));
+		OP_TRY(add_ring(inbox, *cpu, false,
+				sample_ring_size(inbox->sampler, size)));
 	}
 	return NULL;
 }
@@ -183,7 +218,6 @@ static bool rescue_stacks(struct op_inbox *inbox)
 		op_batch_rescue(&inbox->waiting, &inbox->rescued));
 }
 
-/* After any failure the records stay, and the reader meets it too. */
 /* Moving stacks is costly, so a large ring is left for as long as is safe. */
 static bool is_crowded(const struct op_cpu_ring *ring)
 {
@@ -195,6 +229,7 @@ static bool is_crowded(const struct op_cpu_ring *ring)
 			size - OP_MIN(size / 8 * 5, (size_t)SAFE_ROOM));
 }
 
+/* After any failure the records stay, and the reader meets it too. */
 static void empty_crowded_rings(struct op_inbox *inbox)
 {
 	bool must_empty = false;

@@ -11,7 +11,8 @@ struct op_inbox;
 
 /**
  * Map rings for @sampler, which must outlive the inbox. Sample rings get
- * @ring_size bytes, or less if the locked-memory allowance is smaller.
+ * @ring_size bytes, or less if the locked-memory allowance is smaller, or if
+ * less holds an eighth of a second of stacks.
  */
 struct op_error *op_inbox_open(struct op_sampler *sampler, size_t ring_size,
 			       struct op_inbox **ret);

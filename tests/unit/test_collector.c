@@ -150,6 +150,52 @@ TEST(files_are_closed_once_their_processes_have_ended)
 	unit_shell("! ls -l /proc/%d/fd | grep -q old.so", getpid());
 }
 
+static void flush_and_discard(void)
+{
+	op_auto(profile) struct op_profile flushed = {};
+
+	assert_ok(op_collector_take(&collector, false, &flushed));
+}
+
+TEST(a_file_that_could_not_be_opened_is_tried_again_after_a_flush)
+{
+	uint64_t address = make_builds("");
+
+	collector_start();
+	/* With privilege, a file is left until its first sample. */
+	collector_setup.broker.has_privilege = true;
+	start_process(PID, "old.so");
+	collector_setup.broker.has_privilege = false;
+	unit_shell("mv old.so away");
+	assert_place(PID, address, "old.so:?");
+	unit_shell("mv away old.so");
+	flush_and_discard();
+	assert_place(PID, address, "old.so:old");
+}
+
+TEST(a_shared_build_is_not_held_by_the_file_of_a_process_that_has_ended)
+{
+	uint64_t address = make_builds("");
+	struct op_record sample = made_sample(PID + 1, address);
+
+	collector_start();
+	start_process(PID, "old.so");
+	assert_place(PID, address, "old.so:old");
+	unit_shell("cp old.so copy && mv copy old.so");
+	start_process(PID + 1, "old.so");
+	collector_feed(made_exit(PID));
+	for (int second = 0; second < 40; second++) {
+		sample.time += OP_SECOND;
+		flush_and_discard();
+		ck_assert_str_eq(collector_place(sample), "old.so:old");
+		/* There is no broker here to open files with privilege. */
+		collector_setup.broker.has_privilege = true;
+		assert_ok(op_collector_tidy(&collector, sample.time));
+		collector_setup.broker.has_privilege = false;
+	}
+	unit_shell("! ls -l /proc/%d/fd | grep -q 'old.so (deleted)'", getpid());
+}
+
 TEST(every_sample_has_one_fate_and_a_flush_starts_afresh)
 {
 	uint64_t address = make_builds("");
