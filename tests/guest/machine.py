@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import os
 import shlex
 import signal
 import socket
@@ -55,7 +56,7 @@ class Guest:
     With icount a cycle is one instruction and one nanosecond, whatever the host's
     load; armhf then has one CPU. pmu=False leaves QEMU's armhf device tree as it
     is, without a PMU. minimal=True installs the build without optional libraries.
-    disk is a folder too large to copy in, for mount_disk().
+    disk, for mount_disk(), is a folder too large to copy in, or an ext4 image.
     """
 
     def __init__(
@@ -96,12 +97,14 @@ class Guest:
     def _clock(self):
         return ["-accel", "tcg"] + ["-icount", "shift=0,sleep=off"] * self._icount
 
-    def _drive(self, folder):
-        if not folder:
+    def _drive(self, source):
+        if not source:
             return []
-        image, bus = self.dir / "disk", BOARDS[self.arch][-1]
-        output("/sbin/mke2fs", "-t", "ext2", "-d", folder, image, "1G")
-        drive = f"if=none,id=disk,format=raw,file={image}"
+        image, bus = source, BOARDS[self.arch][-1]
+        if Path(source).is_dir():
+            image = self.dir / "disk"
+            output("/sbin/mke2fs", "-t", "ext2", "-d", source, image, "1G")
+        drive = f"if=none,id=disk,format=raw,cache=writeback,file={image}"
         return ["-drive", drive, "-device", f"virtio-blk-{bus},drive=disk"]
 
     def _initramfs(self):
@@ -147,9 +150,11 @@ class Guest:
             line = None
             self._qemu.kill()
             self._qemu.wait()
-        console = (self.dir / "console").read_text(errors="replace")
-        assert line, f"the {self.arch} guest hung or died:\n{console[-4000:]}"
+        assert line, f"the {self.arch} guest hung or died:\n{self.console()[-4000:]}"
         return line
+
+    def console(self):
+        return (self.dir / "console").read_text(errors="replace")
 
     def _ask(self, script, files=None):
         request = archive({**(files or {}), "/run/job": script.encode()})
@@ -249,16 +254,29 @@ class Guest:
             if Path(path).stem.replace("-", "_") not in loaded:
                 self.run("insmod", path)
 
-    def mount_disk(self, path):
+    def mount_disk(self, path, options="ro"):
         self.load_modules("virtio_blk", "crc32c_generic", "ext4")
-        self.sh(f"mkdir -p {path} && mount -t ext4 -r /dev/vda {path}")
+        self.sh(f"mkdir -p {path} && mount -t ext4 -o {options} /dev/vda {path}")
+
+    @contextlib.contextmanager
+    def frozen(self):
+        """Hold every thread of QEMU still, so that its disk does not change."""
+        self._qemu.send_signal(signal.SIGSTOP)
+        os.waitpid(self._qemu.pid, os.WUNTRACED)
+        try:
+            yield
+        finally:
+            self._qemu.send_signal(signal.SIGCONT)
+
+    def cut_power(self):
+        self._qemu.kill()
+        self._qemu.wait()
 
     def is_alive(self):
         return self._qemu.poll() is None
 
     def close(self):
-        self._qemu.kill()
-        self._qemu.wait()
+        self.cut_power()
         self._answers.close()
         self._socket.close()
         self._folder.cleanup()
