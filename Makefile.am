@@ -29,4 +29,6 @@ include daemon/Makemodule.am
 include daemon/control/Makemodule.am
 include pp/Makemodule.am
 include scripts/Makemodule.am
+include scripts/completion/Makemodule.am
+include scripts/service/Makemodule.am
 include doc/Makemodule.am

@@ -9,6 +9,7 @@ import fcntl
 import functools
 import hashlib
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -113,6 +114,28 @@ def sysroot(arch):
         return Path("/")
     libraries = output(SOURCE / "scripts/install-deps", "--list-libraries").split()
     return unpacked("sysroot", arch, [*libraries, "linux-perf"], dependencies=True)
+
+
+def systemd_disk(packages):
+    """The disk of a small amd64 Debian with systemd, and with those packages."""
+    packages = ",".join(sorted({"dbus", "e2fsprogs", "systemd-sysv", *packages}))
+
+    def fill(folder):
+        update("amd64")
+        entry = "deb $(REPO_URI) $(RELEASE) $(COMPONENT)"
+        query = ["--format", entry, "Origin: Debian", "Created-By: Packages"]
+        sources = apt("amd64", "apt-get", "indextargets", *query).splitlines()
+        release = platform.freedesktop_os_release()["VERSION_CODENAME"]
+        # Mounts stay in a namespace of its own, where it also has root's rights.
+        words = ["mmdebstrap", "--mode=unshare", "--variant=essential", "--format=tar"]
+        words += ["--architectures=amd64", f"--include={packages}"]
+        output(*words, release, folder / "root.tar", *sources)
+        script = "mkdir root && tar -xf root.tar -C root --exclude='./dev/*'"
+        script += " && /sbin/mke2fs -t ext4 -d root disk 3G && rm -rf root root.tar"
+        output("fakeroot", "sh", "-c", script, cwd=folder)
+
+    key = hashlib.sha256(packages.encode()).hexdigest()[:8]
+    return cached(f"systemd-amd64-{key}", fill) / "disk"
 
 
 def busybox(arch):
