@@ -54,6 +54,15 @@ AS_IF([test "$with_debuginfod" != no],
 		[AS_IF([test "$with_debuginfod" = yes],
 			[AC_MSG_ERROR([libdebuginfod is missing])])])])
 
+AC_ARG_WITH([seccomp], [AS_HELP_STRING([--without-seccomp],
+	[leave the collector's system calls unfiltered])])
+AS_IF([test "$with_seccomp" != no], [
+	PKG_CHECK_MODULES([SECCOMP], [libseccomp >= 2.5], [],
+		[AC_MSG_ERROR([libseccomp is missing: run scripts/install-deps, or give --without-seccomp])])
+	AC_DEFINE([HAVE_SECCOMP], [1], [Use libseccomp.])
+	DEPS_CFLAGS="$DEPS_CFLAGS $SECCOMP_CFLAGS"
+	DEPS_LIBS="$DEPS_LIBS $SECCOMP_LIBS"])
+
 dnl Only opannotate links these.
 PKG_CHECK_MODULES([MD], [libmd])
 AC_ARG_WITH([disassembler], [AS_HELP_STRING([--without-disassembler],

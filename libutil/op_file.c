@@ -11,7 +11,7 @@ enum {
 int op_reopen_regular(int handle)
 {
 	struct stat status;
-	char link[32];
+	char link[40];
 
 	if (fstat(handle, &status) < 0)
 		return -1;
@@ -19,7 +19,7 @@ int op_reopen_regular(int handle)
 		errno = EINVAL;
 		return -1;
 	}
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
+	snprintf(link, sizeof(link), "/proc/thread-self/fd/%d", handle);
 	/* O_NONBLOCK: a lease on the file must not stall us either. */
 	return open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
@@ -29,6 +29,15 @@ int op_open_regular(int dir, const char *path)
 	op_auto(fd) int handle = openat(dir, path, O_PATH | O_CLOEXEC);
 
 	return handle < 0 ? -1 : op_reopen_regular(handle);
+}
+
+FILE *op_stream_of(int fd, const char *mode)
+{
+	FILE *stream = fd < 0 ? NULL : fdopen(fd, mode);
+
+	if (!stream)
+		op_drop_fd(&fd);
+	return stream;
 }
 
 bool op_read_at(int fd, void *data, size_t size, uint64_t offset)

@@ -17,6 +17,9 @@ int op_open_regular(int dir, const char *path);
 /** The same for a file that is held by the O_PATH descriptor @handle. */
 int op_reopen_regular(int handle);
 
+/** Make a stream of @fd, which it takes even on failure. -1 gives NULL. */
+FILE *op_stream_of(int fd, const char *mode);
+
 /** Read exactly @size bytes. False, with errno ENODATA at the end of file. */
 bool op_read_at(int fd, void *data, size_t size, uint64_t offset);
 

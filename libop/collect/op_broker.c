@@ -193,27 +193,3 @@ bool op_broker_serve(int socket)
 
 	return send_answer(socket, answer);
 }
-
-static int capability_call(long call, struct __user_cap_data_struct *sets)
-{
-	struct __user_cap_header_struct self = { _LINUX_CAPABILITY_VERSION_3,
-						 0 };
-
-	return syscall(call, &self, sets);
-}
-
-bool op_has_privilege(void)
-{
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
-
-	capability_call(SYS_capget, sets);
-	return sets[0].effective || sets[1].effective;
-}
-
-bool op_drop_privilege(void)
-{
-	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {};
-
-	return !prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) &&
-	       !capability_call(SYS_capset, none);
-}

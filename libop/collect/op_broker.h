@@ -53,9 +53,4 @@ struct op_proc_opener op_broker_opener(const struct op_broker *broker);
 
 /** Answer one request. False once the asker has gone. */
 bool op_broker_serve(int socket);
-
-/** Whether this process has a capability. */
-bool op_has_privilege(void);
-/** Give up every capability for good. False, with errno set, on failure. */
-bool op_drop_privilege(void);
 #endif

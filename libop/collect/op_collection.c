@@ -3,12 +3,12 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/fsuid.h>
 #include <sys/signalfd.h>
 
 #include "libop/collect/op_confine.h"
 #include "libop/collect/op_health.h"
 #include "libop/collect/op_orders.h"
+#include "libop/collect/op_seccomp.h"
 #include "libop/perf/op_inbox.h"
 #include "libop/process/op_procfs.h"
 #include "libutil/op_time.h"
@@ -146,9 +146,7 @@ static struct op_error *prepare(struct collection *collection)
 	op_sampler_fit_rates(setup->sampler, setup->events,
 			     op_inbox_ring_size(collection->inbox),
 			     &setup->log->both);
-	/* Under sudo, a user's session stays that user's. */
-	setfsuid(op_session_dir_owner(setup->dir));
-	OP_TRY(op_confine(collection->inbox));
+	OP_TRY(op_confine(collection->inbox, setup->user, setup->dir));
 	OP_TRY(op_collector_init(&collection->collector, &setup->collector));
 	if (setup->control && !setup->is_service)
 		collection->signals = listen_for_termination();
@@ -334,6 +332,7 @@ static struct op_error *do_chores(struct collection *collection)
 		OP_TRY(op_collector_tidy(collector, now));
 		op_flusher_look(&collection->flusher);
 		collection->setup->shared->beats++;
+		op_seccomp_report(&collection->setup->log->both);
 		collection->next_tidy = now + tidy_interval;
 	}
 	if (now < collection->next_flush &&
@@ -404,6 +403,7 @@ void op_collection_run(const struct op_collection_setup *setup)
 		err = collect(&collection);
 	}
 	op_flusher_close(&collection.flusher);
+	op_seccomp_report(&setup->log->both);
 	op_order_answer(setup->orders,
 			collection.finished    ? OP_ORDER_FINISHED :
 			collection.handed_over ? OP_ORDER_HANDED_OVER :

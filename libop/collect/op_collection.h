@@ -5,6 +5,7 @@
  */
 #ifndef OP_COLLECTION_H
 #define OP_COLLECTION_H
+#include "libop/collect/op_accounts.h"
 #include "libop/collect/op_control.h"
 #include "libop/collect/op_log.h"
 
@@ -30,6 +31,7 @@ struct op_collection_setup {
 	struct op_events
 		*events; /* the settings', whose rates may be lowered */
 	size_t ring_size;
+	struct op_user user; /* to become */
 	struct op_session_dir *dir;
 	struct op_control_server *control; /* or NULL */
 	const struct op_log *log;

@@ -9,13 +9,9 @@
 static FILE *open_list(const struct op_kernel_code *kernel,
 		       enum op_broker_file file)
 {
-	op_auto(fd) int fd = op_broker_open(
-		kernel->broker, &(struct op_broker_request){ .file = file });
-	FILE *list = fd < 0 ? NULL : fdopen(fd, "r");
+	const struct op_broker_request request = { .file = file };
 
-	if (list)
-		op_take_fd(&fd);
-	return list;
+	return op_stream_of(op_broker_open(kernel->broker, &request), "r");
 }
 
 static const char *under_root(const struct op_kernel_code *kernel,

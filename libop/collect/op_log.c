@@ -7,6 +7,7 @@
 #include <stdarg.h>
 #include <sys/stat.h>
 
+#include "libutil/op_file.h"
 #include "libutil/op_time.h"
 
 enum {
@@ -42,17 +43,12 @@ static void tell_both(void *context, const char *message)
 struct op_error *op_log_open(struct op_log *log, struct op_session_dir *dir,
 			     const char *name, struct op_notifier user)
 {
-	const int flags = O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
-	op_auto(fd) int samples =
-		openat(op_session_dir_fd(dir), "samples", O_DIRECTORY | flags);
-	op_auto(fd) int fd = openat(
-		samples, name, O_WRONLY | O_APPEND | O_CREAT | flags, 0600);
+	FILE *file = op_stream_of(op_session_dir_open_log(dir, name), "a");
 
-	*log = (struct op_log){ .file = fd < 0 ? NULL : fdopen(fd, "a"),
+	*log = (struct op_log){ .file = file,
 				.user = user,
 				.both = { tell_both, log } };
-	if (!log->file ||
-	    fchown(op_take_fd(&fd), op_session_dir_owner(dir), -1) < 0)
+	if (!file)
 		return op_error_os(errno, "cannot open the log samples/%s",
 				   name);
 	return NULL;

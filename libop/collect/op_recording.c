@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 
 #include "libop/collect/op_attach.h"
+#include "libop/collect/op_confine.h"
 #include "libop/collect/op_future_cgroup.h"
 #include "libop/collect/op_history_mark.h"
 #include "libop/collect/op_supervisor.h"
@@ -137,6 +138,18 @@ static struct op_error *open_events(struct recording *recording)
 	return op_attach_latecomers(sampling, &recording->sampler, roots);
 }
 
+static struct op_error *
+lock_session_dir(const struct op_recording_options *options,
+		 struct op_collection_setup *setup)
+{
+	struct op_session_access access = { .user = setup->user.uid,
+					    .continues = options->append };
+
+	OP_TRY(op_find_group(options->group, &access.group));
+	return op_session_dir_lock_for(options->session_dir, &access,
+				       &setup->dir);
+}
+
 static struct op_error *open_session_dir(struct recording *recording)
 {
 	const struct op_recording_options *options = recording->options;
@@ -144,7 +157,7 @@ static struct op_error *open_session_dir(struct recording *recording)
 
 	if (!options->service)
 		OP_TRY(op_check_not_history(options->session_dir));
-	OP_TRY(op_session_dir_lock(options->session_dir, &setup->dir));
+	OP_TRY(lock_session_dir(options, setup));
 	if (options->service) {
 		op_log_open_bare(&recording->log, options->service->routine,
 				 options->notifier);
@@ -304,6 +317,8 @@ static struct op_error *record(struct recording *recording,
 	if (recording->options->settings.vmlinux)
 		OP_TRY(op_check_vmlinux(recording->options->settings.vmlinux));
 	OP_TRY(check_procfs(recording->options));
+	OP_TRY(op_find_user(recording->options->user,
+			    &recording->supervisor.setup.user));
 	OP_TRY(op_watch_open(&recording->watch, recording->options));
 	OP_TRY(open_events(recording));
 	OP_TRY(open_session_dir(recording));

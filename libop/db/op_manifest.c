@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "libop/db/op_envelope.h"
+#include "libop/db/op_session_private.h"
 #include "libutil/op_file.h"
 
 #define MAGIC "OPSCOPEm"
@@ -89,8 +90,8 @@ struct op_error *op_manifest_store(int dir, const struct op_manifest *manifest)
 		op_write_uleb(&out, entry->sealed ? FLAG_SEALED : 0);
 	}
 	OP_TRY(op_envelope_end(&out));
-	return op_publish_file(dir, OP_MANIFEST_NAME, 0600, out.buffer.items,
-			       out.buffer.count);
+	return op_publish_file(dir, OP_MANIFEST_NAME, op_session_file_mode(dir),
+			       out.buffer.items, out.buffer.count);
 }
 
 static struct op_error *read_entries(struct op_reader *in,

@@ -110,6 +110,24 @@ struct op_session_dir;
  */
 struct op_error *op_session_dir_lock(const char *path,
 				     struct op_session_dir **ret);
+
+#define OP_NO_USER ((uid_t)-1)
+#define OP_NO_GROUP ((gid_t)-1)
+
+/** Who is to own, and who else to read, what a recording writes. */
+struct op_session_access {
+	uid_t user; /* gets the sessions that are ours; or OP_NO_USER */
+	gid_t group; /* or OP_NO_GROUP */
+	bool continues; /* current is added to, so the group reads all of it */
+};
+
+/**
+ * op_session_dir_lock() for a recording. Sessions that are open to any other
+ * group are closed. Whoever makes current must have a umask of at most 027.
+ */
+struct op_error *op_session_dir_lock_for(const char *path,
+					 const struct op_session_access *access,
+					 struct op_session_dir **ret);
 /** Remove the lock file and free @dir. */
 void op_session_dir_unlock(struct op_session_dir *dir);
 OP_DEFINE_DROP(session_dir, struct op_session_dir *, op_session_dir_unlock)
@@ -120,6 +138,11 @@ int op_session_dir_fd(const struct op_session_dir *dir);
  * with sudo, that user's. Files must be written as that user.
  */
 uid_t op_session_dir_owner(const struct op_session_dir *dir);
+/**
+ * Open samples/@name for appending, with the owner's rights and no more.
+ * Returns -1 and sets errno on failure, as for a link of either kind.
+ */
+int op_session_dir_open_log(const struct op_session_dir *dir, const char *name);
 
 /* These three need current to have no open writer. */
 

@@ -156,22 +156,21 @@ struct op_error *op_session_open_own(const struct op_session_dir *dir,
 struct op_error *op_session_open_current(const struct op_session_dir *dir,
 					 int *ret)
 {
-	bool created = !mkdirat(dir->samples, OP_CURRENT_SESSION, 0700);
-
-	if (created ? fchownat(dir->samples, OP_CURRENT_SESSION, dir->owner, -1,
-			       AT_SYMLINK_NOFOLLOW) < 0 ||
-			      fsync(dir->samples) < 0 :
-		      errno != EEXIST)
-		return refused(errno, dir->path, "samples/" OP_CURRENT_SESSION);
-	return op_session_open_own(dir, OP_CURRENT_SESSION, ret);
-}
-
-mode_t op_session_file_mode(int session)
-{
+	op_auto(acting) uid_t before = op_session_act_as_owner(dir);
+	op_auto(fd) int fd = -1;
 	struct stat status;
+	bool is_shared =
+		!fstat(dir->samples, &status) && status.st_mode & S_ISGID;
+	bool created = !mkdirat(dir->samples, OP_CURRENT_SESSION,
+				is_shared ? 0750 : 0700);
 
-	return fstat(session, &status) < 0 ? 0600 :
-					     0600 | (status.st_mode & S_IRGRP);
+	if (created ? fsync(dir->samples) < 0 : errno != EEXIST)
+		return refused(errno, dir->path, "samples/" OP_CURRENT_SESSION);
+	OP_TRY(op_session_open_own(dir, OP_CURRENT_SESSION, &fd));
+	if (!op_session_restrict(dir, fd))
+		return refused(errno, dir->path, "samples/" OP_CURRENT_SESSION);
+	*ret = op_take_fd(&fd);
+	return NULL;
 }
 
 static struct op_error *busy(const struct op_session_dir *dir, int lock)
@@ -188,14 +187,22 @@ static struct op_error *busy(const struct op_session_dir *dir, int lock)
 			     "stop that recording, or " ELSEWHERE);
 }
 
-/* Leaves dir->lock closed if its last holder removed the file meanwhile. */
+/*
+ * Leaves dir->lock closed if the file has gone meanwhile, or was there before:
+ * one that we did not make is replaced, since it may be a link to any other.
+ */
 static struct op_error *try_lock(struct op_session_dir *dir)
 {
-	op_auto(fd) int fd = openat(
-		dir->fd, LOCK_NAME,
-		O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
+	const int flags = O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
+	op_auto(fd) int fd =
+		openat(dir->fd, LOCK_NAME, flags | O_CREAT | O_EXCL, 0600);
+	bool existed = fd < 0 && errno == EEXIST;
 	struct stat status;
 
+	if (existed)
+		fd = openat(dir->fd, LOCK_NAME, flags);
+	if (fd < 0 && existed && errno == ENOENT)
+		return NULL;
 	if (fd < 0)
 		return refused(errno, dir->path, LOCK_NAME);
 	if (flock(fd, LOCK_EX | LOCK_NB) < 0)
@@ -213,18 +220,19 @@ static struct op_error *try_lock(struct op_session_dir *dir)
 				     " is a link or a special file",
 				     dir->path),
 			"remove it");
-	if (status.st_nlink)
+	if (status.st_nlink && existed && unlinkat(dir->fd, LOCK_NAME, 0) < 0)
+		return refused(errno, dir->path, LOCK_NAME);
+	if (status.st_nlink && !existed)
 		dir->lock = op_take_fd(&fd);
 	return NULL;
 }
 
-static struct op_error *take_lock(struct op_session_dir *dir)
+static struct op_error *take_lock(struct op_session_dir *dir, uid_t lock_owner)
 {
 	while (dir->lock < 0)
 		OP_TRY(try_lock(dir));
 	/* A full disk must not stand in the way of the reset that frees it. */
-	if ((fchown(dir->lock, dir->owner, -1) < 0 ||
-	     ftruncate(dir->lock, 0) < 0 ||
+	if ((fchown(dir->lock, lock_owner, -1) < 0 ||
 	     dprintf(dir->lock, "%d\n", getpid()) < 0) &&
 	    errno != ENOSPC && errno != EDQUOT)
 		return refused(errno, dir->path, LOCK_NAME);
@@ -244,20 +252,26 @@ struct op_error *op_session_open_samples(struct op_session_dir *dir)
 }
 
 /* Whoever made us root can be trusted as root is. */
-static void adopt_sudo_user(struct op_session_dir *dir)
+static uid_t sudo_user(void)
 {
-	const char *sudo_uid = geteuid() ? NULL : secure_getenv("SUDO_UID");
-	struct stat status;
+	const char *text = geteuid() ? NULL : secure_getenv("SUDO_UID");
 	uint64_t uid;
 
-	if (sudo_uid && op_parse_number(sudo_uid, 10, &uid) &&
-	    !fstatat(dir->fd, "samples", &status, AT_SYMLINK_NOFOLLOW) &&
-	    status.st_uid == uid)
-		dir->owner = status.st_uid;
+	return text && op_parse_number(text, 10, &uid) ? (uid_t)uid :
+							 OP_NO_USER;
 }
 
-struct op_error *op_session_dir_lock(const char *path,
-				     struct op_session_dir **ret)
+static void adopt_if_owner(struct op_session_dir *dir, uid_t user)
+{
+	struct stat status;
+
+	if (!fstatat(dir->fd, "samples", &status, AT_SYMLINK_NOFOLLOW) &&
+	    status.st_uid == user)
+		dir->owner = user;
+}
+
+static struct op_error *lock_as(const char *path, uid_t user,
+				struct op_session_dir **ret)
 {
 	op_auto(session_dir) struct op_session_dir *dir = malloc(sizeof(*dir));
 
@@ -267,9 +281,36 @@ struct op_error *op_session_dir_lock(const char *path,
 	if (!dir->path)
 		return op_error_nomem();
 	OP_TRY(reach(path, &dir->fd));
-	adopt_sudo_user(dir);
+	adopt_if_owner(dir, user == OP_NO_USER ? sudo_user() : user);
 	OP_TRY(op_session_open_samples(dir));
-	OP_TRY(take_lock(dir));
+	/* Scripts signal the pid in it, so a service's user must not choose it.
+	 */
+	OP_TRY(take_lock(dir, user == OP_NO_USER ? dir->owner : geteuid()));
+	*ret = op_take(&dir);
+	return NULL;
+}
+
+struct op_error *op_session_dir_lock(const char *path,
+				     struct op_session_dir **ret)
+{
+	return lock_as(path, OP_NO_USER, ret);
+}
+
+struct op_error *op_session_dir_lock_for(const char *path,
+					 const struct op_session_access *access,
+					 struct op_session_dir **ret)
+{
+	op_auto(session_dir) struct op_session_dir *dir = NULL;
+	mode_t mask = umask(022);
+
+	/* A group has to get through the directories that we make. */
+	if (access->group == OP_NO_GROUP)
+		umask(mask);
+	struct op_error *err = lock_as(path, access->user, &dir);
+
+	umask(mask);
+	OP_TRY(err);
+	OP_TRY(op_session_grant(dir, access));
 	*ret = op_take(&dir);
 	return NULL;
 }

@@ -24,6 +24,17 @@ struct op_error *op_session_open_current(const struct op_session_dir *dir,
  * needs no setting. Sessions hold no directories.
  */
 mode_t op_session_file_mode(int session);
+/** Close @session to all but its owner and the group of samples/, if any. */
+bool op_session_restrict(const struct op_session_dir *dir, int session);
+/** Apply @access to samples/ and its sessions. */
+struct op_error *op_session_grant(struct op_session_dir *dir,
+				  const struct op_session_access *access);
+/**
+ * Keep the result in an op_auto(acting) variable. Until that goes, this thread
+ * has only the owner's rights to files, so no trick of the owner's gains more.
+ */
+uid_t op_session_act_as_owner(const struct op_session_dir *dir);
+void op_drop_acting(const uid_t *before);
 
 struct op_session_writer {
 	char *path; /* of the session, for messages */

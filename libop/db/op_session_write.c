@@ -72,11 +72,7 @@ static struct op_error *resume(struct op_session_writer *writer)
 static struct op_error *claim(const struct op_session_writer *writer)
 {
 	struct flock lock = { .l_type = F_RDLCK, .l_whence = SEEK_SET };
-	struct stat status;
 
-	if (fstat(writer->fd, &status) < 0 ||
-	    (status.st_mode & 077 && fchmod(writer->fd, 0700) < 0))
-		return op_error_os(errno, "cannot make it private");
 	if (fcntl(writer->fd, F_OFD_SETLK, &lock) < 0)
 		return op_error_os(errno, "cannot lock it");
 	return NULL;
@@ -172,8 +168,9 @@ static struct op_error *write_segment(const struct op_session_writer *writer,
 	entry->samples = label.samples;
 	entry->decoded_bytes = op_profile_bytes(profile);
 	OP_TRY(check_room(writer->fd, file.count));
-	return op_publish_file(writer->fd, op_segment_name(entry).text, 0600,
-			       file.items, file.count);
+	return op_publish_file(writer->fd, op_segment_name(entry).text,
+			       op_session_file_mode(writer->fd), file.items,
+			       file.count);
 }
 
 static struct op_error *splice_entries(const struct op_manifest *old,

@@ -3,6 +3,7 @@
 #include <sys/sysmacros.h>
 
 #include "libop/process/op_procfs.h"
+#include "libutil/op_file.h"
 #include "libutil/op_time.h"
 
 enum {
@@ -138,12 +139,8 @@ static struct op_error *add_code(struct maps_reading *reading,
 
 static FILE *open_maps(uint32_t tid, const struct op_proc_opener *opener)
 {
-	op_auto(fd) int fd = opener->open(opener->context, tid, OP_PROC_MAPS);
-	FILE *maps = fd < 0 ? NULL : fdopen(fd, "r");
-
-	if (maps)
-		op_take_fd(&fd);
-	return maps;
+	return op_stream_of(opener->open(opener->context, tid, OP_PROC_MAPS),
+			    "r");
 }
 
 struct op_error *op_procfs_read_maps(struct op_process *process, uint32_t tid,
