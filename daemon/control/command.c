@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "daemon/service/config.h"
 #include "libutil/op_cli.h"
 
 /* What poptGetNextOpt() returns; an action is its own code. */
@@ -10,6 +11,7 @@ enum {
 	CODE_VERBOSE,
 	CODE_NO_VMLINUX,
 	CODE_KERNEL_CONFIG,
+	CODE_SERVICE,
 	CODE_SETTING, /* plus its id */
 };
 
@@ -32,7 +34,10 @@ static struct poptOption action_options[] = {
 	{ "save", 0, POPT_ARG_STRING, NULL, ACTION_SAVE,
 	  "rename the current session", "NAME" },
 	FLAG("status", 0, ACTION_STATUS,
-	     "show the daemon's state and settings"),
+	     "show the health of the daemon and of the service"),
+	{ "service", 0, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, NULL,
+	  CODE_SERVICE, "with --dump or --status: the service, not the daemon",
+	  "CONFIG" },
 	FLAG("check", 0, ACTION_CHECK,
 	     "show what works here, and how to mend the rest"),
 	{ "kernel-config", 0, POPT_ARG_STRING, NULL, CODE_KERNEL_CONFIG,
@@ -146,6 +151,9 @@ static struct op_error *note_option(struct parser *parser, int code,
 	case ACTION_SAVE:
 		note_action(parser, code);
 		return replace_text(&command->session_name, value);
+	case CODE_SERVICE:
+		return replace_text(&command->service,
+				    *value ? value : SERVICE_CONFIG);
 	case CODE_KERNEL_CONFIG:
 		return replace_text(&command->kernel_config, value);
 	default:
@@ -185,6 +193,9 @@ static struct op_error *check_combination(const struct parser *parser)
 		return NULL;
 	if (parser->clash)
 		return usage_error("Only one action may be given at a time");
+	if (command->service && (action != ACTION_DUMP || command->given))
+		return usage_error(
+			"--service goes only with --dump or --status; systemctl starts and stops it");
 	if (command->kernel_config && action != ACTION_CHECK)
 		return usage_error("--kernel-config goes only with --check");
 	if (command->kernel_config && !*command->kernel_config)
@@ -247,6 +258,7 @@ void command_clear(struct command *command)
 {
 	free(command->session_name);
 	free(command->kernel_config);
+	free(command->service);
 	free(command->session_dir);
 	for (size_t id = 0; id < SETTING_COUNT; id++)
 		op_texts_clear(&command->values[id]);

@@ -28,6 +28,7 @@ struct command {
 	char *session_name; /* of --save */
 	char *kernel_config; /* for --check, or NULL */
 	char *session_dir; /* absolute, or NULL if none was given */
+	char *service; /* its configuration file, or NULL without --service */
 	bool verbose;
 	uint32_t given; /* bit 1 << id for each setting in values */
 	struct op_texts values[SETTING_COUNT];

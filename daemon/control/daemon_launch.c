@@ -36,7 +36,7 @@ static struct op_error *add_setting(struct op_texts *words,
 		return number ? op_texts_add(words, "--%s=%u", option, number) :
 				NULL;
 	}
-	if (row->kind == SETTING_PATH) {
+	if (row->kind == SETTING_PATH || row->kind == SETTING_NAME) {
 		const char *path = *SETTING_FIELD(char *const, settings, row);
 
 		return path ? op_texts_add(words, "--%s=%s", option, path) :

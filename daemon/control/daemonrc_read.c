@@ -38,8 +38,8 @@ static struct op_error *read_value(struct settings *settings,
 	const struct setting *row = &setting_table[id];
 
 	unescape(value);
-	if (row->kind != SETTING_NUMBER && *value != '/' &&
-	    !setting_means_none(row, value))
+	if (row->kind != SETTING_NUMBER && row->kind != SETTING_NAME &&
+	    *value != '/' && !setting_means_none(row, value))
 		return op_error_new(OP_ERROR_USAGE,
 				    "\"%s\" is not an absolute path", value);
 	return settings_apply(settings, id, value, first);

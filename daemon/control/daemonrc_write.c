@@ -22,7 +22,7 @@ static void write_keyed(FILE *out, const struct settings *settings,
 	if (row->kind == SETTING_NUMBER) {
 		fprintf(out, "%u",
 			*SETTING_FIELD(const uint32_t, settings, row));
-	} else if (row->kind == SETTING_PATH) {
+	} else if (row->kind == SETTING_PATH || row->kind == SETTING_NAME) {
 		const char *path = *SETTING_FIELD(char *const, settings, row);
 
 		write_value(out, path ? path : row->none, false);

@@ -5,9 +5,12 @@
 #include "daemon/control/check.h"
 #include "daemon/control/command.h"
 #include "daemon/control/daemon.h"
+#include "daemon/control/health.h"
 #include "daemon/control/store.h"
+#include "daemon/service/config.h"
 #include "events/op_event.h"
 #include "events/op_event_list.h"
+#include "libop/collect/op_history_mark.h"
 #include "libop/db/op_session.h"
 #include "libutil/op_cli.h"
 #include "libutil/op_time.h"
@@ -183,6 +186,7 @@ static struct op_error *renew_session(const char *path, const char *name)
 	op_auto(session_dir) struct op_session_dir *dir = NULL;
 	struct op_daemon_state state;
 
+	OP_TRY(op_check_not_history(path));
 	OP_TRY(daemon_ask(path, name ? OP_CONTROL_SAVE : OP_CONTROL_RESET,
 			  name ? name : "", &state));
 	if (state.pid) {
@@ -208,7 +212,7 @@ static struct op_error *save_session(const char *dir, const char *name)
 	return NULL;
 }
 
-static struct op_error *status(const struct command *command)
+static struct op_error *daemon_status(const struct command *command)
 {
 	op_auto(store) struct store store = STORE_INIT;
 	op_auto(settings) struct settings live = { 0 };
@@ -228,10 +232,61 @@ static struct op_error *status(const struct command *command)
 		       state.sampling ? "running" : "paused", state.pid);
 	else
 		puts("Daemon not running");
-	settings_print(state.pid && store_read_live(dir, state.pid, &live) ?
-			       &live :
-			       &store.current);
+	if (!state.health.is_service)
+		settings_print(
+			state.pid && store_read_live(dir, state.pid, &live) ?
+				&live :
+				&store.current);
+	if (state.pid)
+		health_print("", dir, &state);
 	return NULL;
+}
+
+/*
+ * A file that is absent or has a mistake is no reason to fail: a service that
+ * has refused it runs on, and its session-dir has been read if it came first.
+ */
+static struct op_error *find_service(const char *path, struct config *ret)
+{
+	op_auto(error) struct op_error *err = config_read(path, ret);
+
+	return strcmp(path, SERVICE_CONFIG) != 0 && !ret->session_dir ?
+		       op_take(&err) :
+		       NULL;
+}
+
+static struct op_error *status(const struct command *command)
+{
+	op_auto(config) struct config config = {};
+
+	if (!command->service)
+		OP_TRY(daemon_status(command));
+	if (!command->service && command->session_dir)
+		return NULL;
+	OP_TRY(find_service(
+		command->service ? command->service : SERVICE_CONFIG, &config));
+	return health_print_service(config_session_dir(&config),
+				    command->service);
+}
+
+static struct op_error *dump_service(const char *path)
+{
+	op_auto(config) struct config config = {};
+	struct op_daemon_state state;
+
+	OP_TRY(find_service(path, &config));
+	struct op_error *err = daemon_ask(config_session_dir(&config),
+					  OP_CONTROL_DUMP, "", &state);
+
+	if (err && (err->os_code == EACCES || err->os_code == EPERM) &&
+	    !state.pid)
+		return op_error_hint(
+			err, "use sudo, or wait: it flushes every 5 seconds");
+	if (err || state.health.is_service)
+		return err;
+	return op_error_hint(
+		op_error_new(OP_ERROR_MISSING, "the service is not running"),
+		"start it with 'sudo systemctl enable --now oprofiled'");
 }
 
 static struct op_error *steer(const struct command *command, const char *dir)
@@ -255,6 +310,8 @@ static struct op_error *find_and_steer(const struct command *command)
 {
 	op_auto(store) struct store store = STORE_INIT;
 
+	if (command->service)
+		return dump_service(command->service);
 	if (command->session_dir)
 		return steer(command, command->session_dir);
 	OP_TRY(store_open(&store, false));

@@ -42,6 +42,10 @@ const struct setting setting_table[SETTING_COUNT] = {
 			 "record only this container or service, or all",
 			 SETTING_PATH, AT(cgroup), .key = "CGROUP",
 			 .daemon_option = "cgroup", .none = "all" },
+	[SET_GROUP] = { "group", 0, "GROUP",
+			"let this group read the samples, or none",
+			SETTING_NAME, AT(group), .key = "GROUP",
+			.daemon_option = "group", .none = "none" },
 	[SET_VMLINUX] = { "vmlinux", 0, "FILE",
 			  "the image of the running kernel", SETTING_PATH,
 			  AT(vmlinux), .key = "VMLINUX",
@@ -87,6 +91,7 @@ void settings_clear(struct settings *settings)
 	free(settings->session_dir);
 	free(settings->vmlinux);
 	free(settings->cgroup);
+	free(settings->group);
 	op_texts_clear(&settings->events);
 	op_texts_clear(&settings->images);
 	op_texts_clear(&settings->debug_dirs);
@@ -146,6 +151,16 @@ static struct op_error *set_path(char **field, const struct setting *row,
 	free(*field);
 	*field = path;
 	return NULL;
+}
+
+static struct op_error *set_name(char **field, const struct setting *row,
+				 const char *value)
+{
+	free(op_take(field));
+	if (setting_means_none(row, value))
+		return NULL;
+	*field = strdup(value);
+	return *field ? NULL : op_error_nomem();
 }
 
 static struct op_error *add_path(struct op_texts *field,
@@ -234,6 +249,8 @@ struct op_error *settings_apply(struct settings *settings, enum setting_id id,
 		return set_number(field, row, value);
 	case SETTING_PATH:
 		return set_path(field, row, value);
+	case SETTING_NAME:
+		return set_name(field, row, value);
 	case SETTING_PATHS:
 		return add_path(field, row, value);
 	case SETTING_EVENTS:

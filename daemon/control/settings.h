@@ -5,7 +5,7 @@
 
 /** Owns its texts. A path is absolute, or NULL for none. */
 struct settings {
-	char *session_dir, *vmlinux, *cgroup;
+	char *session_dir, *vmlinux, *cgroup, *group;
 	struct op_texts
 		events; /* with five fields; count 0 follows frequency */
 	struct op_texts images, debug_dirs;
@@ -17,6 +17,7 @@ struct settings {
 enum setting_kind {
 	SETTING_NUMBER, /* a uint32_t */
 	SETTING_PATH, /* a char * */
+	SETTING_NAME, /* a char * that is no path */
 	SETTING_PATHS, /* a struct op_texts */
 	SETTING_EVENTS,
 	SETTING_SEPARATION,
@@ -32,6 +33,7 @@ enum setting_id {
 	SET_CALLGRAPH,
 	SET_IMAGE,
 	SET_CGROUP,
+	SET_GROUP,
 	SET_VMLINUX,
 	SET_DEBUG_DIR,
 	SET_CPU_BUFFER_SIZE,

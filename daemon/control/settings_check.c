@@ -1,10 +1,10 @@
 /* Whether settings suit this machine. */
 #include <errno.h>
-#include <sys/utsname.h>
+#include <grp.h>
 
 #include "daemon/control/settings.h"
 #include "events/op_event.h"
-#include "libop/image/op_kernel_file.h"
+#include "libop/collect/op_recording.h"
 
 static struct op_error *check_events(const struct settings *settings)
 {
@@ -20,13 +20,7 @@ static struct op_error *check_events(const struct settings *settings)
 
 static struct op_error *check_vmlinux(const char *path)
 {
-	op_auto(free) char *build_id =
-		op_read_build_id_note("/sys/kernel/notes");
-	struct utsname system = { 0 };
-
-	uname(&system);
-	struct op_error *err = op_kernel_file_check(
-		path, build_id ? build_id : "", system.release);
+	struct op_error *err = op_check_vmlinux(path);
 
 	if (err && !err->hint)
 		return op_error_hint(
@@ -48,6 +42,17 @@ static struct op_error *check_cgroup(const char *path)
 		"name a directory under /sys/fs/cgroup, or give --cgroup=all");
 }
 
+static struct op_error *check_group(const char *name)
+{
+	uint64_t number;
+
+	if (op_parse_number(name, 10, &number) || getgrnam(name))
+		return NULL;
+	return op_error_hint(
+		op_error_new(OP_ERROR_USAGE, "there is no group \"%s\"", name),
+		"name another, or give --group=none");
+}
+
 struct op_error *settings_check(const struct settings *settings, uint32_t ids)
 {
 	if (ids & 1 << SET_EVENT)
@@ -56,5 +61,7 @@ struct op_error *settings_check(const struct settings *settings, uint32_t ids)
 		OP_TRY(check_vmlinux(settings->vmlinux));
 	if (ids & 1 << SET_CGROUP && settings->cgroup)
 		OP_TRY(check_cgroup(settings->cgroup));
+	if (ids & 1 << SET_GROUP && settings->group)
+		OP_TRY(check_group(settings->group));
 	return NULL;
 }

@@ -64,6 +64,8 @@ void settings_print(const struct settings *settings)
 		printf("Frequency: %u Hz\n", settings->frequency);
 	if (settings->cgroup)
 		print_line("Cgroup: ", settings->cgroup);
+	if (settings->group)
+		print_line("Group: ", settings->group);
 	if (settings->debug_dirs.count)
 		print_list("Debug directories: ", &settings->debug_dirs);
 }

@@ -3,7 +3,7 @@
 #define SERVICE_CONFIG_H
 #include "libop/collect/op_recording.h"
 
-#define SERVICE_CONFIG "/etc/opscope/oprofiled.conf"
+#define SERVICE_CONFIG SYSCONFDIR "/opscope/oprofiled.conf"
 
 enum {
 	SERVICE_FREQUENCY = 97,

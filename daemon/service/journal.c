@@ -78,7 +78,7 @@ static void log_message(void *context, const char *message)
 	bool admitted = admit(channel);
 	char note[64];
 
-	snprintf(note, sizeof(note), "%llu messages were left out",
+	snprintf(note, sizeof(note), "messages left out: %llu",
 		 (unsigned long long)channel->left_out);
 	if (admitted && channel->left_out && write_line(priority, note))
 		channel->left_out = 0;

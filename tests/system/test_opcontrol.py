@@ -20,7 +20,9 @@ def daemonrc(box, name="daemonrc"):
 
 
 def status(box, *words):
-    return box.run("opcontrol", "--status", *words).stdout.splitlines()
+    """The daemon's lines, without those of any service on this machine."""
+    text = box.run("opcontrol", "--status", *words).stdout
+    return text.partition("\nService ")[0].splitlines()
 
 
 def daemon_pid(box, *words):

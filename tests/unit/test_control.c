@@ -24,7 +24,7 @@ static struct op_error *handle(void *context,
 			       struct op_daemon_state *state)
 {
 	(void)context;
-	*state = (struct op_daemon_state){ getpid(), 1 };
+	*state = (struct op_daemon_state){ .pid = getpid(), .sampling = 1 };
 	if (request->action == OP_CONTROL_SHUTDOWN)
 		raise(SIGKILL);
 	if (request->action == OP_CONTROL_SAVE)
