@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <signal.h>
 
+#include "libutil/op_progress.h"
 #include "libutil/op_text.h"
 
 /* Built first and written at once, as two processes may share stderr. */
@@ -16,6 +17,7 @@ static void print_message(void *context, const char *message)
 	(void)context;
 	if (!out)
 		return;
+	op_progress_wipe();
 	op_write_printable(out, message);
 	if (!fclose(out))
 		fprintf(stderr, "%s: %s\n", program_invocation_short_name,
