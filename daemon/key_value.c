@@ -62,8 +62,16 @@ static struct op_error *read_line(char *line, unsigned number,
 		return NULL;
 	const char *key = trim(strsep(&line, "="));
 
-	if (!line || !is_key(key))
-		return op_error_new(OP_ERROR_DATA, "expected KEY=value");
+	if (!line)
+		return op_error_hint(
+			op_error_new(OP_ERROR_DATA, "expected KEY=value"),
+			"begin a comment with #");
+	if (!is_key(key))
+		return op_error_hint(
+			op_error_new(OP_ERROR_DATA,
+				     "expected KEY=value, and \"%s\" is no key",
+				     key),
+			"use only ASCII letters, digits, - and _, and plain spaces");
 	return handler(context, number, key, bare_value(line));
 }
 

@@ -51,10 +51,10 @@ static bool open_descriptors(struct op_control_server *server)
 		timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
 	if (!watch(server, server->timer))
 		return false;
-	server->listener = socket(
-		AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	/* We hold the lock, so any socket there is a dead daemon's. */
 	unlinkat(server->dir, OP_CONTROL_SOCKET, 0);
+	server->listener = socket(
+		AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	/* bind() gives the file the socket's mode. */
 	return server->listener >= 0 && !fchmod(server->listener, 0600) &&
 	       !bind(server->listener, (struct sockaddr *)&address,

@@ -251,6 +251,23 @@ def test_a_refused_reload_changes_nothing(service):
     service.assert_holds(used)
 
 
+def test_a_reload_whose_collector_cannot_start_is_undone(service):
+    service.configure(user="nobody")
+    service.start()
+    used = service.work()
+    # Root is exempt, so only a new collector cannot start its thread.
+    pid, limit = service.process.pid, resource.RLIMIT_NPROC
+    plenty = resource.prlimit(pid, limit)
+    resource.prlimit(pid, limit, (0, plenty[1]))
+    service.configure(user="nobody", frequency=4000)
+    assert re.match("not reloaded.*temporarily unavailable", service.reload())
+    resource.prlimit(pid, limit, plenty)
+    service.collector()
+    used += service.work()
+    service.stop()
+    service.assert_holds(used)
+
+
 def test_other_recorders_work_beside_it_and_leave_the_history_alone(service):
     box, history = service.box, f"--session-dir={service.dir}"
     service.start()
