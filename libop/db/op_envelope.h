@@ -9,7 +9,7 @@
 #include "libutil/op_bytes.h"
 
 enum {
-	OP_FORMAT_VERSION = 1,
+	OP_FORMAT_VERSION = 2,
 	OP_MAGIC_BYTES = 8,
 	OP_CHECKSUM_BYTES = 8,
 };

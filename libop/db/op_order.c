@@ -10,6 +10,7 @@ struct ordering {
 	 */
 	uint32_t *positions[OP_TABLES];
 	op_string *strings;
+	bool breaks_ties;
 };
 
 static void op_drop_ordering(struct ordering *ordering)
@@ -57,6 +58,60 @@ static struct op_error *sort_rows(const struct ordering *ordering,
 	return NULL;
 }
 
+struct tie {
+	const struct ordering *ordering;
+	enum op_table_id table;
+};
+
+static int compare_field(const struct tie *tie, const struct op_field *field,
+			 const struct op_sort_entry *left,
+			 const struct op_sort_entry *right)
+{
+	const struct op_profile *from = tie->ordering->from;
+	uint64_t a = new_value(tie->ordering, field,
+			       op_row_at(from, tie->table, left->item));
+	uint64_t b = new_value(tie->ordering, field,
+			       op_row_at(from, tie->table, right->item));
+
+	if (field->type == OP_FIELD_STRING)
+		return strcmp(op_profile_text(from, a),
+			      op_profile_text(from, b));
+	return OP_COMPARE(a, b);
+}
+
+static int compare_keys(const void *left, const void *right, void *context)
+{
+	const struct tie *tie = context;
+	int order = 0;
+
+	op_for_each_field (field, tie->table)
+		if (!order && !strncmp(field->name, "key.", strlen("key.")))
+			order = compare_field(tie, field, left, right);
+	return order;
+}
+
+static bool are_tied(const struct tie *tie, const struct op_sort_entry *left,
+		     const struct op_sort_entry *right)
+{
+	op_for_each_field (field, tie->table)
+		if (field->sort_key && compare_field(tie, field, left, right))
+			return false;
+	return true;
+}
+
+static void break_ties(struct tie tie, struct op_sort_entry *order,
+		       size_t count)
+{
+	for (size_t begin = 0, end = 1; end <= count; end++) {
+		if (end < count && are_tied(&tie, &order[begin], &order[end]))
+			continue;
+		if (end - begin > 1)
+			qsort_r(order + begin, end - begin, sizeof(*order),
+				compare_keys, &tie);
+		begin = end;
+	}
+}
+
 /* Depth first, with siblings as in @order, and without recursion. */
 static struct op_error *place_stacks(const struct op_profile *profile,
 				     const struct op_sort_entry *order,
@@ -98,6 +153,8 @@ static struct op_error *place_rows(struct ordering *ordering,
 	OP_TRY(sort_rows(ordering, table, order));
 	uint32_t *positions = ordering->positions[table];
 
+	if (ordering->breaks_ties && table >= OP_IMAGES && table <= OP_FRAMES)
+		break_ties((struct tie){ ordering, table }, order, count);
 	if (table == OP_STACKS)
 		return place_stacks(ordering->from, order, positions);
 	for (size_t i = 0; i < count; i++)
@@ -154,28 +211,48 @@ static struct op_error *copy_rows(struct ordering *ordering,
 	return NULL;
 }
 
+static struct op_error *order_tables(struct ordering *ordering)
+{
+	const struct op_profile *from = ordering->from;
+	struct op_profile *to = ordering->to;
+
+	ordering->strings =
+		calloc(from->strings.starts.count + 1, sizeof(op_string));
+	if (!ordering->strings)
+		return op_error_nomem();
+	to->resolution = from->resolution;
+	to->merged_away = from->merged_away;
+	OP_TRY(op_vector_reserve(&to->strings.text, from->strings.text.count));
+	for (int table = 0; table < OP_TABLES; table++) {
+		ordering->positions[table] = calloc(
+			op_rows_of(from, table)->count + 1, sizeof(uint32_t));
+		if (!ordering->positions[table])
+			return op_error_nomem();
+		OP_TRY(place_rows(ordering, table));
+		OP_TRY(copy_rows(ordering, table));
+	}
+	return NULL;
+}
+
 struct op_error *op_profile_order(const struct op_profile *from,
 				  struct op_profile *ret)
 {
-	op_auto(ordering) struct ordering ordering = {
-		.from = from,
-		.to = ret,
-		.strings = calloc(from->strings.starts.count + 1,
-				  sizeof(op_string)),
-	};
+	op_auto(ordering) struct ordering ordering = { .from = from,
+						       .to = ret };
 
-	if (!ordering.strings)
-		return op_error_nomem();
-	ret->resolution = from->resolution;
-	ret->merged_away = from->merged_away;
-	OP_TRY(op_vector_reserve(&ret->strings.text, from->strings.text.count));
-	for (int table = 0; table < OP_TABLES; table++) {
-		ordering.positions[table] = calloc(
-			op_rows_of(from, table)->count + 1, sizeof(uint32_t));
-		if (!ordering.positions[table])
-			return op_error_nomem();
-		OP_TRY(place_rows(&ordering, table));
-		OP_TRY(copy_rows(&ordering, table));
-	}
+	return order_tables(&ordering);
+}
+
+struct op_error *op_profile_order_fully(const struct op_profile *from,
+					struct op_profile *ret,
+					struct op_row_map *map)
+{
+	op_auto(ordering) struct ordering ordering = { .from = from,
+						       .to = ret,
+						       .breaks_ties = true };
+
+	OP_TRY(order_tables(&ordering));
+	for (int table = 0; table < OP_TABLES; table++)
+		map->rows[table] = op_take(&ordering.positions[table]);
 	return NULL;
 }

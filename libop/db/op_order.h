@@ -1,7 +1,7 @@
 /* op_order.h: the order of rows in which a profile compresses well. */
 #ifndef OP_ORDER_H
 #define OP_ORDER_H
-#include "libop/db/op_profile.h"
+#include "libop/db/op_schema.h"
 
 /**
  * Copy @from into the empty @ret with rows sorted as the schema says, stacks in
@@ -10,4 +10,11 @@
  */
 struct op_error *op_profile_order(const struct op_profile *from,
 				  struct op_profile *ret);
+/**
+ * The same, and any two images, functions or frames come in the same order in
+ * every profile that holds both. Fills the empty @map, which the caller drops.
+ */
+struct op_error *op_profile_order_fully(const struct op_profile *from,
+					struct op_profile *ret,
+					struct op_row_map *map);
 #endif

@@ -1,5 +1,6 @@
 #include "libop/db/op_profile.h"
 
+#include "libop/db/op_period.h"
 #include "libop/db/op_schema.h"
 
 void op_profile_clear(struct op_profile *profile)
@@ -124,6 +125,27 @@ static struct op_error *carry_run(struct merge *merge, size_t i, uint32_t *ret)
 	return NULL;
 }
 
+static struct op_error *carry_stretch(struct merge *merge, size_t i,
+				      uint32_t *ret)
+{
+	struct op_stretch stretch = merge->from->stretches.items[i];
+	size_t count = merge->into->stretches.count;
+	struct op_stretch *last =
+		count ? &merge->into->stretches.items[count - 1] : NULL;
+
+	OP_TRY(translate(merge, OP_STRETCHES, &stretch));
+	bool continues =
+		last && last->run == stretch.run &&
+		stretch.begin >= last->begin &&
+		op_time_between(last->end, stretch.begin) < OP_SHORTEST_GAP;
+
+	*ret = count - continues;
+	if (!continues)
+		return op_vector_push(&merge->into->stretches, stretch);
+	last->end = OP_MAX(last->end, stretch.end);
+	return NULL;
+}
+
 static struct op_error *carry_event(struct merge *merge, size_t i,
 				    uint32_t *ret)
 {
@@ -137,13 +159,18 @@ static struct op_error *carry_account(struct merge *merge, size_t i,
 				      uint32_t *ret)
 {
 	const struct op_account *account = &merge->from->accounts.items[i];
-	struct op_account empty = { .key = account->key };
+	struct op_account empty = { .key = account->key, .end = account->end };
 
+	if (merge->into->resolution >= OP_MINUTE)
+		empty.key.time =
+			op_round_down(empty.key.time, merge->into->resolution);
 	OP_TRY(translate(merge, OP_ACCOUNTS, &empty));
 	OP_TRY(op_table_intern(&merge->into->accounts, &empty, ret));
+	struct op_account *sum = &merge->into->accounts.items[*ret];
+
+	sum->end = OP_MAX(sum->end, account->end);
 	for (int counter = 0; counter < OP_COUNTERS; counter++)
-		merge->into->accounts.items[*ret].counters[counter] +=
-			account->counters[counter];
+		sum->counters[counter] += account->counters[counter];
 	return NULL;
 }
 
@@ -233,10 +260,11 @@ static struct op_error *make_room(struct op_profile *into,
 static struct op_error *carry_table(struct merge *merge, enum op_table_id table)
 {
 	static typeof(carry_run) *const carry[OP_COUNTS] = {
-		[OP_RUNS] = carry_run,		 [OP_EVENTS] = carry_event,
-		[OP_ACCOUNTS] = carry_account,	 [OP_IMAGES] = carry_image,
-		[OP_FUNCTIONS] = carry_function, [OP_FRAMES] = carry_frame,
-		[OP_STACKS] = carry_stack,	 [OP_TASKS] = carry_task,
+		[OP_RUNS] = carry_run,	   [OP_STRETCHES] = carry_stretch,
+		[OP_EVENTS] = carry_event, [OP_ACCOUNTS] = carry_account,
+		[OP_IMAGES] = carry_image, [OP_FUNCTIONS] = carry_function,
+		[OP_FRAMES] = carry_frame, [OP_STACKS] = carry_stack,
+		[OP_TASKS] = carry_task,
 	};
 	size_t count = op_rows_of(merge->from, table)->count;
 	uint32_t *rows = merge->rows[table];
@@ -249,14 +277,6 @@ static struct op_error *carry_table(struct merge *merge, enum op_table_id table)
 		if (table < OP_IMAGES || rows[i])
 			OP_TRY(carry[table](merge, i, &rows[i]));
 	return NULL;
-}
-
-static int64_t round_down(int64_t time, int64_t resolution)
-{
-	int64_t excess = time % resolution;
-
-	return (int64_t)((uint64_t)time - excess -
-			 (excess < 0 ? resolution : 0));
 }
 
 static struct op_error *carry_counts(struct merge *merge)
@@ -274,7 +294,8 @@ static struct op_error *carry_counts(struct merge *merge)
 		if (merge->merge_away & OP_DIMENSION_TIME)
 			count.key.time = 0;
 		else if (coarser)
-			count.key.time = round_down(count.key.time, resolution);
+			count.key.time =
+				op_round_down(count.key.time, resolution);
 		if (merge->merge_away & OP_DIMENSION_CPU)
 			count.key.cpu = OP_NONE;
 		count.key.event = merge->rows[OP_EVENTS][count.key.event];
@@ -292,7 +313,7 @@ static struct op_error *coarsen(struct op_profile *profile, int64_t resolution)
 	memset(&profile->counts, 0, sizeof(profile->counts));
 	profile->resolution = resolution;
 	op_for_each (count, &fine.counts) {
-		count->key.time = round_down(count->key.time, resolution);
+		count->key.time = op_round_down(count->key.time, resolution);
 		OP_TRY(op_profile_count(profile, count));
 	}
 	return NULL;
@@ -315,6 +336,30 @@ struct op_error *op_profile_merge(struct op_profile *into,
 	for (int table = 0; table < OP_COUNTS; table++)
 		OP_TRY(carry_table(&merge, table));
 	return carry_counts(&merge);
+}
+
+struct op_error *op_profile_merge_head(struct op_profile *into,
+				       const struct op_profile *from,
+				       uint32_t merge_away,
+				       struct op_row_map *map)
+{
+	op_auto(merge) struct merge merge = { .into = into,
+					      .from = from,
+					      .merge_away = merge_away };
+
+	if (!allocate_maps(&merge))
+		return op_error_nomem();
+	into->merged_away |= from->merged_away | merge_away;
+	for (int table = 0; table < OP_COUNTS; table++) {
+		if (table == OP_STACKS)
+			continue;
+		for (size_t i = 0; i < op_rows_of(from, table)->count; i++)
+			need(&merge, table, i);
+		OP_TRY(carry_table(&merge, table));
+	}
+	for (int table = 0; table < OP_COUNTS; table++)
+		map->rows[table] = op_take(&merge.rows[table]);
+	return NULL;
 }
 
 uint64_t op_profile_bytes(const struct op_profile *profile)

@@ -9,6 +9,12 @@
 #ifndef OP_PROFILE_H
 #define OP_PROFILE_H
 #include "libutil/op_strings.h"
+#include "libutil/op_time.h"
+
+/** From begin up to end, in nanoseconds since the epoch. Zeroed: all time. */
+struct op_period {
+	int64_t begin, end;
+};
 
 /** How reports split samples unless told otherwise: --separate. */
 enum op_separation {
@@ -38,6 +44,18 @@ struct op_run {
 	int64_t begin, end;
 	int64_t monotonic_begin; /* CLOCK_MONOTONIC at begin */
 };
+
+/**
+ * A stretch in which a run recorded without a break. A flush needs none: the
+ * database takes its run's begin and end.
+ */
+struct op_stretch {
+	int64_t begin, end;
+	uint32_t run;
+};
+
+/** One flush ends a moment before the next begins, which is no break. */
+#define OP_SHORTEST_GAP (OP_SECOND / 2)
 
 enum op_event_flags {
 	OP_EVENT_KERNEL = 1 << 0, /* samples kernel code */
@@ -96,7 +114,9 @@ static inline const char *op_event_silence(uint64_t time_running)
 struct op_account {
 	struct {
 		uint32_t run, event;
+		int64_t time; /* for the database, as is end; 0 elsewhere */
 	} key;
+	int64_t end;
 	uint64_t counters[OP_COUNTERS];
 };
 
@@ -226,6 +246,7 @@ struct op_profile {
 	uint32_t merged_away; /* of enum op_dimension */
 	struct op_strings strings;
 	OP_TABLE(struct op_run) runs;
+	OP_TABLE(struct op_stretch) stretches;
 	OP_TABLE(struct op_event_info) events;
 	OP_TABLE(struct op_account) accounts;
 	OP_TABLE(struct op_image_info) images;
@@ -261,11 +282,11 @@ static inline struct op_error *op_profile_count(struct op_profile *profile,
 
 /**
  * Add @from to @into, summing over the dimensions in @merge_away. All runs,
- * events and accounts are carried over, but only the images, functions, frames,
- * stacks and tasks that counts refer to: to filter, remove rows from the counts
- * of @from first. A run met twice covers both stretches and is finished if
- * either is; an image met twice keeps the richer names. Fails only with
- * OP_ERROR_NOMEM, after which @into can only be cleared.
+ * stretches, events and accounts are carried over, but only the images,
+ * functions, frames, stacks and tasks that counts refer to: to filter, remove
+ * rows from the counts of @from first. A run met twice covers both stretches
+ * and is finished if either is; an image met twice keeps the richer names.
+ * Fails only with OP_ERROR_NOMEM, after which @into can only be cleared.
  *
  * Times are rounded down to the coarser of the two resolutions, so setting that
  * of an empty @into rolls them up. Time merged away is 0.

@@ -29,6 +29,12 @@ static const struct op_field runs[] = {
 	FIELD(op_run, monotonic_begin, DELTA),
 };
 
+static const struct op_field stretches[] = {
+	FIELD(op_stretch, run, PLAIN, ROW_OF(OP_RUNS)),
+	FIELD(op_stretch, begin, DELTA),
+	FIELD(op_stretch, end, DELTA),
+};
+
 static const struct op_field events[] = {
 	FIELD(op_event_info, key.period, PLAIN),
 	FIELD(op_event_info, key.frequency, PLAIN),
@@ -42,6 +48,8 @@ static const struct op_field events[] = {
 static const struct op_field accounts[] = {
 	FIELD(op_account, key.run, PLAIN, ROW_OF(OP_RUNS)),
 	FIELD(op_account, key.event, PLAIN, ROW_OF(OP_EVENTS)),
+	FIELD(op_account, key.time, DELTA),
+	FIELD(op_account, end, DELTA),
 	FIELD(op_account, counters, COUNTERS),
 };
 
@@ -107,11 +115,11 @@ _Static_assert(OP_COUNT_OF(runs) <= OP_MAX_FIELDS, "runs is the widest table");
 	}
 
 const struct op_table_schema op_schema[OP_TABLES] = {
-	[OP_RUNS] = TABLE(runs),	   [OP_EVENTS] = TABLE(events),
-	[OP_ACCOUNTS] = TABLE(accounts),   [OP_IMAGES] = TABLE(images),
-	[OP_FUNCTIONS] = TABLE(functions), [OP_FRAMES] = TABLE(frames),
-	[OP_STACKS] = TABLE(stacks),	   [OP_TASKS] = TABLE(tasks),
-	[OP_COUNTS] = TABLE(counts),
+	[OP_RUNS] = TABLE(runs),     [OP_STRETCHES] = TABLE(stretches),
+	[OP_EVENTS] = TABLE(events), [OP_ACCOUNTS] = TABLE(accounts),
+	[OP_IMAGES] = TABLE(images), [OP_FUNCTIONS] = TABLE(functions),
+	[OP_FRAMES] = TABLE(frames), [OP_STACKS] = TABLE(stacks),
+	[OP_TASKS] = TABLE(tasks),   [OP_COUNTS] = TABLE(counts),
 };
 
 struct op_error *op_rows_allocate(struct op_profile *profile,

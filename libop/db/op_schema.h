@@ -9,6 +9,7 @@
 /** In stored order. A table refers only to itself and to earlier ones. */
 enum op_table_id {
 	OP_RUNS,
+	OP_STRETCHES,
 	OP_EVENTS,
 	OP_ACCOUNTS,
 	OP_IMAGES,
@@ -96,6 +97,26 @@ static inline void *op_row_at(const struct op_profile *profile,
 /** Give the empty @table @count rows, which the caller must fill. */
 struct op_error *op_rows_allocate(struct op_profile *profile,
 				  enum op_table_id table, size_t count);
+
+/** For each table, where its rows went in another profile. Zeroed is empty. */
+struct op_row_map {
+	uint32_t *rows[OP_TABLES];
+};
+
+static inline void op_drop_row_map(struct op_row_map *map)
+{
+	for (int table = 0; table < OP_TABLES; table++)
+		free(op_take(&map->rows[table]));
+}
+
+/**
+ * Like op_profile_merge(), but carry over every row except stacks and counts,
+ * and fill the empty @map. The caller drops that, also after a failure.
+ */
+struct op_error *op_profile_merge_head(struct op_profile *into,
+				       const struct op_profile *from,
+				       uint32_t merge_away,
+				       struct op_row_map *map);
 
 static inline bool op_field_is_row(const struct op_field *field)
 {

@@ -28,9 +28,10 @@ struct op_error *op_segment_encode(const struct op_profile *profile,
 				   struct op_segment_label *label,
 				   struct op_buffer *ret);
 
-/** Check the envelope of @file and read its label. Fails as decoding does. */
-struct op_error *op_segment_read_label(const struct op_buffer *file,
-				       struct op_segment_label *ret);
+/** The same for a profile that op_order.h has put in order. */
+struct op_error *op_segment_encode_ordered(const struct op_profile *profile,
+					   struct op_segment_label *label,
+					   struct op_buffer *ret);
 
 /**
  * Fill the empty @ret from @file, which may be hostile: on success every

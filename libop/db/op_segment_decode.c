@@ -139,6 +139,9 @@ static struct op_error *read_table(struct decoder *decoder,
 	op_auto(columns) struct columns columns = {};
 	uint64_t rows = op_read_uleb(&decoder->in);
 
+	if (!rows)
+		return decoder->in.failed ? damaged(op_schema[table].name) :
+					    NULL;
 	OP_TRY(allow(decoder, rows, op_schema[table].row_size));
 	op_for_each_field (field, table)
 		OP_TRY(open_column(decoder, table, field, &columns));
@@ -173,21 +176,13 @@ static struct op_error *open_segment(const struct op_buffer *file,
 	OP_TRY(op_envelope_open(file, OP_SEGMENT_MAGIC, in));
 	const void *session = op_read_bytes(in, sizeof(label->session));
 
-	label->first_flush = op_read_uint(in, 8);
-	label->last_flush = op_read_uint(in, 8);
-	label->samples = op_read_uint(in, 8);
+	label->first_flush = op_read_uleb(in);
+	label->last_flush = op_read_uleb(in);
+	label->samples = op_read_uleb(in);
 	if (in->failed || label->first_flush > label->last_flush)
 		return damaged("flush numbers");
 	memcpy(label->session, session, sizeof(label->session));
 	return NULL;
-}
-
-struct op_error *op_segment_read_label(const struct op_buffer *file,
-				       struct op_segment_label *ret)
-{
-	struct op_reader in;
-
-	return open_segment(file, &in, ret);
 }
 
 struct op_error *op_segment_decode(const struct op_buffer *file,
@@ -206,8 +201,8 @@ struct op_error *op_segment_decode(const struct op_buffer *file,
 	if (!decoder.zstd)
 		return op_error_nomem();
 	OP_TRY(open_segment(file, &decoder.in, label));
-	ret->resolution = (int64_t)op_read_uint(&decoder.in, 8);
-	ret->merged_away = op_read_uint(&decoder.in, 4);
+	ret->resolution = (int64_t)op_read_uleb(&decoder.in);
+	ret->merged_away = op_read_uleb(&decoder.in);
 	if (ret->resolution < 0)
 		return damaged("times");
 	OP_TRY(read_strings(&decoder));

@@ -13,7 +13,7 @@ enum {
 };
 
 struct encoder {
-	struct op_profile profile; /* in stored order */
+	const struct op_profile *profile; /* in stored order */
 	struct op_writer out, column;
 	struct op_buffer packed;
 	ZSTD_CCtx *zstd;
@@ -22,7 +22,6 @@ struct encoder {
 
 static void op_drop_encoder(struct encoder *encoder)
 {
-	op_profile_clear(&encoder->profile);
 	op_vector_clear(&encoder->out.buffer);
 	op_vector_clear(&encoder->column.buffer);
 	op_vector_clear(&encoder->packed);
@@ -123,7 +122,7 @@ static struct op_error *write_column(struct encoder *encoder,
 				     enum op_table_id table,
 				     const struct op_field *field)
 {
-	const struct op_profile *profile = &encoder->profile;
+	const struct op_profile *profile = encoder->profile;
 	op_auto(predictor) struct op_predictor predictor = {};
 	size_t count = op_rows_of(profile, table)->count;
 
@@ -139,13 +138,16 @@ static struct op_error *write_column(struct encoder *encoder,
 
 static struct op_error *write_tables(struct encoder *encoder)
 {
-	const struct op_strings *strings = &encoder->profile.strings;
+	const struct op_strings *strings = &encoder->profile->strings;
 
 	op_write_uleb(&encoder->out, strings->starts.count);
 	OP_TRY(store_column(encoder, &strings->text, TEXTS_LEVEL));
 	for (int table = 0; table < OP_TABLES; table++) {
-		op_write_uleb(&encoder->out,
-			      op_rows_of(&encoder->profile, table)->count);
+		size_t rows = op_rows_of(encoder->profile, table)->count;
+
+		op_write_uleb(&encoder->out, rows);
+		if (!rows)
+			continue;
 		op_for_each_field (field, table)
 			OP_TRY(write_column(encoder, table, field));
 	}
@@ -158,18 +160,18 @@ static void write_header(struct op_writer *out,
 {
 	op_envelope_begin(out, OP_SEGMENT_MAGIC);
 	op_write_bytes(out, label->session, sizeof(label->session));
-	op_write_uint(out, label->first_flush, 8);
-	op_write_uint(out, label->last_flush, 8);
-	op_write_uint(out, label->samples, 8);
-	op_write_uint(out, profile->resolution, 8);
-	op_write_uint(out, profile->merged_away, 4);
+	op_write_uleb(out, label->first_flush);
+	op_write_uleb(out, label->last_flush);
+	op_write_uleb(out, label->samples);
+	op_write_uleb(out, profile->resolution);
+	op_write_uleb(out, profile->merged_away);
 }
 
 /* Very regular data is padded, so that decoders can refuse bombs by size. */
 static struct op_error *keep_within_limits(struct encoder *encoder)
 {
 	uint64_t decoded =
-		encoder->decoded_bytes + op_profile_bytes(&encoder->profile);
+		encoder->decoded_bytes + op_profile_bytes(encoder->profile);
 	struct op_writer *out = &encoder->out;
 
 	if (decoded > OP_SEGMENT_LIMIT)
@@ -182,18 +184,18 @@ static struct op_error *keep_within_limits(struct encoder *encoder)
 	return NULL;
 }
 
-struct op_error *op_segment_encode(const struct op_profile *profile,
-				   struct op_segment_label *label,
-				   struct op_buffer *ret)
+struct op_error *op_segment_encode_ordered(const struct op_profile *profile,
+					   struct op_segment_label *label,
+					   struct op_buffer *ret)
 {
-	op_auto(encoder) struct encoder encoder = { .zstd = ZSTD_createCCtx() };
+	op_auto(encoder) struct encoder encoder = { .profile = profile,
+						    .zstd = ZSTD_createCCtx() };
 
 	if (!encoder.zstd)
 		return op_error_nomem();
 	label->samples = 0;
 	op_for_each (count, &profile->counts)
 		label->samples += count->samples;
-	OP_TRY(op_profile_order(profile, &encoder.profile));
 	write_header(&encoder.out, profile, label);
 	OP_TRY(write_tables(&encoder));
 	OP_TRY(keep_within_limits(&encoder));
@@ -202,4 +204,14 @@ struct op_error *op_segment_encode(const struct op_profile *profile,
 	*ret = encoder.out.buffer;
 	encoder.out.buffer = (struct op_buffer){};
 	return NULL;
+}
+
+struct op_error *op_segment_encode(const struct op_profile *profile,
+				   struct op_segment_label *label,
+				   struct op_buffer *ret)
+{
+	op_auto(profile) struct op_profile ordered = {};
+
+	OP_TRY(op_profile_order(profile, &ordered));
+	return op_segment_encode_ordered(&ordered, label, ret);
 }

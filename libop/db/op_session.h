@@ -5,7 +5,6 @@
 #ifndef OP_SESSION_H
 #define OP_SESSION_H
 #include "libop/db/op_profile.h"
-#include "libutil/op_time.h"
 
 #define OP_DEFAULT_SESSION_DIR "/var/lib/oprofile"
 #define OP_HISTORY_DIR                                        \
@@ -14,11 +13,6 @@
 #define OP_LOCAL_SESSION_DIR "oprofile_data"
 #define OP_CURRENT_SESSION "current"
 #define OP_PREVIOUS_SESSION "previous"
-
-/** From begin up to end, in nanoseconds since the epoch. Zeroed: all time. */
-struct op_period {
-	int64_t begin, end;
-};
 
 /** Why a stretch of time has no samples. */
 enum op_gap_cause {
@@ -49,9 +43,9 @@ struct op_session_reader {
 	/** CPU and tid, if they are wanted only where a run separates them. */
 	uint32_t unwanted_unless_separated;
 	/**
-	 * Gets each segment, oldest first, and may change or take it. Counts
-	 * may have equal keys, and other rows may be unused. One that only
-	 * names earlier JIT code has no runs.
+	 * Gets each segment, oldest first, and may change or take it. A large
+	 * one comes in pieces. Counts may have equal keys, and other rows may
+	 * be unused. One that only names earlier JIT code has no runs.
 	 */
 	struct op_error *(*visit)(void *context, struct op_profile *segment);
 	/**
@@ -180,10 +174,6 @@ struct op_retention {
 	 */
 	uint64_t bytes;
 };
-
-#define OP_MINUTE (60 * OP_SECOND)
-#define OP_HOUR (60 * OP_MINUTE)
-#define OP_DAY (24 * OP_HOUR)
 
 #define OP_DEFAULT_RETENTION                                                  \
 	{                                                                     \

@@ -4,12 +4,17 @@
  */
 #include <malloc.h>
 
+#include "libop/db/op_entry.h"
 #include "libop/db/op_envelope.h"
 #include "libop/db/op_session_private.h"
+#include "libop/db/op_timeline.h"
 
 enum {
 	FAN_IN = 8,
 	TIERS = 21, /* FAN_IN to this power exceeds any flush number */
+	/* In a history, volumes take over, and must find memory to spare. */
+	HISTORY_TIERS = 2,
+	HISTORY_BUDGET = 2 << 20,
 };
 
 static int tier_of(const struct op_manifest_entry *entry)
@@ -28,8 +33,8 @@ static struct op_error *load(const struct op_session_writer *writer,
 {
 	op_auto(fd) int fd = -1;
 
-	OP_TRY(op_manifest_open_segment(writer->fd, entry, &fd));
-	return op_manifest_read_segment(&writer->manifest, entry, fd, 0, ret);
+	OP_TRY(op_entry_open(writer->fd, entry, &fd));
+	return op_entry_decode(&writer->manifest, entry, fd, 0, ret);
 }
 
 /* Merging anything else would cost the finer one its detail. */
@@ -51,6 +56,13 @@ static void op_drop_group(struct group *group)
 	op_profile_clear(&group->sum);
 }
 
+static uint64_t budget_of(const struct op_session_writer *writer)
+{
+	return op_history_is_kept(writer) ?
+		       OP_MIN(writer->budget, HISTORY_BUDGET) :
+		       writer->budget;
+}
+
 /* Add the next segment, unless it is damaged, too large or of another kind. */
 static struct op_error *try_to_grow(const struct op_session_writer *writer,
 				    struct group *group)
@@ -60,7 +72,7 @@ static struct op_error *try_to_grow(const struct op_session_writer *writer,
 	op_auto(profile) struct op_profile segment = {};
 
 	if (op_profile_bytes(&group->sum) + entry->decoded_bytes >
-	    writer->budget)
+	    budget_of(writer))
 		return NULL;
 	op_auto(error) struct op_error *err = load(writer, entry, &segment);
 
@@ -99,6 +111,7 @@ static struct op_error *merge_from(struct op_session_writer *writer,
 	struct op_manifest_entry merged = {
 		.first_flush = entries[begin].first_flush,
 		.last_flush = entries[group.end - 1].last_flush,
+		.clock = entries[group.end - 1].clock,
 		.sealed = group.end < writer->manifest.entries.count,
 	};
 
@@ -112,6 +125,7 @@ static size_t tail_start(const struct op_manifest *manifest, int tier)
 	size_t begin = manifest->entries.count;
 
 	while (begin && !entries[begin - 1].sealed &&
+	       entries[begin - 1].level == OP_LEVEL_PLAIN &&
 	       tier_of(&entries[begin - 1]) <= tier)
 		begin--;
 	return begin;
@@ -130,8 +144,9 @@ static size_t count_in_tier(const struct op_manifest *manifest, size_t begin,
 struct op_error *op_session_compact(struct op_session_writer *writer)
 {
 	const struct op_manifest *manifest = &writer->manifest;
+	int tiers = op_history_is_kept(writer) ? HISTORY_TIERS : TIERS;
 
-	for (int tier = 0; tier < TIERS; tier++) {
+	for (int tier = 0; tier < tiers; tier++) {
 		size_t begin = tail_start(manifest, tier);
 
 		if (count_in_tier(manifest, begin, tier) < FAN_IN)
@@ -159,6 +174,28 @@ static size_t small_tail_start(const struct op_session_writer *writer,
 	return begin;
 }
 
+/* Only the timeline of @flush is copied to be spelled out. */
+static struct op_error *add_flush(struct op_profile *sum,
+				  const struct op_profile *flush)
+{
+	op_auto(profile) struct op_profile timeline = {
+		.resolution = flush->resolution
+	};
+	struct op_profile heading = { .strings = flush->strings,
+				      .runs = flush->runs,
+				      .stretches = flush->stretches,
+				      .events = flush->events,
+				      .accounts = flush->accounts };
+	struct op_profile rest = *flush;
+
+	rest.stretches.count = rest.accounts.count = 0;
+	OP_TRY(op_profile_merge(&timeline, &heading, 0));
+	OP_TRY(op_timeline_spell_out(&timeline));
+	OP_TRY(op_profile_merge(sum, &timeline, 0));
+	OP_TRY(op_profile_merge(sum, &rest, 0));
+	return op_timeline_abbreviate(sum);
+}
+
 struct op_error *op_session_commit_with_tail(struct op_session_writer *writer,
 					     const struct op_profile *profile,
 					     struct op_manifest_entry flush)
@@ -171,7 +208,7 @@ struct op_error *op_session_commit_with_tail(struct op_session_writer *writer,
 	if (begin == end || group.end < end ||
 	    !equally_detailed(&group.sum, profile))
 		return op_session_commit(writer, profile, flush, end, end);
-	OP_TRY(op_profile_merge(&group.sum, profile, 0));
+	OP_TRY(add_flush(&group.sum, profile));
 	flush.first_flush = writer->manifest.entries.items[begin].first_flush;
 	return op_session_commit(writer, &group.sum, flush, begin, end);
 }

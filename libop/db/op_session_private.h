@@ -43,7 +43,23 @@ struct op_session_writer {
 	uint64_t next_flush;
 	struct op_retention retention;
 	uint64_t budget; /* the largest op_profile_bytes() to merge up to */
+	uint64_t head_budget; /* the same for the heads of volumes */
+	int64_t monotonic; /* at the begin of our last flush, or 0 */
+	unsigned int appends_to_rest; /* before the next roll-up */
 };
+
+struct op_segment_label op_session_label(const struct op_session_writer *writer,
+					 const struct op_manifest_entry *entry);
+/** Fails with ENOSPC if @size bytes more would leave the disk nearly full. */
+struct op_error *op_session_check_room(const struct op_session_writer *writer,
+				       uint64_t size);
+/**
+ * Commit @entry, whose file is written, or with NULL nothing, in place of the
+ * entries from @begin up to @end. On failure the session is as it was.
+ */
+struct op_error *op_session_replace(struct op_session_writer *writer,
+				    const struct op_manifest_entry *entry,
+				    size_t begin, size_t end);
 
 /**
  * Commit @profile, which holds the flushes of @entry, in place of the entries
@@ -60,4 +76,22 @@ struct op_error *op_session_compact(struct op_session_writer *writer);
 struct op_error *op_session_commit_with_tail(struct op_session_writer *writer,
 					     const struct op_profile *profile,
 					     struct op_manifest_entry flush);
+
+/**
+ * Commit a volume of @level in place of the one plain segment at @begin, or of
+ * as many volumes from @begin up to @end as fit in memory. A damaged one is
+ * marked instead, which is no failure.
+ */
+struct op_error *op_session_roll_up(struct op_session_writer *writer,
+				    size_t begin, size_t end,
+				    enum op_level level);
+
+bool op_history_is_kept(const struct op_session_writer *writer);
+/** Advance the history's clock to the begin of @flush, and return it. */
+int64_t op_history_tick(struct op_session_writer *writer,
+			const struct op_profile *flush);
+/** Do a bounded share of the roll-ups and merges that are due. */
+void op_history_tidy(struct op_session_writer *writer);
+/** Delete the oldest segments, as far as they are beyond the retention. */
+struct op_error *op_history_expire(struct op_session_writer *writer);
 #endif

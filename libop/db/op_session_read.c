@@ -1,269 +1,252 @@
-/*
- * Reading a session without a lock: the segments are opened before any is
- * visited, and if one has vanished by then, all starts again.
- */
+/* Reading a period of a session. */
+#include <fcntl.h>
 #include <inttypes.h>
-#include <sys/resource.h>
 
+#include "libop/db/op_entry.h"
 #include "libop/db/op_envelope.h"
-#include "libop/db/op_manifest.h"
-#include "libop/db/op_session.h"
-#include "libutil/op_file.h"
+#include "libop/db/op_gaps.h"
+#include "libop/db/op_session_view.h"
+#include "libop/db/op_timeline.h"
 
-enum {
-	MAX_ATTEMPTS = 1000,
-	MAX_HELD = 4096,
+struct reading {
+	const struct op_session_reader *reader;
+	struct op_period period;
+	struct op_session_view view;
+	struct op_session_summary summary;
+	struct op_covers covers;
+	struct op_period counted;
+	uint64_t visited_samples; /* of the segment at hand */
+	bool visitor_failed;
 };
 
-struct snapshot {
-	const char *path;
-	int dir;
-	struct op_manifest manifest;
-	struct op_error *loss; /* of the manifest */
-	/* For each entry; -1 if it is to be opened only when its turn comes. */
-	OP_VECTOR(int) files;
-	bool being_written;
-};
-
-static void op_drop_snapshot(struct snapshot *snapshot)
+static void op_drop_reading(struct reading *reading)
 {
-	op_for_each (fd, &snapshot->files)
-		op_drop_fd(fd);
-	op_vector_clear(&snapshot->files);
-	op_drop_fd(&snapshot->dir);
-	op_drop_manifest(&snapshot->manifest);
-	op_error_destroy(op_take(&snapshot->loss));
+	op_drop_session_view(&reading->view);
+	op_vector_clear(&reading->covers);
 }
 
-static struct op_error *open_session(struct snapshot *snapshot)
+static struct op_error *visit(void *context, struct op_profile *piece)
 {
-	snapshot->dir =
-		open(snapshot->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (snapshot->dir >= 0)
-		return NULL;
-	int cause = errno;
+	struct reading *reading = context;
+	struct op_session_summary *summary = &reading->summary;
+	const struct op_session_reader *reader = reading->reader;
 
-	if (cause == ENOENT || cause == ENOTDIR)
-		return op_error_new(OP_ERROR_MISSING, "there is no session %s",
-				    snapshot->path);
-	struct op_error *err =
-		op_error_os(cause, "cannot read session %s", snapshot->path);
+	if (reader->gap)
+		OP_TRY(op_covers_add(&reading->covers, piece));
+	OP_TRY(op_timeline_cut(piece, reading->period, &summary->accounted));
+	if (piece->counts.count) {
+		summary->resolution =
+			OP_MAX(summary->resolution, piece->resolution);
+		summary->merged_away |=
+			piece->merged_away &
+			~(reader->unwanted | reader->unwanted_unless_separated);
+	}
+	struct op_error *err = reader->visit(reader->context, piece);
 
-	if (cause == EACCES)
-		return op_error_hint(err, "only the user who recorded it may "
-					  "read it, so try sudo");
+	reading->visitor_failed = err != NULL;
 	return err;
 }
 
-static bool has_writer(int dir)
+static struct op_error *visit_piece(void *context, struct op_profile *piece)
 {
-	struct flock lock = { .l_type = F_WRLCK, .l_whence = SEEK_SET };
+	struct reading *reading = context;
 
-	return !fcntl(dir, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK;
+	op_for_each (count, &piece->counts)
+		reading->visited_samples += count->samples;
+	return visit(reading, piece);
 }
 
-/* Whether @name in @dir is the file that @held is, or neither exists. */
-static bool still_there(int held, int dir, const char *name)
+static void cut_counts(struct reading *reading, struct op_profile *segment)
 {
-	struct stat then, now;
+	bool timeless = reading->reader->unwanted & OP_DIMENSION_TIME;
+	size_t kept = 0;
 
-	if (fstatat(dir, name, &now, 0) < 0)
-		return held < 0;
-	return !fstat(held, &then) && then.st_dev == now.st_dev &&
-	       then.st_ino == now.st_ino;
-}
+	op_for_each (count, &segment->counts) {
+		struct op_period time =
+			op_period_at(count->key.time, segment->resolution);
 
-/* If not all can be held, the newest are: compaction touches only those. */
-static struct op_error *hold_segments(struct snapshot *snapshot, bool *all)
-{
-	const struct op_manifest *manifest = &snapshot->manifest;
-	struct rlimit limit = {};
-
-	getrlimit(RLIMIT_NOFILE, &limit);
-	size_t most = OP_MIN(limit.rlim_cur / 2, MAX_HELD);
-
-	*all = true;
-	for (size_t i = 0; i < manifest->entries.count; i++) {
-		OP_TRY(op_vector_push(&snapshot->files, -1));
-		if (manifest->entries.count - i <= most &&
-		    op_failed(op_manifest_open_segment(
-			    snapshot->dir, &manifest->entries.items[i],
-			    &snapshot->files.items[i])))
-			*all = false;
+		if (!op_periods_overlap(time, reading->period))
+			continue;
+		op_period_join(&reading->counted, time);
+		if (timeless)
+			count->key.time = 0;
+		segment->counts.items[kept++] = *count;
 	}
-	return NULL;
+	segment->counts.count = kept;
+	segment->merged_away |= timeless ? OP_DIMENSION_TIME : 0;
 }
 
-/* What looks like damage is real only if nothing changed while we looked. */
-static struct op_error *take_snapshot(struct snapshot *snapshot,
-				      bool *consistent)
+static struct op_error *read_plain(struct reading *reading,
+				   const struct op_session_view_file *file)
 {
-	bool all_held;
+	const struct op_manifest_entry *entry = file->entry;
+	bool whole = op_period_holds(
+		reading->period,
+		op_period_widen(entry->period, entry->resolution));
+	uint32_t unwanted =
+		reading->reader->unwanted & ~(whole ? 0 : OP_DIMENSION_TIME);
+	op_auto(profile) struct op_profile segment = {};
 
-	OP_TRY(open_session(snapshot));
-	snapshot->being_written = has_writer(snapshot->dir);
-	op_auto(fd) int manifest =
-		openat(snapshot->dir, OP_MANIFEST_NAME, O_PATH | O_CLOEXEC);
-	struct op_error *err = op_manifest_load(
-		snapshot->dir, &snapshot->manifest, &snapshot->loss);
-
-	if (err)
-		return op_error_wrap(err, "cannot read session %s",
-				     snapshot->path);
-	OP_TRY(hold_segments(snapshot, &all_held));
-	snapshot->being_written |= has_writer(snapshot->dir);
-	bool whole =
-		all_held && !snapshot->loss && snapshot->manifest.entries.count;
-
-	*consistent = whole ||
-		      (still_there(manifest, snapshot->dir, OP_MANIFEST_NAME) &&
-		       still_there(snapshot->dir, AT_FDCWD, snapshot->path));
-	return NULL;
+	OP_TRY(op_entry_decode(&reading->view.manifest, entry, file->fd,
+			       unwanted, &segment));
+	if (!whole)
+		cut_counts(reading, &segment);
+	return visit(reading, &segment);
 }
 
-static struct op_error *changed_meanwhile(const char *path)
+static uint32_t separated_dimensions(const struct op_profile *head)
 {
-	return op_error_hint(
-		op_error_new(OP_ERROR_BUSY,
-			     "session %s changed while it was read", path),
-		"try again");
+	uint32_t dimensions = 0;
+
+	op_for_each (run, &head->runs) {
+		dimensions |= run->separation & OP_SEPARATE_CPU ?
+				      OP_DIMENSION_CPU :
+				      0;
+		dimensions |= run->separation & OP_SEPARATE_THREAD ?
+				      OP_DIMENSION_TID | OP_DIMENSION_TGID :
+				      0;
+	}
+	return dimensions;
 }
 
-static struct op_error *load_segment(struct snapshot *snapshot, size_t i,
-				     uint32_t unwanted, uint64_t *bytes,
-				     struct op_profile *ret)
+static struct op_error *read_volume(struct reading *reading,
+				    const struct op_session_view_file *file)
 {
-	const struct op_manifest_entry *entry =
-		&snapshot->manifest.entries.items[i];
-	op_auto(fd) int fd = op_take_fd(&snapshot->files.items[i]);
-	struct stat status;
+	const struct op_session_reader *reader = reading->reader;
+	op_auto(volume) struct op_volume volume = {};
+	op_auto(profile) struct op_profile head = {};
 
-	if (fd < 0)
-		OP_TRY(op_manifest_open_segment(snapshot->dir, entry, &fd));
-	if (!fstat(fd, &status))
-		*bytes += status.st_size;
-	return op_manifest_read_segment(&snapshot->manifest, entry, fd,
-					unwanted, ret);
+	OP_TRY(op_entry_open_volume(&reading->view.manifest, file->entry,
+				    file->fd, &volume, &head));
+	const struct op_volume_reading how = {
+		.period = reading->period,
+		.unwanted =
+			reader->unwanted | (reader->unwanted_unless_separated &
+					    ~separated_dimensions(&head)),
+		.visit = visit_piece,
+		.context = reading,
+		.counted = &reading->counted,
+	};
+
+	return op_volume_read(&volume, &head, &how);
 }
 
-/* Whether a segment that was not held has since been deleted on purpose. */
-static bool was_superseded(const struct snapshot *snapshot,
-			   const struct op_manifest_entry *entry)
+static struct op_error *note_damage(struct reading *reading,
+				    const struct op_manifest_entry *entry,
+				    const struct op_error *err)
 {
-	op_auto(manifest) struct op_manifest now = {};
-	op_auto(error) struct op_error *loss = NULL;
+	const struct op_notifier *notifier = &reading->reader->notifier;
+	uint64_t samples = entry->samples -
+			   OP_MIN(reading->visited_samples, entry->samples);
 
-	if (op_failed(op_manifest_load(snapshot->dir, &now, &loss)))
-		return false;
-	op_for_each (listed, &now.entries)
-		if (listed->first_flush == entry->first_flush &&
-		    listed->last_flush == entry->last_flush)
-			return false;
-	return true;
-}
-
-static void report_damage(const struct op_notifier *notifier,
-			  const struct op_manifest_entry *entry,
-			  const struct op_error *err)
-{
-	if (entry->samples)
+	reading->summary.damaged_segments++;
+	reading->summary.damaged_samples += samples;
+	if (samples)
 		op_notify(notifier,
 			  "damaged segment %s; its %" PRIu64
 			  " samples are left out",
-			  err->message, entry->samples);
+			  err->message, samples);
 	else
 		op_notify(notifier, "damaged segment %s; it is left out",
 			  err->message);
+	return op_vector_push(
+		&reading->covers,
+		(struct op_cover){ .period = entry->period, .damaged = true });
 }
 
-static struct op_error *visit_segment(struct snapshot *snapshot, size_t i,
-				      const struct op_session_reader *reader,
-				      struct op_session_summary *summary)
+static struct op_error *read_file(struct reading *reading,
+				  struct op_session_view_file *file)
 {
-	const struct op_manifest_entry *entry =
-		&snapshot->manifest.entries.items[i];
-	op_auto(profile) struct op_profile segment = {};
-	op_auto(error) struct op_error *err = load_segment(
-		snapshot, i, reader->unwanted, &summary->bytes, &segment);
+	const struct op_manifest_entry *entry = file->entry;
+	op_auto(error) struct op_error *err =
+		op_session_view_open(&reading->view, file);
 
-	summary->segments++;
+	reading->summary.segments++;
+	reading->summary.bytes += entry->bytes;
+	reading->visited_samples = 0;
 	if (!err)
-		return reader->visit(reader->context, &segment);
-	if (err->os_code == ENOENT && was_superseded(snapshot, entry))
-		return changed_meanwhile(snapshot->path);
-	err = op_error_wrap(err, "%s/%s", snapshot->path,
-			    op_segment_name(entry).text);
-	if (!op_is_damage(err))
+		err = entry->level == OP_LEVEL_PLAIN ?
+			      read_plain(reading, file) :
+			      read_volume(reading, file);
+	op_drop_fd(&file->fd);
+	if (!err || reading->visitor_failed || err->kind == OP_ERROR_BUSY)
 		return op_take(&err);
-	summary->damaged_segments++;
-	summary->damaged_samples += entry->samples;
-	report_damage(&reader->notifier, entry, err);
-	return NULL;
+	err = op_error_wrap(err, "%s/%s", reading->view.path,
+			    op_segment_name(entry).text);
+	return op_is_damage(err) ? note_damage(reading, entry, err) :
+				   op_take(&err);
 }
 
-static void report_oddities(const struct snapshot *snapshot,
+static void report_oddities(const struct op_session_view *view,
 			    const struct op_notifier *notifier)
 {
-	size_t segments = snapshot->manifest.entries.count;
+	size_t segments = view->manifest.entries.count;
 	/* A session's first segment is written just before its manifest. */
-	bool starting = snapshot->being_written && segments == 1;
+	bool starting = view->being_written && segments == 1;
 
-	if (snapshot->loss && !starting)
+	if (view->loss && !starting)
 		op_notify(notifier,
 			  "the manifest of %s is lost or damaged (%s), so its "
 			  "segments were found by their names",
-			  snapshot->path, snapshot->loss->message);
-	if (!segments && (!faccessat(snapshot->dir, "{root}", F_OK, 0) ||
-			  !faccessat(snapshot->dir, "{kern}", F_OK, 0)))
+			  view->path, view->loss->message);
+	if (!segments && (!faccessat(view->dir, "{root}", F_OK, 0) ||
+			  !faccessat(view->dir, "{kern}", F_OK, 0)))
 		op_notify(
 			notifier,
 			"%s holds OProfile's sample files, which " PACKAGE_NAME
 			" does not read; record again",
-			snapshot->path);
+			view->path);
 }
 
-static struct op_error *visit_all(struct snapshot *snapshot,
-				  const struct op_session_reader *reader,
-				  struct op_session_summary *ret)
+/* The run being written is that of the newest segment, which may be too late.
+ */
+static bool sees_writer(const struct reading *reading)
 {
-	struct op_session_summary summary = { .being_written =
-						      snapshot->being_written };
+	const struct op_manifest *manifest = &reading->view.manifest;
+	size_t count = manifest->entries.count;
 
-	report_oddities(snapshot, &reader->notifier);
-	for (size_t i = 0; i < snapshot->manifest.entries.count; i++)
-		OP_TRY(visit_segment(snapshot, i, reader, &summary));
-	*ret = summary;
-	return NULL;
+	return reading->view.being_written &&
+	       (!count || manifest->entries.items[count - 1].period.begin <
+				  reading->period.end);
+}
+
+static struct op_session_summary summarize(const struct reading *reading)
+{
+	struct op_session_size size = op_manifest_size(&reading->view.manifest);
+	struct op_session_summary summary = reading->summary;
+
+	summary.being_written = sees_writer(reading);
+	summary.held = size.held;
+	summary.held_samples = size.samples;
+	summary.accounted = op_period_or_zero(summary.accounted);
+	summary.widened = reading->reader->period;
+	if (summary.widened.begin || summary.widened.end)
+		op_period_join(&summary.widened, reading->counted);
+	return summary;
 }
 
 struct op_error *op_session_read(const char *path,
 				 const struct op_session_reader *reader,
 				 struct op_session_summary *ret)
 {
-	for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-		op_auto(snapshot) struct snapshot snapshot = { .path = path,
-							       .dir = -1 };
-		bool consistent = false;
-
-		OP_TRY(take_snapshot(&snapshot, &consistent));
-		if (consistent)
-			return visit_all(&snapshot, reader, ret);
-	}
-	return changed_meanwhile(path);
-}
-
-struct op_error *op_session_size(const char *path, struct op_session_size *ret)
-{
-	op_auto(snapshot) struct snapshot snapshot = { .path = path,
-						       .dir = -1 };
-
-	OP_TRY(open_session(&snapshot));
-	OP_TRY(op_manifest_load(snapshot.dir, &snapshot.manifest,
-				&snapshot.loss));
-	*ret = (struct op_session_size){
-		.segments = snapshot.manifest.entries.count
+	op_auto(reading) struct reading reading = {
+		.reader = reader,
+		.period = reader->period.begin || reader->period.end ?
+				  reader->period :
+				  OP_ALL_TIME,
+		.view = { .path = path, .dir = -1 },
+		.summary.accounted = OP_NO_TIME,
+		.counted = OP_NO_TIME,
 	};
-	op_for_each (entry, &snapshot.manifest.entries)
-		ret->samples += entry->samples;
+
+	OP_TRY(op_session_view_take(&reading.view, reading.period,
+				    reader->gap != NULL));
+	report_oddities(&reading.view, &reader->notifier);
+	op_for_each (file, &reading.view.files)
+		OP_TRY(read_file(&reading, file));
+	if (reader->gap)
+		OP_TRY(op_covers_report_gaps(&reading.covers, reading.period,
+					     reader));
+	*ret = summarize(&reading);
 	return NULL;
 }

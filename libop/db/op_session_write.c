@@ -3,6 +3,7 @@
 #include <sys/random.h>
 #include <sys/statvfs.h>
 
+#include "libop/db/op_entry.h"
 #include "libop/db/op_session_private.h"
 #include "libutil/op_file.h"
 #include "libutil/op_text.h"
@@ -14,16 +15,9 @@ enum {
 	MIN_BUDGET = 1 << 20,
 	MAX_BUDGET = 6 << 20,
 	MEMORY_PER_BUDGET = 1024,
+	/* And about three times this, which leaves a service under 50 MB. */
+	HEAD_BUDGET = 5 << 20,
 };
-
-static int compare_flushes(const void *left, const void *right)
-{
-	const struct op_manifest_entry *a = left, *b = right;
-
-	if (a->first_flush != b->first_flush)
-		return OP_COMPARE(a->first_flush, b->first_flush);
-	return OP_COMPARE(a->last_flush, b->last_flush);
-}
 
 static bool is_leftover(const struct op_manifest *manifest, const char *name)
 {
@@ -32,10 +26,7 @@ static bool is_leftover(const struct op_manifest *manifest, const char *name)
 	if (!op_parse_segment_name(name, &entry))
 		return op_is_session_file(name) &&
 		       strcmp(name, OP_MANIFEST_NAME) != 0;
-	return !manifest->entries.count ||
-	       !bsearch(&entry, manifest->entries.items,
-			manifest->entries.count, sizeof(entry),
-			compare_flushes);
+	return !op_manifest_lists(manifest, &entry);
 }
 
 static struct op_error *remove_leftovers(const struct op_session_writer *writer)
@@ -98,6 +89,7 @@ struct op_error *op_session_writer_open(struct op_session_dir *dir,
 		.path = op_format("%s/samples/" OP_CURRENT_SESSION, dir->path),
 		.fd = -1,
 		.budget = budget_for_this_machine(),
+		.head_budget = HEAD_BUDGET,
 	};
 	if (!writer->path)
 		return op_error_nomem();
@@ -139,11 +131,12 @@ bool op_session_writer_is_current(const struct op_session_writer *writer,
 	       ours.st_dev == current.st_dev && ours.st_ino == current.st_ino;
 }
 
-static struct op_error *check_room(int dir, size_t size)
+struct op_error *op_session_check_room(const struct op_session_writer *writer,
+				       uint64_t size)
 {
 	struct statvfs disk;
 
-	if (fstatvfs(dir, &disk) < 0 || !disk.f_blocks)
+	if (fstatvfs(writer->fd, &disk) < 0 || !disk.f_blocks)
 		return NULL;
 	uint64_t total = (uint64_t)disk.f_blocks * disk.f_frsize;
 	uint64_t available = (uint64_t)disk.f_bavail * disk.f_frsize;
@@ -155,33 +148,44 @@ static struct op_error *check_room(int dir, size_t size)
 			     "--session-dir");
 }
 
+struct op_segment_label op_session_label(const struct op_session_writer *writer,
+					 const struct op_manifest_entry *entry)
+{
+	struct op_segment_label label = { .first_flush = entry->first_flush,
+					  .last_flush = entry->last_flush };
+
+	memcpy(label.session, writer->manifest.session, sizeof(label.session));
+	return label;
+}
+
 static struct op_error *write_segment(const struct op_session_writer *writer,
 				      const struct op_profile *profile,
 				      struct op_manifest_entry *entry)
 {
-	struct op_segment_label label = { .first_flush = entry->first_flush,
-					  .last_flush = entry->last_flush };
+	struct op_segment_label label = op_session_label(writer, entry);
 	op_auto(vector) struct op_buffer file = {};
 
-	memcpy(label.session, writer->manifest.session, sizeof(label.session));
 	OP_TRY(op_segment_encode(profile, &label, &file));
+	op_entry_describe(entry, profile);
 	entry->samples = label.samples;
-	entry->decoded_bytes = op_profile_bytes(profile);
-	OP_TRY(check_room(writer->fd, file.count));
+	entry->bytes = file.count;
+	OP_TRY(op_session_check_room(writer, file.count));
 	return op_publish_file(writer->fd, op_segment_name(entry).text,
 			       op_session_file_mode(writer->fd), file.items,
 			       file.count);
 }
 
 static struct op_error *splice_entries(const struct op_manifest *old,
-				       struct op_manifest_entry entry,
+				       const struct op_manifest_entry *entry,
 				       size_t begin, size_t end,
 				       struct op_manifest *ret)
 {
 	memcpy(ret->session, old->session, sizeof(ret->session));
+	ret->clock_time = old->clock_time;
 	for (size_t i = 0; i < begin; i++)
 		OP_TRY(op_vector_push(&ret->entries, old->entries.items[i]));
-	OP_TRY(op_vector_push(&ret->entries, entry));
+	if (entry)
+		OP_TRY(op_vector_push(&ret->entries, *entry));
 	for (size_t i = end; i < old->entries.count; i++)
 		OP_TRY(op_vector_push(&ret->entries, old->entries.items[i]));
 	return NULL;
@@ -210,30 +214,35 @@ static void remove_segment(int dir, const struct op_manifest_entry *entry)
 	unlinkat(dir, op_segment_name(entry).text, 0);
 }
 
-struct op_error *op_session_commit(struct op_session_writer *writer,
-				   const struct op_profile *profile,
-				   struct op_manifest_entry entry, size_t begin,
-				   size_t end)
+struct op_error *op_session_replace(struct op_session_writer *writer,
+				    const struct op_manifest_entry *entry,
+				    size_t begin, size_t end)
 {
 	op_auto(manifest) struct op_manifest next = {};
 	bool synced = false;
-
-	OP_TRY(write_segment(writer, profile, &entry));
 	struct op_error *err =
 		splice_entries(&writer->manifest, entry, begin, end, &next);
 
 	if (!err)
 		err = switch_manifest(writer, &next, &synced);
-	if (err) {
-		remove_segment(writer->fd, &entry);
-		return err;
-	}
+	if (err && entry)
+		remove_segment(writer->fd, entry);
+	OP_TRY(err);
 	for (size_t i = begin; synced && i < end; i++)
 		remove_segment(writer->fd, &writer->manifest.entries.items[i]);
 	op_drop_manifest(&writer->manifest);
 	writer->manifest = next;
 	next = (struct op_manifest){};
 	return NULL;
+}
+
+struct op_error *op_session_commit(struct op_session_writer *writer,
+				   const struct op_profile *profile,
+				   struct op_manifest_entry entry, size_t begin,
+				   size_t end)
+{
+	OP_TRY(write_segment(writer, profile, &entry));
+	return op_session_replace(writer, &entry, begin, end);
 }
 
 /* Merging only tidies, so its failure never costs or fails a flush. */
@@ -243,17 +252,23 @@ struct op_error *op_session_append(struct op_session_writer *writer,
 	/* A failed flush uses its number up: a reader may have glimpsed it. */
 	uint64_t number = writer->next_flush++;
 	struct op_manifest_entry flush = { .first_flush = number,
-					   .last_flush = number };
+					   .last_flush = number,
+					   .clock = op_history_tick(writer,
+								    profile) };
 	size_t end = writer->manifest.entries.count;
+	bool is_history = op_history_is_kept(writer);
 
-	if (last &&
+	if (last && !is_history &&
 	    !op_failed(op_session_commit_with_tail(writer, profile, flush)))
 		return NULL;
 	struct op_error *err =
 		op_session_commit(writer, profile, flush, end, end);
 
-	if (err)
-		return op_error_wrap(err, "%s", writer->path);
-	op_error_destroy(op_session_compact(writer));
-	return NULL;
+	if (!err)
+		op_error_destroy(op_session_compact(writer));
+	if (!err && is_history)
+		op_history_tidy(writer);
+	/* Also after a failure, since a lowered limit may be its cure. */
+	op_error_destroy(op_history_expire(writer));
+	return err ? op_error_wrap(err, "%s", writer->path) : NULL;
 }

@@ -12,6 +12,7 @@ import annotation
 import counts
 import jobs
 import lines
+import month
 import reports
 import unwinding
 from bench import Bench, Command, Unavailable
@@ -132,5 +133,6 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "rust": partial(lines.against_llvm, lines.rust),
     **annotation.BENCHMARKS,
     **counts.BENCHMARKS,
+    **month.BENCHMARKS,
     **unwinding.BENCHMARKS,
 }

@@ -4,10 +4,13 @@ import ctypes
 import io
 import struct
 import subprocess
+from itertools import groupby
 from pathlib import Path
 from types import SimpleNamespace
 
 NONE = 2**32 - 1
+EXTENSIONS = ["seg", "seconds", "minutes", "hours"]
+STACKS, COUNTS, SUMS, TOTAL = range(4)
 TEXT = (32, "text")
 TABLES = {
     "runs": [
@@ -18,13 +21,18 @@ TABLES = {
         ("separation finished", 32, "plain"),
         ("begin end monotonic_begin", 64, "delta"),
     ],
+    "stretches": [("run", 32, "plain"), ("begin end", 64, "delta")],
     "events": [
         ("period frequency", 64, "plain"),
         ("name", *TEXT),
         ("unit_mask flags", 32, "plain"),
         ("description mask_description", *TEXT),
     ],
-    "accounts": [("run event", 32, "plain"), ("counters", 64, "counters")],
+    "accounts": [
+        ("run event", 32, "plain"),
+        ("time end", 64, "delta"),
+        ("counters", 64, "counters"),
+    ],
     "images": [
         ("kind", 32, "plain"),
         ("path id", *TEXT),
@@ -62,13 +70,26 @@ class Stream(io.BytesIO):
             shift += 7
         return value | byte << shift
 
-    def column(self):
-        size, stored_size = self.varint(), self.varint()
+    def signed(self):
+        return unzigzag(self.varint())
+
+    def varint_or_zero(self):
+        return 0 if self.at_end() else self.varint()
+
+    def unpack(self, size):
+        stored_size = self.varint()
         data = self.read(stored_size)
         if stored_size != size:
             data = subprocess.check_output(["zstd", "-dc"], input=data)
         assert len(data) == size
         return Stream(data)
+
+    def column(self):
+        return self.unpack(self.varint())
+
+
+def unzigzag(z):
+    return (z >> 1) ^ -(z & 1)
 
 
 def xxh3(data):
@@ -77,9 +98,8 @@ def xxh3(data):
     return function(data, ctypes.c_size_t(len(data)))
 
 
-def open_envelope(path, magic):
-    data = path.read_bytes()
-    assert struct.unpack("<8sI", data[:12]) == (magic, 1)
+def open_envelope(data, magic):
+    assert struct.unpack("<8sI", data[:12]) == (magic, 2)
     assert int.from_bytes(data[-8:], "little") == xxh3(data[:-8])
     return Stream(data[12:-8])
 
@@ -116,8 +136,7 @@ def read_values(column, segment, rows, bits, coding):
         elif coding == "climb":
             yield climb(column, rows, i)
         else:
-            z = column.varint()
-            difference = (z >> 1) ^ -(z & 1)
+            difference = column.signed()
             if coding == "callee":
                 key = None if row.caller == NONE else rows[row.caller].frame
                 value = callees[key] = (callees.get(key, 0) + difference) % 2**bits
@@ -129,7 +148,7 @@ def read_values(column, segment, rows, bits, coding):
 
 def read_table(stream, segment, fields):
     rows = [SimpleNamespace() for _ in range(stream.varint())]
-    for names, bits, coding in fields:
+    for names, bits, coding in fields if rows else []:
         for name in names.split():
             column = stream.column()
             for i, value in enumerate(read_values(column, segment, rows, bits, coding)):
@@ -138,11 +157,11 @@ def read_table(stream, segment, fields):
     return rows
 
 
-def read_segment(path):
-    stream = open_envelope(path, b"OPSCOPEs")
-    names = ["session", "first", "last", "samples", "resolution", "merged_away"]
-    values = struct.unpack("<16s4QI", stream.read(52))
-    segment = SimpleNamespace(**dict(zip(names, values, strict=True)))
+def read_segment(data):
+    stream = open_envelope(data, b"OPSCOPEs")
+    segment = SimpleNamespace(session=stream.read(16))
+    for name in ["first", "last", "samples", "resolution", "merged_away"]:
+        setattr(segment, name, stream.varint())
     count = stream.varint()
     texts = stream.column().read().decode(errors="surrogateescape")
     segment.texts = ["", *texts.split("\0")[:-1]]
@@ -153,14 +172,84 @@ def read_segment(path):
     return segment
 
 
+def read_parts(index, file):
+    """Yield each row's stream, and its seven numbers."""
+    block = 0
+    for _ in range(index.varint()):
+        kind, block = index.read(1)[0], block + index.signed()
+        rows, data = index.varint(), file.read(index.varint())
+        assert int.from_bytes(index.read(8), "little") == xxh3(data)
+        part = Stream(data)
+        sizes = [part.varint() for _ in range(7)]
+        columns = [part.unpack(size) if size else Stream() for size in sizes]
+        for _ in range(rows):
+            yield (kind, block), [column.varint_or_zero() for column in columns]
+
+
+def read_stacks(rows):
+    path, frames, guesses = [], [], {}
+    for row, (climb, miss, *_) in enumerate(rows):
+        depth = len(path) - climb
+        basis = frames[path[depth if climb else -1]] if path else 0
+        key = (basis % 2**15, bool(climb))
+        if miss:
+            guesses[key] = basis + unzigzag(miss - 1)
+        frames.append(guesses.get(key, 0))
+        yield SimpleNamespace(caller=path[depth - 1] if depth else NONE, frame=frames[-1])
+        path[depth:] = [row]
+
+
+def read_counts(rows, block, resolution):
+    key, state, units = 0, [0, 0, 0, 0], {}
+    for step, *changes, more, miss in rows:
+        key += step
+        state = [old + unzigzag(z) for old, z in zip(state, changes, strict=True)]
+        task, event, cpu, tick = state
+        weight = (more + 1) * units.get(event % 8, 0) + unzigzag(miss)
+        if miss:
+            units[event % 8] = weight // (more + 1)
+        yield SimpleNamespace(
+            time=(block // resolution + tick) * resolution,
+            event=event,
+            task=task,
+            cpu=(cpu - 1) % 2**32,
+            stack=key,
+            samples=more + 1,
+            weight=weight,
+        )
+
+
+def read_volume(data):
+    """Like a plain segment, with sums and a total whose stacks are frames."""
+    offset = int.from_bytes(data[-8:], "little")
+    index = open_envelope(data[offset:-8], b"OPSCOPEv")
+    index.read(16)
+    samples, parts = index.varint(), list(read_parts(index, Stream(data)))
+    volume = read_segment(index.read())
+    volume.samples, volume.sums, volume.total = samples, [], []
+    tables = {COUNTS: volume.counts, SUMS: volume.sums, TOTAL: volume.total}
+    for (kind, block), group in groupby(parts, key=lambda pair: pair[0]):
+        rows = [numbers for _, numbers in group]
+        if kind == STACKS:
+            volume.stacks += read_stacks(rows)
+        else:
+            tables[kind] += read_counts(rows, block, volume.resolution)
+    return volume
+
+
 def read_session(directory):
     """The segments of a session that nobody is writing, oldest first."""
-    manifest = open_envelope(Path(directory, "manifest"), b"OPSCOPEm")
+    manifest = open_envelope(Path(directory, "manifest").read_bytes(), b"OPSCOPEm")
     session, segments = manifest.read(16), []
+    manifest.signed()
     while not manifest.at_end():
-        first, last, samples, _, _ = (manifest.varint() for _ in range(5))
-        segment = read_segment(Path(directory, f"{first:08}-{last:08}.seg"))
+        first, last, flags, samples, size = (manifest.varint() for _ in range(5))
+        for _ in range(9 if flags & 2 else 5):
+            manifest.varint()
+        level = flags >> 2
+        data = Path(directory, f"{first:08}-{last:08}.{EXTENSIONS[level]}").read_bytes()
+        segment = read_volume(data) if level else read_segment(data)
         assert (segment.session, segment.first, segment.last) == (session, first, last)
-        assert segment.samples == samples
+        assert (segment.samples, len(data)) == (samples, size)
         segments.append(segment)
     return segments

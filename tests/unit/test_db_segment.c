@@ -8,7 +8,8 @@
 
 enum {
 	VERSION_AT = 8,
-	HEADER_BYTES = 64,
+	HEADER_NUMBERS_AT = 28,
+	HEADER_NUMBERS = 5,
 	ALL_DIMENSIONS = 2 * OP_DIMENSION_CALLERS - 1,
 };
 
@@ -280,9 +281,14 @@ TEST(segment_changed_under_a_right_checksum_is_refused_or_safe)
 TEST(small_file_cannot_claim_much_memory)
 {
 	op_auto(vector) struct op_buffer file = made_up_segment(1, 1);
+	struct op_reader in = op_reader_of(file.items, file.count);
 
+	op_read_bytes(&in, HEADER_NUMBERS_AT);
+	for (int i = 0; i < HEADER_NUMBERS; i++)
+		op_read_uleb(&in);
 	/* No texts, in a column that is said to unpack to 256 MiB. */
-	memcpy(file.items + HEADER_BYTES, "\0\x80\x80\x80\x80\x01\x01", 8);
+	memcpy(file.items + (in.at - file.items), "\0\x80\x80\x80\x80\x01\x01",
+	       8);
 	mend_checksum(&file);
 	assert_fails(try_decode(&file), OP_ERROR_DATA, "limit");
 }
