@@ -3,11 +3,21 @@
 #include <ctype.h>
 #include <string.h>
 
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+/* Text that is pasted from a web page has no-break spaces too. */
+static char *skip_spaces(char *text)
+{
+	while (isblank((unsigned char)*text) ||
+	       op_starts_with(text, NO_BREAK_SPACE))
+		text += *text == *NO_BREAK_SPACE ? strlen(NO_BREAK_SPACE) : 1;
+	return text;
+}
 
 char *trim(char *text)
 {
-	text += strspn(text, " \t");
+	text = skip_spaces(text);
 	for (char *end = strchr(text, '\0');
 	     end > text && isspace((unsigned char)end[-1]);)
 		*--end = '\0';
@@ -17,7 +27,7 @@ char *trim(char *text)
 /* People quote and comment as they would in a shell script. */
 static char *bare_value(char *value)
 {
-	value += strspn(value, " \t");
+	value = skip_spaces(value);
 	char *closing = *value == '"' || *value == '\'' ?
 				strchr(value + 1, *value) :
 				NULL;

@@ -18,7 +18,7 @@ TEST(config_reads_as_people_save_it)
 	assert_ok(read_text(
 		"\xef\xbb\xbfSession_Dir=/data/My#dir \r\n\r\n"
 		"# comment\r\n\tFREQUENCY =\t499 Hz # fast\r"
-		"stacks = Off\nevent=a\nevent = 'b, c'\n"
+		"stacks =\xc2\xa0Off\nevent=a\nevent = 'b, c'\n"
 		"cgroup = /sys/a\\x2db.slice\n"
 		"keep-seconds = 90 Minutes\nmax-age = Forever\nmax-size = 2G",
 		&config));
