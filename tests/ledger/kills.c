@@ -11,7 +11,7 @@ enum {
 	READERS = 2,
 	READER_PAUSE_US = 2000,
 	/* No phase is rarer than this. */
-	MOST_FLUSHES_A_LIFE = 1000
+	MOST_FLUSHES_A_LIFE = 10000
 };
 
 struct progress {
@@ -53,12 +53,13 @@ static _Noreturn void keep_writing(const char *path, struct progress *progress)
 static void kill_once(const char *path, enum phase aim,
 		      struct progress *progress)
 {
-	double share = drand48();
+	long seed = lrand48();
 	pid_t writer = fork_child();
 	int status = 0;
 
 	if (!writer) {
-		phase_doom(aim, share);
+		srand48(seed);
+		phase_doom(aim);
 		keep_writing(path, progress);
 	}
 	waitpid(writer, &status, 0);

@@ -23,8 +23,8 @@ void phase_leave(enum phase outer);
 enum phase phase_now(void);
 
 /**
- * Have the kernel send us SIGKILL once @phase has next run for @share, from 0
- * to 1, of the time that it took before.
+ * Have the kernel send us SIGKILL at a random moment of @phase, going by how
+ * long it took before. If the phase ends first, wait for its next turn.
  */
-void phase_doom(enum phase phase, double share);
+void phase_doom(enum phase phase);
 #endif
