@@ -1,170 +1,129 @@
-#include "libop/collect/op_broker.h"
-
-#include <elf.h>
+/* The asking side of op_broker.h. */
 #include <errno.h>
-#include <fnmatch.h>
-#include <inttypes.h>
-#include <linux/capability.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/socket.h>
-#include <sys/syscall.h>
+#include <sys/time.h>
 
-#include "libutil/op_file.h"
-#include "libutil/op_text.h"
+#include "libop/collect/op_broker_private.h"
 
-struct message {
-	uint32_t file, tid;
-	uint64_t start, end;
-	char path[PATH_MAX]; /* sent only as far as it goes */
-};
-
-union descriptor_slot {
-	struct cmsghdr header;
-	char bytes[CMSG_SPACE(sizeof(int))];
-};
-
-static char *path_of(const struct message *asked, const char *root)
+struct op_error *op_broker_connect(int *served, int *asking)
 {
-	switch (asked->file) {
-	case OP_BROKER_MAPPED:
-		return op_format("%s/proc/%u/map_files/%" PRIx64 "-%" PRIx64,
-				 root, asked->tid, asked->start, asked->end);
-	case OP_BROKER_EXECUTABLE:
-		return op_format("%s/proc/%u/exe", root, asked->tid);
-	case OP_BROKER_PATH_IN_ROOT:
-		return op_format("%s/proc/%u/root/%s", root, asked->tid,
-				 asked->path);
-	case OP_BROKER_PATH:
-	case OP_BROKER_JIT:
-		return op_format("%s", asked->path);
-	case OP_BROKER_MAPS:
-		return op_format("%s/proc/%u/maps", root, asked->tid);
-	case OP_BROKER_MEMORY:
-		return op_format("%s/proc/%u/mem", root, asked->tid);
-	case OP_BROKER_TMP:
-		return op_format("%s/proc/%u/root/tmp", root, asked->tid);
-	case OP_BROKER_KALLSYMS:
-		return op_format("%s/proc/kallsyms", root);
-	case OP_BROKER_MODULES:
-		return op_format("%s/proc/modules", root);
-	default:
-		errno = EINVAL;
-		return NULL;
-	}
+	const struct timeval patience = { OP_BROKER_PATIENCE_SECONDS, 0 };
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+		return op_error_os(errno, "cannot connect to the broker");
+	setsockopt(ends[1], SOL_SOCKET, SO_RCVTIMEO, &patience,
+		   sizeof(patience));
+	setsockopt(ends[1], SOL_SOCKET, SO_SNDTIMEO, &patience,
+		   sizeof(patience));
+	*served = ends[0];
+	*asking = ends[1];
+	return NULL;
 }
 
-/* So that a collector that a binary has taken over cannot fetch secrets. */
-static bool starts_like_elf(int fd)
+/* False, with errno set, if none came. *@fd is what came with it, if any. */
+static bool receive(int socket, struct op_answer *answer, int *fd)
 {
-	char magic[SELFMAG];
-	struct stat status;
-
-	return !fstat(fd, &status) && status.st_size >= EI_NIDENT &&
-	       op_read_at(fd, magic, sizeof(magic), 0) &&
-	       !memcmp(magic, ELFMAG, sizeof(magic));
-}
-
-static int open_jit_file(const char *path)
-{
-	const char *name = basename(path);
-
-	errno = EPERM;
-	if (fnmatch(OP_JIT_MAP_NAME, name, 0) &&
-	    fnmatch(OP_JIT_DUMP_NAME, name, 0))
-		return -1;
-	op_auto(fd) int handle = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-
-	return handle < 0 ? -1 : op_reopen_regular(handle);
-}
-
-static int open_path(enum op_broker_file file, const char *path)
-{
-	if (file == OP_BROKER_TMP)
-		return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	return file == OP_BROKER_JIT ? open_jit_file(path) :
-				       op_open_regular(AT_FDCWD, path);
-}
-
-/* A descriptor, or a negative errno. */
-static int open_asked(const struct message *asked, const char *root)
-{
-	op_auto(free) char *path = path_of(asked, root);
-	op_auto(fd) int fd = path ? open_path(asked->file, path) : -1;
-
-	if (fd < 0)
-		return -errno;
-	if (asked->file <= OP_BROKER_PATH && !starts_like_elf(fd))
-		return -ENOEXEC;
-	return op_take_fd(&fd);
-}
-
-static bool send_answer(int socket, int answer)
-{
-	union descriptor_slot slot = { .bytes = {} };
-	struct iovec data = { &answer, sizeof(answer) };
-	struct msghdr message = { .msg_iov = &data, .msg_iovlen = 1 };
-
-	if (answer >= 0) {
-		slot.header.cmsg_len = CMSG_LEN(sizeof(answer));
-		slot.header.cmsg_level = SOL_SOCKET;
-		slot.header.cmsg_type = SCM_RIGHTS;
-		memcpy(CMSG_DATA(&slot.header), &answer, sizeof(answer));
-		message.msg_control = &slot;
-		message.msg_controllen = sizeof(slot);
-	}
-	return sendmsg(socket, &message, MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
-}
-
-static int receive_answer(int socket)
-{
-	union descriptor_slot slot;
-	int answer;
-	struct iovec data = { &answer, sizeof(answer) };
+	union op_descriptor_slot slot;
+	struct iovec data = { answer, sizeof(*answer) };
 	struct msghdr message = { .msg_iov = &data,
 				  .msg_iovlen = 1,
 				  .msg_control = &slot,
 				  .msg_controllen = sizeof(slot) };
+	ssize_t size =
+		TEMP_FAILURE_RETRY(recvmsg(socket, &message, MSG_CMSG_CLOEXEC));
 
-	if (TEMP_FAILURE_RETRY(recvmsg(socket, &message, MSG_CMSG_CLOEXEC)) <=
-	    0)
-		return -EPIPE;
-	if (answer < 0)
-		return answer;
-	if (!CMSG_FIRSTHDR(&message))
-		return -EMFILE;
-	memcpy(&answer, CMSG_DATA(&slot.header), sizeof(answer));
-	return answer;
+	if (!size)
+		errno = EPIPE;
+	if (size > 0 && CMSG_FIRSTHDR(&message))
+		memcpy(fd, CMSG_DATA(&slot.header), sizeof(*fd));
+	return size > 0;
 }
 
-static int ask(int socket, const struct message *asked)
+static void ask_other_process(int socket, struct op_question *asked,
+			      struct op_answer *ret)
 {
-	size_t size = offsetof(struct message, path) + strlen(asked->path) + 1;
+	static uint64_t serial;
+	size_t size =
+		offsetof(struct op_question, path) + strlen(asked->path) + 1;
+	op_auto(fd) int fd = -1;
 
-	if (send(socket, asked, size, MSG_NOSIGNAL) < 0)
-		return -errno;
-	return receive_answer(socket);
+	asked->serial = ++serial;
+	bool connected =
+		TEMP_FAILURE_RETRY(send(socket, asked, size, MSG_NOSIGNAL)) > 0;
+
+	while (connected && (connected = receive(socket, ret, &fd)) &&
+	       ret->serial != asked->serial)
+		op_drop_fd(&fd);
+	if (!connected)
+		ret->result = errno == EAGAIN ? -ETIMEDOUT : -errno;
+	else if (ret->result >= 0 && op_asks_for_file(asked))
+		ret->result = fd < 0 ? -EMFILE : op_take_fd(&fd);
+}
+
+/* The result, or -1 with errno set. */
+static int ask(const struct op_broker *broker, struct op_question *asked,
+	       struct op_answer *ret)
+{
+	static struct op_holdings own_holdings;
+
+	/* Yama shows a command's memory to its parent, but not to a sibling. */
+	if (broker->has_privilege ||
+	    (asked->kind == OP_BROKER_CODE && broker->socket >= 0))
+		ask_other_process(broker->socket, asked, ret);
+	else
+		op_broker_answer(&own_holdings, broker->root, asked, ret);
+	if (ret->result >= 0)
+		return ret->result;
+	errno = -ret->result;
+	return -1;
 }
 
 int op_broker_open(const struct op_broker *broker,
 		   const struct op_broker_request *request)
 {
-	struct message asked = { request->file, request->tid, request->start,
-				 request->end, "" };
+	struct op_question asked = { .kind = request->file,
+				     .tid = request->tid,
+				     .start = request->start,
+				     .end = request->end };
+	struct op_answer answer;
 
 	snprintf(asked.path, sizeof(asked.path), "%s",
 		 request->path ? request->path : "");
-	/* Yama shows a command's memory to its parent, but not to a sibling. */
-	bool needs_broker =
-		broker->has_privilege ||
-		(request->file == OP_BROKER_MEMORY && broker->socket >= 0);
-	int answer = needs_broker ? ask(broker->socket, &asked) :
-				    open_asked(&asked, broker->root);
+	return ask(broker, &asked, &answer);
+}
 
-	if (answer >= 0)
-		return answer;
-	errno = -answer;
-	return -1;
+int op_broker_hold_tmp(const struct op_broker *broker, uint32_t tid)
+{
+	struct op_question asked = { .kind = OP_BROKER_HOLD_TMP, .tid = tid };
+	struct op_answer answer;
+
+	return ask(broker, &asked, &answer);
+}
+
+void op_broker_release_tmp(const struct op_broker *broker, int *held)
+{
+	struct op_question asked = { .kind = OP_BROKER_RELEASE_TMP,
+				     .start = *held };
+	struct op_answer answer;
+
+	if (*held >= 0)
+		ask(broker, &asked, &answer);
+	*held = -1;
+}
+
+bool op_broker_read_code(const struct op_broker *broker, uint32_t tid,
+			 uint64_t address, unsigned char block[OP_CODE_BLOCK])
+{
+	struct op_question asked = { .kind = OP_BROKER_CODE,
+				     .tid = tid,
+				     .start = address };
+	struct op_answer answer;
+
+	if (ask(broker, &asked, &answer) < 0)
+		return false;
+	memcpy(block, answer.code, OP_CODE_BLOCK);
+	return true;
 }
 
 static int open_for_procfs(void *context, uint32_t tid, enum op_proc_file file)
@@ -183,13 +142,22 @@ struct op_proc_opener op_broker_opener(const struct op_broker *broker)
 	return (struct op_proc_opener){ open_for_procfs, (void *)broker };
 }
 
-bool op_broker_serve(int socket)
+static int open_for_search(const void *context, const char *path)
 {
-	struct message asked = {};
+	const struct op_broker_request request = { .file = OP_BROKER_PATH,
+						   .path = path };
 
-	if (recv(socket, &asked, sizeof(asked) - 1, 0) <= 0)
-		return false;
-	op_auto(fd) int answer = open_asked(&asked, "");
+	return op_broker_open(context, &request);
+}
 
-	return send_answer(socket, answer);
+struct op_search op_broker_search(const struct op_broker *broker,
+				  const struct op_search *search)
+{
+	struct op_search brokered = search ? *search : (struct op_search){};
+
+	if (broker->has_privilege) {
+		brokered.open = open_for_search;
+		brokered.opener = broker;
+	}
+	return brokered;
 }

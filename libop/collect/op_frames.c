@@ -4,6 +4,7 @@
 
 #include "libop/collect/op_moved_text.h"
 #include "libop/image/op_vdso.h"
+#include "libutil/op_time.h"
 
 void op_frames_restart(struct op_frames *frames)
 {
@@ -176,16 +177,17 @@ static struct op_error *is_moved_text(struct op_frames *frames,
 	};
 	const struct op_compared_block *known =
 		op_table_find(&frames->compared, &block.key);
-	int memory;
 
 	if (known) {
 		*ret = known->is_same;
 		return NULL;
 	}
 	OP_TRY(note_image(frames, &file));
-	OP_TRY(op_jit_frames_memory(&frames->jit, sighting, &memory));
+	const struct op_code_view code = op_jit_frames_code(
+		&frames->jit, sighting, op_now(CLOCK_MONOTONIC));
+
 	*ret = block.is_same =
-		op_is_moved_text(memory, address, file.backing->image,
+		op_is_moved_text(&code, address, file.backing->image,
 				 address + backing->covered_shift);
 	return op_vector_push(&frames->compared, block);
 }

@@ -1,15 +1,19 @@
 #include "libop/collect/op_image_cache.h"
 
+#include <errno.h>
 #include <sys/stat.h>
 #include <xxhash.h>
 
+#include "libop/collect/op_claim.h"
+#include "libop/collect/op_live_code.h"
 #include "libop/image/op_vdso.h"
 #include "libop/process/op_procfs.h"
 #include "libutil/op_time.h"
 
 enum {
 	MAX_CONTENT_IDS = 1024,
-	MAX_OPEN_IMAGES = 400
+	MAX_OPEN_IMAGES = 400,
+	MAX_VDSO_SIZE = 256 << 10
 };
 
 /* A build runs the same compiler again soon; an unmount should not wait long.
@@ -23,7 +27,7 @@ static const int64_t unsampled_grace = 30 * OP_SECOND;
  */
 static uint32_t voucher_of(uint32_t owner)
 {
-	return owner == geteuid() ? 0 : owner;
+	return op_is_trusted_owner(owner) ? 0 : owner;
 }
 
 static struct op_image_entry entry_for(const char *path, const char *id,
@@ -90,25 +94,36 @@ static struct op_error *identify(struct op_image_cache *images,
 	return op_vector_push(&images->content_ids, content);
 }
 
+static struct op_error *copy_vdso(const struct op_broker *broker,
+				  const struct op_sighting *sighting,
+				  struct op_elf **ret)
+{
+	const struct op_backing *backing = sighting->backing;
+	op_auto(live_code) struct op_live_code code = { .broker = broker };
+	const struct op_code_view view = { &code, sighting->process->key,
+					   sighting->tid, 0 };
+	size_t size = OP_MIN(backing->end - backing->start, MAX_VDSO_SIZE);
+	op_auto(free) void *bytes = malloc(size);
+
+	if (!bytes || op_code_read(&view, backing->start, bytes, size) < size)
+		return op_error_os(errno,
+				   "its process's memory could not be read");
+	return op_vdso_open(bytes, size, ret);
+}
+
 /* A vdso that is read from a process is only as good as that one's user. */
 static struct op_error *open_vdso(const struct op_image_cache *images,
 				  const struct op_sighting *sighting,
 				  struct op_elf **ret, uint32_t *owner)
 {
-	const struct op_backing *backing = sighting->backing;
-	const struct op_broker_request request = { .file = OP_BROKER_MEMORY,
-						   .tid = sighting->tid };
 	struct op_credentials credentials;
 
-	if (op_vdso_is_like_ours(backing->start))
+	if (op_vdso_is_like_ours(sighting->backing->start))
 		return op_vdso_open_ours(ret);
 	if (!op_procfs_credentials(sighting->process->key, &credentials))
 		return op_error_new(OP_ERROR_MISSING, "its process had ended");
 	*owner = credentials.uid;
-	op_auto(fd) int memory = op_broker_open(images->broker, &request);
-
-	return op_vdso_open(memory, backing->start,
-			    backing->end - backing->start, ret);
+	return copy_vdso(images->broker, sighting, ret);
 }
 
 static void note_source(struct op_image_cache *images,
@@ -150,10 +165,13 @@ static struct op_error *read_with_care(struct op_image_cache *images,
 				       struct op_image **ret)
 {
 	if (!op_quarantine_enter(images->quarantine, sighting->backing->path))
-		return op_error_new(OP_ERROR_DATA,
-				    "reading it had crashed the collector");
+		return op_error_new(
+			OP_ERROR_DATA,
+			"reading it had stalled or crashed the collector");
 	struct op_error *err = read_image(images, sighting, ret);
 
+	if (err && err->os_code == ETIMEDOUT)
+		op_quarantine_bar(images->quarantine);
 	op_quarantine_leave(images->quarantine);
 	return err;
 }
@@ -240,7 +258,9 @@ struct op_error *op_image_cache_index(struct op_image_cache *images,
 		op_error_destroy(read_with_care(images, sighting, &reopened));
 	if (!op_quarantine_enter(images->quarantine, image->path))
 		return NULL;
-	struct op_error *err = op_image_index(image, images->search);
+	const struct op_search search =
+		op_broker_search(images->broker, images->search);
+	struct op_error *err = op_image_index(image, &search);
 
 	op_quarantine_leave(images->quarantine);
 	return err;
@@ -271,7 +291,8 @@ static void follow_source(struct op_image_entry *entry, bool can_reopen,
 	    now - entry->source_gone <= unsampled_grace)
 		return;
 	entry->source_gone = now;
-	if (op_path_is_file(entry->image->path) && is_in_the_way(entry->image->elf))
+	if (op_path_is_file(entry->image->path) &&
+	    is_in_the_way(entry->image->elf))
 		op_image_rest(entry->image);
 }
 

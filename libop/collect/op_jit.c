@@ -2,35 +2,29 @@
 
 #include <errno.h>
 #include <fnmatch.h>
+#include <sys/stat.h>
 #include <xxhash.h>
 
-#include "libutil/op_file.h"
 #include "libutil/op_time.h"
 
 static const int64_t search_interval = 200 * OP_MILLISECOND;
 
-void op_jit_init(struct op_jit *jit, const struct op_broker *broker,
-		 uint32_t pid, uint32_t tid)
+void op_jit_init(struct op_jit *jit, struct op_code_view memory)
 {
-	struct op_broker_request tmp = { .file = OP_BROKER_TMP, .tid = tid };
-	struct op_broker_request memory = { .file = OP_BROKER_MEMORY,
-					    .tid = tid };
-
-	*jit = (struct op_jit){ .broker = broker,
-				.pid = pid,
+	*jit = (struct op_jit){ .broker = memory.code->broker,
+				.pid = memory.pid,
 				.tmp = -1,
-				.memory = -1,
 				.file.fd = -1 };
-	if (!op_procfs_credentials(pid, &jit->credentials))
+	if (!op_procfs_credentials(jit->pid, &jit->credentials))
 		return;
-	jit->tmp = op_broker_open(broker, &tmp);
-	jit->memory = op_broker_open(broker, &memory);
+	jit->tmp = op_broker_hold_tmp(jit->broker, memory.tid);
+	jit->memory = memory;
 }
 
 void op_jit_close_files(struct op_jit *jit)
 {
-	op_drop_fd(&jit->tmp);
-	op_drop_fd(&jit->memory);
+	op_broker_release_tmp(jit->broker, &jit->tmp);
+	jit->memory.code = NULL;
 	op_drop_fd(&jit->file.fd);
 }
 
@@ -46,8 +40,6 @@ static const char *fault_of(const struct op_jit *jit, const struct stat *status,
 {
 	if (status->st_uid && status->st_uid != jit->credentials.uid)
 		return "belongs to neither the process's user nor root";
-	if (status->st_nlink > 1)
-		return "has a second hard link, which anyone may have made";
 	if (dump && status->st_ino != dump->identity.inode)
 		return "is not the file that the process mapped";
 	/* Start times count in ticks, and file times lag by one. */
@@ -57,23 +49,38 @@ static const char *fault_of(const struct op_jit *jit, const struct stat *status,
 	return NULL;
 }
 
+static const char *fault_of_unopened(int code)
+{
+	switch (code) {
+	case EINVAL:
+		return "is not a regular file";
+	case EMLINK:
+		return "has a second hard link, which anyone may have made";
+	case ETIMEDOUT:
+		return "lies on a file system that gives no answer";
+	default:
+		return NULL;
+	}
+}
+
 /* @dump is the mapping that announced a jitdump file, or NULL for a map. */
-static void try_file(struct op_jit *jit, const char *path,
+static void try_file(struct op_jit *jit,
+		     const struct op_broker_request *request,
 		     const struct op_backing *dump)
 {
-	const struct op_broker_request request = { .file = OP_BROKER_JIT,
-						   .path = path };
-	op_auto(fd) int fd = path ? op_broker_open(jit->broker, &request) : -1;
-	bool is_special = path && fd < 0 && errno == EINVAL;
+	op_auto(fd) int fd = op_broker_open(jit->broker, request);
+	const char *fault = fd < 0 ? fault_of_unopened(errno) : NULL;
 	struct stat status;
 
-	if (!is_special && (fd < 0 || fstat(fd, &status) < 0))
+	jit->is_stalled |= fd < 0 && errno == ETIMEDOUT;
+	if (!fault && (fd < 0 || fstat(fd, &status) < 0))
 		return;
-	const char *fault = is_special ? "is not a regular file" :
-					 fault_of(jit, &status, dump);
-
+	if (!fault)
+		fault = fault_of(jit, &status, dump);
 	free(jit->refusal);
-	jit->refusal = fault ? op_format("%s %s", basename(path), fault) : NULL;
+	jit->refusal =
+		fault ? op_format("%s %s", basename(request->path), fault) :
+			NULL;
 	if (fault)
 		return;
 	int64_t last_read = jit->file.last_read;
@@ -88,6 +95,16 @@ static void try_file(struct op_jit *jit, const char *path,
 	jit->file.last_read = last_read;
 }
 
+static void try_dump(struct op_jit *jit, const char *path,
+		     const struct op_backing *dump)
+{
+	const struct op_broker_request request = { .file = OP_BROKER_JIT_DUMP,
+						   .path = path };
+
+	if (path && !jit->file.is_dump && !jit->is_stalled)
+		try_file(jit, &request, dump);
+}
+
 /* A process announces its dump by mapping it as code. */
 static void find_dump(struct op_jit *jit, const struct op_process *process)
 {
@@ -100,24 +117,27 @@ static void find_dump(struct op_jit *jit, const struct op_process *process)
 		op_auto(free) char *inner =
 			op_format("/proc/%u/root%s", jit->pid, backing->path);
 
-		try_file(jit, inner, backing);
-		if (!jit->file.is_dump)
-			try_file(jit, backing->path, backing);
+		try_dump(jit, inner, backing);
+		try_dump(jit, backing->path, backing);
 	}
 }
 
 static void find_map(struct op_jit *jit)
 {
+	char name[32];
+	const struct op_broker_request request = {
+		.file = OP_BROKER_JIT_MAP,
+		.tid = jit->credentials.inner_pid,
+		.start = jit->tmp,
+		.path = name,
+	};
 	struct stat status;
 
-	if (jit->tmp < 0 || jit->file.is_dump ||
+	if (jit->tmp < 0 || jit->file.is_dump || jit->is_stalled ||
 	    (!fstat(jit->file.fd, &status) && status.st_nlink))
 		return;
-	op_auto(free) char *path =
-		op_format("/proc/%d/fd/%d/perf-%u.map", getpid(), jit->tmp,
-			  jit->credentials.inner_pid);
-
-	try_file(jit, path, NULL);
+	snprintf(name, sizeof(name), OP_JIT_MAP_FORMAT, request.tid);
+	try_file(jit, &request, NULL);
 }
 
 struct op_error *op_jit_update(struct op_jit *jit,
@@ -131,17 +151,21 @@ struct op_error *op_jit_update(struct op_jit *jit,
 			find_dump(jit, process);
 		find_map(jit);
 	}
-	return jit->file.fd < 0 ?
-		       NULL :
-		       op_jit_file_read(&jit->file, thorough, &jit->code);
+	if (jit->file.fd >= 0)
+		OP_TRY(op_jit_file_read(&jit->file, thorough, &jit->code));
+	jit->file_read = op_now(CLOCK_MONOTONIC);
+	return NULL;
 }
 
-uint32_t op_jit_fingerprint(const struct op_jit *jit, uint64_t address)
+uint32_t op_jit_fingerprint(const struct op_jit *jit, uint64_t address,
+			    int64_t since)
 {
+	struct op_code_view view = jit->memory;
 	unsigned char code[16];
 
-	if (!op_read_at(jit->memory, code, sizeof(code),
-			address - address % sizeof(code)))
+	view.since = since;
+	if (!view.code || op_code_read(&view, address - address % sizeof(code),
+				       code, sizeof(code)) < sizeof(code))
 		return 0;
 	return XXH3_64bits(code, sizeof(code)) | 1;
 }

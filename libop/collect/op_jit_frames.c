@@ -51,6 +51,7 @@ void op_jit_frames_clear(struct op_jit_frames *frames)
 	op_for_each (entry, &frames->processes)
 		destroy(entry->process);
 	op_table_clear(&frames->processes);
+	op_live_code_clear(&frames->code);
 }
 
 static struct op_error *find_process(struct op_jit_frames *frames,
@@ -66,23 +67,22 @@ static struct op_error *find_process(struct op_jit_frames *frames,
 		added.process = calloc(1, sizeof(*added.process));
 		if (!added.process)
 			return op_error_nomem();
-		op_jit_init(&added.process->jit, frames->broker,
-			    sighting->process->key, sighting->tid);
+		op_jit_init(&added.process->jit,
+			    op_jit_frames_code(frames, sighting, 0));
 		frames->processes.items[frames->processes.count++] = added;
 	}
 	*ret = known ? known->process : added.process;
+	(*ret)->jit.memory.tid = sighting->tid;
 	return NULL;
 }
 
-struct op_error *op_jit_frames_memory(struct op_jit_frames *frames,
-				      const struct op_sighting *sighting,
-				      int *ret)
+struct op_code_view op_jit_frames_code(struct op_jit_frames *frames,
+				       const struct op_sighting *sighting,
+				       int64_t since)
 {
-	struct op_jit_process *process;
-
-	OP_TRY(find_process(frames, sighting, &process));
-	*ret = process->jit.memory;
-	return NULL;
+	frames->code.broker = frames->broker;
+	return (struct op_code_view){ &frames->code, sighting->process->key,
+				      sighting->tid, since };
 }
 
 static struct op_error *add_function(struct op_jit_frames *frames,
@@ -123,8 +123,8 @@ static struct op_error *add_site(struct op_jit_frames *frames,
 		OP_TRY(add_function(frames, &process->jit, function, 0,
 				    &frame));
 	else if (!process->jit.file.is_dump)
-		site->fingerprint =
-			op_jit_fingerprint(&process->jit, site->key.address);
+		site->fingerprint = op_jit_fingerprint(
+			&process->jit, site->key.address, site->sampled.last);
 	/* Not interned: settling may give each a different function. */
 	site->frame = frames->profile->frames.count;
 	OP_TRY(op_vector_push(&frames->profile->frames, frame));
@@ -187,7 +187,7 @@ identify(struct op_jit *jit, uint64_t address, uint32_t fingerprint,
 	if (answer != OP_JIT_LISTED_LATER ||
 	    (jit->file.is_dump && function->appeared.first > sampled.first))
 		return NULL;
-	uint32_t now = op_jit_fingerprint(jit, address);
+	uint32_t now = op_jit_fingerprint(jit, address, jit->file_read);
 
 	*hopeless = fingerprint && now && now != fingerprint;
 	return *hopeless ? NULL : function;

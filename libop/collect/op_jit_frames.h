@@ -22,6 +22,7 @@ struct op_jit_frames {
 	const struct op_broker *broker;
 	struct op_tasks *tasks;
 	OP_TABLE(struct op_jit_entry) processes;
+	struct op_live_code code;
 	uint64_t tickets; /* the last one given out */
 };
 
@@ -31,10 +32,10 @@ struct op_error *op_jit_frames_find(struct op_jit_frames *frames,
 				    uint32_t image, uint64_t address,
 				    int64_t time, uint32_t *ret);
 
-/** The memory of the process of @sighting, or -1. @frames keeps it. */
-struct op_error *op_jit_frames_memory(struct op_jit_frames *frames,
-				      const struct op_sighting *sighting,
-				      int *ret);
+/** The code of the process of @sighting, as read after the time @since. */
+struct op_code_view op_jit_frames_code(struct op_jit_frames *frames,
+				       const struct op_sighting *sighting,
+				       int64_t since);
 
 /** Read the last words of processes that have ended, and let their files go. */
 struct op_error *op_jit_frames_tidy(struct op_jit_frames *frames);

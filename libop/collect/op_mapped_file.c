@@ -4,8 +4,9 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "libop/collect/op_claim.h"
+#include "libop/image/op_elf_parts.h"
 #include "libop/process/op_procfs.h"
-#include "libutil/op_time.h"
 
 void op_mapped_id(const struct op_backing *backing, char id[OP_MAPPED_ID_SIZE])
 {
@@ -42,16 +43,6 @@ static bool maps_as(int fd, const struct op_file_identity *expected)
 	return same;
 }
 
-/* An inode's number survives overwriting, and is given out again. */
-static bool is_unchanged_since(const struct stat *status, int64_t seen)
-{
-	int64_t wall = seen + op_now(CLOCK_REALTIME) - op_now(CLOCK_MONOTONIC);
-	struct timespec lag; /* files are stamped by the coarse clock */
-
-	clock_getres(CLOCK_REALTIME_COARSE, &lag);
-	return op_nanoseconds(status->st_ctim) + op_nanoseconds(lag) < wall;
-}
-
 static bool is_mapped_file(const struct op_backing *backing, struct op_elf *elf,
 			   bool still_mapped)
 {
@@ -62,8 +53,9 @@ static bool is_mapped_file(const struct op_backing *backing, struct op_elf *elf,
 	op_mapped_id(backing, id);
 	if (*id)
 		return !strcmp(id, op_elf_build_id(elf));
+	/* An inode's number survives overwriting, and is given out again. */
 	if (fstat(op_elf_fd(elf), &status) < 0 ||
-	    !(still_mapped || is_unchanged_since(&status, backing->seen)))
+	    !(still_mapped || op_is_unchanged_since(&status, backing->seen)))
 		return false;
 	return (status.st_ino == identity->inode &&
 		(still_mapped || status.st_dev == identity->device)) ||
@@ -114,13 +106,21 @@ static struct op_error *try_route(const struct op_broker *broker,
 	if (!is_mapped_file(backing, elf, still_mapped))
 		return op_error_new(OP_ERROR_MISSING,
 				    "another file had taken its place");
+	if (route >= OP_BROKER_PATH_IN_ROOT &&
+	    backing->identity.build_id_size &&
+	    !op_claim_holds(sighting, op_elf_status(elf)->st_uid,
+			    route == OP_BROKER_PATH ? 0 : tid))
+		return op_error_new(
+			OP_ERROR_MISSING,
+			"its process had ended, and the file in its "
+			"place was one that any user could have put there");
 	*ret = op_take(&elf);
 	return NULL;
 }
 
-struct op_error *op_mapped_file_open(const struct op_broker *broker,
-				     const struct op_sighting *sighting,
-				     struct op_elf **ret)
+static struct op_error *try_routes(const struct op_broker *broker,
+				   const struct op_sighting *sighting,
+				   struct op_elf **ret)
 {
 	const struct op_process *process = sighting->process;
 	const struct {
@@ -136,10 +136,43 @@ struct op_error *op_mapped_file_open(const struct op_broker *broker,
 		{ OP_BROKER_PATH_IN_ROOT, process->parent, process->parent },
 	};
 
-	for (size_t i = 0; i < OP_COUNT_OF(routes); i++)
-		if (routes[i].applies &&
-		    !op_failed(try_route(broker, sighting, routes[i].file,
-					 routes[i].tid, ret)))
-			return NULL;
+	for (size_t i = 0; i < OP_COUNT_OF(routes); i++) {
+		if (!routes[i].applies)
+			continue;
+		struct op_error *err = try_route(
+			broker, sighting, routes[i].file, routes[i].tid, ret);
+
+		if (!err || err->os_code == ETIMEDOUT)
+			return err;
+		op_error_destroy(err);
+	}
 	return try_route(broker, sighting, OP_BROKER_PATH, 0, ret);
+}
+
+/*
+ * By now the pid may run a forgery of what ran as root, as after su, or its
+ * parent may have mounted one over a setuid program. So root's own file wins.
+ */
+static void prefer_roots_file(const struct op_broker *broker,
+			      const struct op_sighting *sighting,
+			      struct op_elf **elf)
+{
+	op_auto(elf) struct op_elf *roots = NULL;
+
+	if (op_is_trusted_owner(op_elf_status(*elf)->st_uid) ||
+	    !sighting->backing->identity.build_id_size ||
+	    op_failed(try_route(broker, sighting, OP_BROKER_PATH, 0, &roots)) ||
+	    op_elf_status(roots)->st_uid)
+		return;
+	op_elf_close(*elf);
+	*elf = op_take(&roots);
+}
+
+struct op_error *op_mapped_file_open(const struct op_broker *broker,
+				     const struct op_sighting *sighting,
+				     struct op_elf **ret)
+{
+	OP_TRY(try_routes(broker, sighting, ret));
+	prefer_roots_file(broker, sighting, ret);
+	return NULL;
 }

@@ -20,7 +20,8 @@ void op_mapped_id(const struct op_backing *backing, char id[OP_MAPPED_ID_SIZE]);
 
 /**
  * Open the file of @sighting by any route, accepting only what has the build-id
- * or else the inode that the kernel told of. The error says why none did.
+ * or else the inode that the kernel told of. Another user's forgery is refused:
+ * see op_claim.h. The error says why none did.
  */
 struct op_error *op_mapped_file_open(const struct op_broker *broker,
 				     const struct op_sighting *sighting,

@@ -4,7 +4,7 @@
 
 #include "libutil/op_file.h"
 
-bool op_is_moved_text(int memory, uint64_t address,
+bool op_is_moved_text(const struct op_code_view *code, uint64_t address,
 		      const struct op_image *image, uint64_t offset)
 {
 	unsigned char running[OP_COMPARED_BLOCK], stored[OP_COMPARED_BLOCK];
@@ -19,8 +19,8 @@ bool op_is_moved_text(int memory, uint64_t address,
 				     load->offset + load->size) -
 			      from;
 
-		return op_read_at(memory, running, size,
-				  address - (offset - from)) &&
+		return op_code_read(code, address - (offset - from), running,
+				    size) == size &&
 		       op_read_at(op_elf_fd(image->elf), stored, size, from) &&
 		       !memcmp(running, stored, size);
 	}

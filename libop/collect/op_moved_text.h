@@ -4,6 +4,7 @@
  */
 #ifndef OP_MOVED_TEXT_H
 #define OP_MOVED_TEXT_H
+#include "libop/collect/op_live_code.h"
 #include "libop/image/op_image.h"
 
 enum {
@@ -11,9 +12,9 @@ enum {
 };
 
 /**
- * Whether the block around @address in the process's @memory equals the code of
+ * Whether the block around @address in the process's @code equals the code of
  * @image around the file offset @offset.
  */
-bool op_is_moved_text(int memory, uint64_t address,
+bool op_is_moved_text(const struct op_code_view *code, uint64_t address,
 		      const struct op_image *image, uint64_t offset);
 #endif

@@ -190,7 +190,6 @@ op_supervisor_serve(struct op_supervisor *supervisor,
 {
 	enum op_order_kind kind;
 
-	op_supervisor_serve_files(supervisor, watched);
 	if (!watched[ORDERS].revents)
 		return NULL;
 	if (!supervisor->collector) {

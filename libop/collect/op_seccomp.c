@@ -38,9 +38,10 @@ static const int allowed[] = {
 #elif !__GLIBC_PREREQ(2, 33)
 	SCMP_SYS(stat), SCMP_SYS(stat64), SCMP_SYS(lstat), SCMP_SYS(lstat64),
 #endif
-	/* The sockets that it was born with. */
+	/* The sockets that it was born with, none of which takes an address. */
 	SCMP_SYS(accept4), SCMP_SYS(getsockopt), SCMP_SYS(send), SCMP_SYS(recv),
-	SCMP_SYS(recvfrom), SCMP_SYS(recvmsg),
+	SCMP_SYS(sendto), SCMP_SYS(recvfrom), SCMP_SYS(sendmsg),
+	SCMP_SYS(recvmsg),
 	/* Memory, which is also how libraries are loaded at first use. */
 	SCMP_SYS(brk), SCMP_SYS(mmap), SCMP_SYS(mmap2), SCMP_SYS(mremap),
 	SCMP_SYS(munmap), SCMP_SYS(mprotect), SCMP_SYS(madvise),
@@ -78,8 +79,6 @@ struct condition {
 
 static const struct condition conditions[] = {
 	{ SCMP_SYS(clone), 0, CLONE_THREAD, CLONE_THREAD },
-	/* With an address, a datagram could go to any socket. */
-	{ SCMP_SYS(sendto), 4, UINTPTR_MAX, 0 },
 	/* Root's uid owns most files, and Landlock does not guard modes. */
 	{ SCMP_SYS(fchmod), 1, S_ISUID | S_ISGID | S_IWGRP | S_IRWXO, 0 },
 	WITH(prlimit64, 0, 0),

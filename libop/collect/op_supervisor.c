@@ -32,7 +32,7 @@ static struct op_error *fork_collector(struct op_supervisor *supervisor)
 	op_auto(fd) int their_files = -1;
 
 	OP_TRY(connect_pair(&orders, &their_orders));
-	OP_TRY(connect_pair(&files, &their_files));
+	OP_TRY(op_broker_connect(&files, &their_files));
 	if (supervisor->setup.control)
 		op_control_hang_up(supervisor->setup.control);
 	pid_t pid = fork();
@@ -50,8 +50,14 @@ static struct op_error *fork_collector(struct op_supervisor *supervisor)
 	supervisor->collector = pid;
 	supervisor->silent_checks = 0;
 	supervisor->orders = op_take_fd(&orders);
-	supervisor->files = op_take_fd(&files);
-	return NULL;
+	op_drop_fd(&their_files);
+	struct op_error *err = op_broker_serve(op_take_fd(&files));
+
+	if (err) {
+		op_drop_fd(&their_orders);
+		op_supervisor_dismiss(supervisor);
+	}
+	return err;
 }
 
 static int reap(struct op_supervisor *supervisor)
@@ -59,7 +65,6 @@ static int reap(struct op_supervisor *supervisor)
 	int status = 0;
 
 	op_drop_fd(&supervisor->orders);
-	op_drop_fd(&supervisor->files);
 	TEMP_FAILURE_RETRY(waitpid(supervisor->collector, &status, 0));
 	supervisor->collector = 0;
 	supervisor->was_killed = WIFSIGNALED(status) &&
@@ -84,8 +89,6 @@ void op_supervisor_watch(const struct op_supervisor *supervisor,
 
 	watched[ORDERS] = (struct pollfd){ alive ? supervisor->orders : control,
 					   POLLIN, 0 };
-	watched[FILES] =
-		(struct pollfd){ alive ? supervisor->files : -1, POLLIN, 0 };
 }
 
 struct op_error *op_supervisor_take_answer(struct op_supervisor *supervisor,
@@ -111,14 +114,10 @@ struct op_error *op_supervisor_take_answer(struct op_supervisor *supervisor,
 	return err;
 }
 
-void op_supervisor_serve_files(struct op_supervisor *supervisor,
-			       const struct pollfd *watched)
-{
-	if (watched[FILES].revents && !op_broker_serve(supervisor->files))
-		op_drop_fd(&supervisor->files);
-}
-
-/* Nobody watches the service, so a file that hangs it counts as a crash. */
+/*
+ * A file that hangs the collector counts as a crash, as does anything that
+ * hangs the service, which nobody watches.
+ */
 void op_supervisor_check_pulse(struct op_supervisor *supervisor)
 {
 	uint32_t beats = supervisor->setup.shared->beats;
@@ -126,7 +125,8 @@ void op_supervisor_check_pulse(struct op_supervisor *supervisor)
 	if (beats != supervisor->beats)
 		supervisor->silent_checks = 0;
 	supervisor->beats = beats;
-	if (!supervisor->setup.is_service ||
+	if (!(supervisor->setup.is_service ||
+	      supervisor->setup.shared->quarantine.being_read) ||
 	    ++supervisor->silent_checks != MAX_SILENT_CHECKS)
 		return;
 	op_notify(
@@ -148,7 +148,6 @@ struct op_error *op_supervisor_await(struct op_supervisor *supervisor,
 			usleep(CHECK_MS * 1000);
 		if (ready <= 0)
 			op_supervisor_check_pulse(supervisor);
-		op_supervisor_serve_files(supervisor, watched);
 	} while (!watched[ORDERS].revents);
 	return op_supervisor_take_answer(supervisor, kind);
 }

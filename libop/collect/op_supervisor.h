@@ -11,7 +11,7 @@
 #include "libop/collect/op_orders.h"
 
 enum {
-	OP_SUPERVISOR_FDS = 2
+	OP_SUPERVISOR_FDS = 1
 };
 
 /** Fill in setup, but for its sockets, and sampling, and zero the rest. */
@@ -20,7 +20,7 @@ struct op_supervisor {
 	struct op_sampler_options sampling; /* to open the events again */
 	bool cannot_reopen; /* and the user has been told */
 	pid_t collector; /* 0 when there is none */
-	int orders, files;
+	int orders;
 	int64_t first_crash;
 	uint32_t crashes; /* since then */
 	bool was_killed; /* the last collector, and not by us */

@@ -11,8 +11,6 @@ enum {
 
 /** op_supervisor_start(), but for the run of the last collector. */
 struct op_error *op_supervisor_carry_on(struct op_supervisor *supervisor);
-void op_supervisor_serve_files(struct op_supervisor *supervisor,
-			       const struct pollfd *watched);
 /** Any answer but OP_ORDER_DONE is the collector's last. */
 struct op_error *op_supervisor_take_answer(struct op_supervisor *supervisor,
 					   enum op_order_kind *kind);

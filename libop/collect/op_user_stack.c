@@ -124,18 +124,17 @@ read_generated(void *context, uint64_t address,
 	struct op_code_window code = { .bytes = bytes,
 				       .is_generated = true,
 				       .address = address };
-	int memory;
+	const struct op_code_view view = op_jit_frames_code(
+		&walker->frames->jit, &walker->sighting, walker->record->time);
 
-	if (!mapping ||
-	    op_failed(op_jit_frames_memory(&walker->frames->jit,
-					   &walker->sighting, &memory)))
+	if (!mapping)
 		return code;
 	size_t before =
 		OP_MIN(address - mapping->start, (uint64_t)GENERATED_BEFORE);
-	ssize_t size =
-		pread(memory, bytes, before + OP_CODE_AFTER, address - before);
+	size_t size = op_code_read(&view, address - before, bytes,
+				   before + OP_CODE_AFTER);
 
-	if (size > (ssize_t)before) {
+	if (size > before) {
 		code.at = before;
 		code.size = size;
 	}

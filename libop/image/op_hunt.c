@@ -105,11 +105,15 @@ static struct op_error *take(struct op_hunt *hunt, struct op_elf *elf)
 struct op_error *op_hunt_examine(struct op_hunt *hunt, const char *path,
 				 bool named_by_user)
 {
+	const struct op_search *search = hunt->search;
 	const char *root = named_by_user ? "" : hunt->roots.items[0];
 	op_auto(elf) struct op_elf *elf = NULL;
 
-	op_notify(&hunt->search->verbose, "trying %s", path);
-	OP_TRY(op_tree_open_elf(root, path, &elf));
+	op_notify(&search->verbose, "trying %s", path);
+	int fd = search->open ? search->open(search->opener, path) :
+				op_tree_open(root, path);
+
+	OP_TRY(op_elf_open_result(fd, path, &elf));
 	if (is_the_binary(hunt, elf))
 		return NULL;
 	if (!named_by_user)

@@ -31,7 +31,9 @@ enum {
 struct op_kallsyms_query {
 	struct remembered *remembered; /* by block of code */
 	struct exchange *exchange;
-	int sockets[2]; /* the second has the filter */
+	/* The second has the filter. Unlike datagram ones, they reach no other.
+	 */
+	int sockets[2];
 };
 
 static int bpf(enum bpf_cmd command, union bpf_attr *attr)
@@ -122,7 +124,8 @@ struct op_kallsyms_query *op_kallsyms_query_open(void)
 		{ -1, -1 }
 	};
 	if (!query->remembered || query->exchange == MAP_FAILED ||
-	    socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, query->sockets) ||
+	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0,
+		       query->sockets) ||
 	    setsockopt(query->sockets[1], SOL_SOCKET, SO_ATTACH_BPF, &filter,
 		       sizeof(filter)))
 		return NULL;
@@ -159,7 +162,7 @@ static bool ask(struct op_kallsyms_query *query, uint64_t address,
 
 	query->exchange->address = address;
 	*at = '\0';
-	if (send(query->sockets[0], "", 1, MSG_DONTWAIT) < 0)
+	if (send(query->sockets[0], "", 1, MSG_DONTWAIT | MSG_NOSIGNAL) < 0)
 		return false;
 	/* "name+0xoffset/0xsize [module]", or the bare address. */
 	ret->name = strsep(&at, "+");

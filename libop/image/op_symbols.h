@@ -16,6 +16,9 @@ struct op_search {
 	struct op_texts image_paths; /* trees to search for missing binaries */
 	struct op_texts files; /* named by the user, like a vmlinux */
 	char *root; /* another file system's root, or NULL */
+	/* If set, it takes the place of op_open_regular() for ELF files. */
+	int (*open)(const void *opener, const char *path);
+	const void *opener;
 
 	/* For report tools only. Whoever sets debuginfod destroys it. */
 	struct op_debuginfod *debuginfod;

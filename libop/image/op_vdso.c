@@ -5,18 +5,14 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
-#include "libutil/op_file.h"
+#include "libutil/op_scope.h"
 
-enum {
-	MAX_VDSO_SIZE = 256 << 10
-};
-
-static struct op_error *open_copy(const void *bytes, ssize_t size,
-				  struct op_elf **ret)
+struct op_error *op_vdso_open(const void *bytes, size_t size,
+			      struct op_elf **ret)
 {
 	op_auto(fd) int fd = memfd_create("vdso", MFD_CLOEXEC);
 
-	if (fd < 0 || write(fd, bytes, size) != size)
+	if (fd < 0 || write(fd, bytes, size) != (ssize_t)size)
 		return op_error_os(errno, "it could not be copied");
 	return op_elf_open(op_take_fd(&fd), OP_VDSO_PATH, ret);
 }
@@ -32,19 +28,7 @@ struct op_error *op_vdso_open_ours(struct op_elf **ret)
 	const ElfW(Ehdr) *own = (const void *)getauxval(AT_SYSINFO_EHDR);
 
 	/* The section headers come last. */
-	return open_copy(own,
-			 own->e_shoff + (size_t)own->e_shnum * own->e_shentsize,
-			 ret);
-}
-
-struct op_error *op_vdso_open(int memory, uint64_t address, uint64_t size,
-			      struct op_elf **ret)
-{
-	size = OP_MIN(size, MAX_VDSO_SIZE);
-	op_auto(free) void *bytes = malloc(size);
-
-	if (!bytes || !op_read_at(memory, bytes, size, address))
-		return op_error_os(errno,
-				   "its process's memory could not be read");
-	return open_copy(bytes, size, ret);
+	return op_vdso_open(
+		own, own->e_shoff + (size_t)own->e_shnum * own->e_shentsize,
+		ret);
 }

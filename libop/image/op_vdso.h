@@ -9,7 +9,7 @@
 bool op_vdso_is_like_ours(uint64_t address);
 /** A copy of our own: a process can rewrite its vdso, but not ours. */
 struct op_error *op_vdso_open_ours(struct op_elf **ret);
-/** A copy of the @size bytes at @address in a process's @memory. */
-struct op_error *op_vdso_open(int memory, uint64_t address, uint64_t size,
+/** A copy of another's. */
+struct op_error *op_vdso_open(const void *bytes, size_t size,
 			      struct op_elf **ret);
 #endif
