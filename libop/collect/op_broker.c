@@ -5,6 +5,45 @@
 
 #include "libop/collect/op_broker_private.h"
 
+/*
+ * The start of a path, like "/mnt/nfs/", whose answer is still out. Each
+ * image's search would otherwise wait for the same dead file system again.
+ */
+static struct stall {
+	uint64_t serial; /* 0 if unused */
+	char top[256];
+} stalls[16];
+
+static void note_stall(const struct op_question *asked)
+{
+	struct stall *stall = &stalls[asked->serial % OP_COUNT_OF(stalls)];
+	const char *first = strchr(asked->path + 1, '/');
+	const char *second = first ? strchr(first + 1, '/') : NULL;
+
+	if (asked->kind != OP_BROKER_PATH || !second)
+		return;
+	stall->serial = asked->serial;
+	snprintf(stall->top, sizeof(stall->top), "%.*s",
+		 (int)(second + 1 - asked->path), asked->path);
+}
+
+static void end_stall(uint64_t serial)
+{
+	struct stall *stall = &stalls[serial % OP_COUNT_OF(stalls)];
+
+	if (stall->serial == serial)
+		stall->serial = 0;
+}
+
+static bool is_stalled(const struct op_question *asked)
+{
+	for (size_t i = 0; i < OP_COUNT_OF(stalls); i++)
+		if (asked->kind == OP_BROKER_PATH && stalls[i].serial &&
+		    op_starts_with(asked->path, stalls[i].top))
+			return true;
+	return false;
+}
+
 struct op_error *op_broker_connect(int *served, int *asking)
 {
 	const struct timeval patience = { OP_BROKER_PATIENCE_SECONDS, 0 };
@@ -48,17 +87,24 @@ static void ask_other_process(int socket, struct op_question *asked,
 		offsetof(struct op_question, path) + strlen(asked->path) + 1;
 	op_auto(fd) int fd = -1;
 
+	ret->result = -ETIMEDOUT;
+	if (is_stalled(asked))
+		return;
 	asked->serial = ++serial;
 	bool connected =
 		TEMP_FAILURE_RETRY(send(socket, asked, size, MSG_NOSIGNAL)) > 0;
 
 	while (connected && (connected = receive(socket, ret, &fd)) &&
-	       ret->serial != asked->serial)
+	       ret->serial != asked->serial) {
+		end_stall(ret->serial);
 		op_drop_fd(&fd);
+	}
 	if (!connected)
 		ret->result = errno == EAGAIN ? -ETIMEDOUT : -errno;
 	else if (ret->result >= 0 && op_asks_for_file(asked))
 		ret->result = fd < 0 ? -EMFILE : op_take_fd(&fd);
+	if (!connected && ret->result == -ETIMEDOUT)
+		note_stall(asked);
 }
 
 /* The result, or -1 with errno set. */

@@ -6,7 +6,6 @@
 /* Among the descriptors to watch. */
 enum {
 	ORDERS, /* or between two collectors, the control socket */
-	FILES
 };
 
 /** op_supervisor_start(), but for the run of the last collector. */
