@@ -10,7 +10,7 @@
 static struct {
 	char *session_dir, *image_path, *root, *verbose;
 	char **debug_dirs;
-	int version;
+	int history, version;
 } given;
 
 struct poptOption pp_common_options[] = {
@@ -18,6 +18,9 @@ struct poptOption pp_common_options[] = {
 	  "where the samples are (default: ./" OP_LOCAL_SESSION_DIR
 	  " if it exists, else " OP_DEFAULT_SESSION_DIR ")",
 	  "DIR" },
+	{ "history", 0, POPT_ARG_NONE, &given.history, 0,
+	  "read what the service recorded; choose when with a word like time:-10m or time:03:12",
+	  NULL },
 	{ "image-path", 'p', POPT_ARG_STRING, &given.image_path, 0,
 	  "trees to search for missing binaries and modules", "DIRS" },
 	{ "root", 'R', POPT_ARG_STRING, &given.root, 0,
@@ -152,8 +155,13 @@ static struct op_error *parse_verbose(struct pp_source *source)
 
 static struct op_error *choose_session_dir(struct pp_source *source)
 {
-	source->query.session_dir = given.session_dir;
-	if (given.session_dir || source->query.spec.archive)
+	if (given.history && source->query.spec.archive)
+		return op_error_new(OP_ERROR_USAGE,
+				    "--history cannot be used with archive:");
+	source->query.history = given.history;
+	source->query.session_dir =
+		given.session_dir ?: given.history ? OP_HISTORY_DIR : NULL;
+	if (source->query.session_dir || source->query.spec.archive)
 		return NULL;
 	source->default_dir = realpath(OP_LOCAL_SESSION_DIR "/", NULL) ?:
 				      strdup(OP_DEFAULT_SESSION_DIR);

@@ -1,8 +1,7 @@
 #include "libop/query/op_filter.h"
 
-#include <fnmatch.h>
-
 #include "libop/query/op_images.h"
+#include "libop/query/op_task_filter.h"
 
 /* Each event, task and image is judged once, so a count costs little. */
 struct verdicts {
@@ -25,7 +24,7 @@ uint32_t op_filter_dimensions(const struct op_spec *spec)
 	       (spec->numbers[OP_TAG_TGID].count ? OP_DIMENSION_TGID : 0) |
 	       (spec->numbers[OP_TAG_TID].count ? OP_DIMENSION_TID : 0) |
 	       (spec->texts[OP_TAG_COMM].count ? OP_DIMENSION_COMM : 0) |
-	       (spec->texts[OP_TAG_CGROUP].count ? OP_DIMENSION_CGROUP : 0);
+	       (spec->texts[OP_TAG_CGROUP].count || spec->texts[OP_TAG_CONTAINER].count ? OP_DIMENSION_CGROUP : 0);
 }
 
 static bool allows_number(const struct op_values *values, uint64_t number)
@@ -34,14 +33,6 @@ static bool allows_number(const struct op_values *values, uint64_t number)
 		if (*value == number)
 			return true;
 	return !values->count;
-}
-
-static bool allows_text(const struct op_texts *globs, const char *text)
-{
-	op_for_each (glob, globs)
-		if (!strcmp(*glob, text) || !fnmatch(*glob, text, 0))
-			return true;
-	return !globs->count;
 }
 
 static bool allows_event_name(const struct op_texts *names, const char *name)
@@ -69,10 +60,32 @@ static bool allows_task(const struct op_spec *spec,
 {
 	return allows_number(&spec->numbers[OP_TAG_TGID], task->key.tgid) &&
 	       allows_number(&spec->numbers[OP_TAG_TID], task->key.tid) &&
-	       allows_text(&spec->texts[OP_TAG_COMM],
-			   op_profile_text(profile, task->key.comm)) &&
-	       allows_text(&spec->texts[OP_TAG_CGROUP],
-			   op_profile_text(profile, task->key.cgroup));
+	       op_allows_comm(spec, op_profile_text(profile, task->key.comm));
+}
+
+/* Many tasks share a cgroup, whose path is costly to judge. */
+static struct op_error *judge_tasks(const struct op_spec *spec,
+				    const struct op_profile *segment,
+				    bool *verdicts)
+{
+	op_auto(free) struct {
+		bool judged, allowed;
+	} *cgroups = calloc(segment->strings.starts.count + 1, sizeof(*cgroups));
+
+	if (!cgroups)
+		return op_error_nomem();
+	op_for_each (task, &segment->tasks) {
+		op_string path = task->key.cgroup;
+
+		if (!cgroups[path].judged)
+			OP_TRY(op_allows_cgroup(spec,
+						op_profile_text(segment, path),
+						&cgroups[path].allowed));
+		cgroups[path].judged = true;
+		*verdicts++ = cgroups[path].allowed &&
+			      allows_task(spec, segment, task);
+	}
+	return NULL;
 }
 
 static struct op_error *match_image(struct op_spec *spec,
@@ -105,9 +118,7 @@ static struct op_error *judge(struct op_spec *spec,
 	for (size_t i = 0; i < segment->events.count; i++)
 		verdicts->events[i] = op_filter_event(
 			spec, segment, &segment->events.items[i]);
-	for (size_t i = 0; i < segment->tasks.count; i++)
-		verdicts->tasks[i] =
-			allows_task(spec, segment, &segment->tasks.items[i]);
+	OP_TRY(judge_tasks(spec, segment, verdicts->tasks));
 	for (size_t i = 0; i < segment->images.count; i++) {
 		verdicts->principals[i] = op_image_principal(segment, i);
 		OP_TRY(match_image(spec, segment, &segment->images.items[i],
@@ -142,7 +153,9 @@ struct op_error *op_filter(struct op_spec *spec, bool exclude_dependent,
 	op_auto(verdicts) struct verdicts verdicts = {};
 	size_t kept = 0;
 
-	if (!segment->counts.count || !(spec->words.count || exclude_dependent))
+	/* The reader has already cut the segment to the time. */
+	if (!segment->counts.count ||
+	    !(spec->words.count > spec->has_time || exclude_dependent))
 		return NULL;
 	OP_TRY(judge(spec, segment, &verdicts));
 	op_for_each (count, &segment->counts)

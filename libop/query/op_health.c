@@ -182,7 +182,9 @@ void op_health_notify(const struct op_query *query,
 {
 	const struct op_profile *profile = &selection->profile;
 
-	notify_early_end(&query->notifier, selection);
+	/* A report that is about time shows that as a gap. */
+	if (!selection->coverage.timed)
+		notify_early_end(&query->notifier, selection);
 	op_for_each (event, &profile->events) {
 		if (!op_filter_event(&query->spec, profile, event))
 			continue;

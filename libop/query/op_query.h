@@ -4,7 +4,7 @@
  */
 #ifndef OP_QUERY_H
 #define OP_QUERY_H
-#include "libop/db/op_session.h"
+#include "libop/query/op_coverage.h"
 #include "libop/query/op_spec.h"
 
 /** What --merge sums over although it was separated. */
@@ -26,6 +26,14 @@ struct op_query {
 	uint32_t separation; /* of enum op_separation; replaces each run's */
 	/** Dimensions, of enum op_dimension, to keep besides the columns'. */
 	uint32_t keep;
+	bool history; /* the sessions are the service's */
+	/**
+	 * Unless 0, each count's time becomes the begin of its slice. Slices are
+	 * a step long, or without one as long as makes up to so many.
+	 */
+	uint32_t slices;
+	int64_t step;
+	bool totals_only; /* where in the code the samples fell is not needed */
 	struct op_notifier notifier;
 };
 
@@ -37,7 +45,8 @@ struct op_selection {
 	struct op_texts sessions; /* their paths */
 	struct op_session_summary summary; /* summed over them */
 	struct op_numbers live_runs; /* that are still being recorded */
-	uint64_t session_samples; /* before filtering */
+	uint64_t session_samples; /* in the time asked for, unfiltered */
+	struct op_coverage coverage;
 };
 
 /**

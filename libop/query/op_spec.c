@@ -8,6 +8,7 @@ static const char *const text_tags[OP_TEXT_TAGS] = {
 	[OP_TAG_EVENT] = "event:",
 	[OP_TAG_COMM] = "comm:",
 	[OP_TAG_CGROUP] = "cgroup:",
+	[OP_TAG_CONTAINER] = "container:",
 };
 
 static const char *const number_tags[OP_NUMBER_TAGS] = {
@@ -81,6 +82,23 @@ static struct op_error *set_archive(struct op_spec *spec, const char *word)
 	return spec->archive ? NULL : op_error_nomem();
 }
 
+static struct op_error *set_time(struct op_spec *spec, const char *word)
+{
+	const char *text = strchr(word, ':') + 1;
+
+	if (!text[strspn(text, " \t")])
+		return missing_value(word);
+	struct op_error *err = op_parse_time_range(text, &spec->time);
+
+	spec->has_time |= !err;
+	return err ? op_error_wrap(err, "%s", word) : NULL;
+}
+
+static bool has_tag(const char *word, const char *tag)
+{
+	return !strncasecmp(word, tag, strlen(tag));
+}
+
 struct op_error *op_spec_add(struct op_spec *spec, const char *word)
 {
 	if (op_texts_contain(&spec->words, word))
@@ -88,16 +106,18 @@ struct op_error *op_spec_add(struct op_spec *spec, const char *word)
 				    "\"%s\" is in the specification twice",
 				    word);
 	OP_TRY(op_texts_add(&spec->words, "%s", word));
-	if (op_starts_with(word, "archive:"))
+	if (has_tag(word, "archive:"))
 		return set_archive(spec, word);
+	if (has_tag(word, "time:"))
+		return set_time(spec, word);
 	for (size_t tag = 0; tag < OP_COUNT_OF(text_tags); tag++)
-		if (op_starts_with(word, text_tags[tag]))
+		if (has_tag(word, text_tags[tag]))
 			return split_values(word, &spec->texts[tag]);
 	for (size_t tag = 0; tag < OP_COUNT_OF(number_tags); tag++)
-		if (op_starts_with(word, number_tags[tag]))
+		if (has_tag(word, number_tags[tag]))
 			return set_numbers(&spec->numbers[tag], word);
 	for (size_t tag = 0; tag < OP_COUNT_OF(image_tags); tag++)
-		if (op_starts_with(word, image_tags[tag]))
+		if (has_tag(word, image_tags[tag]))
 			return set_images(&spec->images[tag], word);
 	return op_patterns_add(&spec->images[OP_TAG_BARE], word);
 }
@@ -106,6 +126,8 @@ void op_spec_clear(struct op_spec *spec)
 {
 	op_texts_clear(&spec->words);
 	free(op_take(&spec->archive));
+	spec->has_time = false;
+	spec->time = (struct op_time_range){};
 	for (size_t tag = 0; tag < OP_TEXT_TAGS; tag++)
 		op_texts_clear(&spec->texts[tag]);
 	for (size_t tag = 0; tag < OP_NUMBER_TAGS; tag++)

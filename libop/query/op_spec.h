@@ -2,6 +2,7 @@
 #ifndef OP_SPEC_H
 #define OP_SPEC_H
 #include "libop/query/op_pattern.h"
+#include "libutil/op_time_range.h"
 
 /** The tags whose values are texts. An empty list allows everything. */
 enum op_text_tag {
@@ -10,6 +11,7 @@ enum op_text_tag {
 	OP_TAG_EVENT,
 	OP_TAG_COMM,
 	OP_TAG_CGROUP,
+	OP_TAG_CONTAINER,
 	OP_TEXT_TAGS
 };
 
@@ -38,6 +40,8 @@ OP_DEFINE_VECTOR(op_values, uint64_t);
 struct op_spec {
 	struct op_texts words; /* as they were typed */
 	char *archive; /* or NULL */
+	bool has_time;
+	struct op_time_range time;
 	struct op_texts texts[OP_TEXT_TAGS];
 	struct op_values numbers[OP_NUMBER_TAGS];
 	struct op_patterns images[OP_IMAGE_TAGS];

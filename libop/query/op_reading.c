@@ -1,0 +1,304 @@
+#include "libop/query/op_reading.h"
+
+#include "libop/query/op_filter.h"
+#include "libop/query/op_session_paths.h"
+
+enum {
+	ALL_DIMENSIONS = OP_DIMENSION_TIME | OP_DIMENSION_CPU |
+			 OP_DIMENSION_TID | OP_DIMENSION_TGID |
+			 OP_DIMENSION_COMM | OP_DIMENSION_CGROUP |
+			 OP_DIMENSION_CALLERS
+};
+
+/* A live recorder flushes far more often, if it has anything to write. */
+static const int64_t longest_lag = 30 * OP_SECOND;
+
+/* Of one session. */
+struct reading {
+	struct op_query *query;
+	struct op_selection *selection;
+	struct op_run latest_run; /* its texts are stale */
+	struct op_holes holes;
+};
+
+static void op_drop_reading(struct reading *reading)
+{
+	op_vector_clear(&reading->holes);
+}
+
+static uint32_t kept_dimensions(const struct op_query *query,
+				uint32_t separation)
+{
+	return query->keep | (query->slices ? OP_DIMENSION_TIME : 0) |
+	       op_split_dimensions(separation, query->merge);
+}
+
+/* Note the latest run, and return all that the runs separate. */
+static uint32_t meet_runs(struct reading *reading, struct op_profile *segment)
+{
+	uint32_t separation = 0;
+
+	op_for_each (run, &segment->runs) {
+		if (reading->query->override_separation)
+			run->separation = reading->query->separation;
+		separation |= run->separation;
+		if (run->end >= reading->latest_run.end)
+			reading->latest_run = *run;
+	}
+	return separation;
+}
+
+static void count_samples(struct reading *reading,
+			  const struct op_profile *segment, uint32_t kept)
+{
+	struct op_coverage *coverage = &reading->selection->coverage;
+	struct op_rolled_up *rolled = &coverage->rolled_up;
+	uint32_t filtered = op_filter_dimensions(&reading->query->spec);
+	uint32_t lacking = segment->merged_away & (kept | filtered);
+	uint64_t samples = 0;
+
+	op_for_each (count, &segment->counts)
+		samples += count->samples;
+	if (!samples)
+		return;
+	reading->selection->session_samples += samples;
+	coverage->resolution = OP_MAX(coverage->resolution, segment->resolution);
+	if (!lacking)
+		return;
+	rolled->dimensions |= lacking;
+	rolled->filtered |= lacking & filtered;
+	rolled->samples += samples;
+	rolled->left_out += lacking & filtered ? samples : 0;
+	op_for_each (run, &segment->runs)
+		op_period_join(&rolled->period,
+			       (struct op_period){ run->begin, run->end });
+}
+
+/* Before merging, so that memory goes by slices and not by seconds. */
+static void slice_counts(struct reading *reading, struct op_profile *segment)
+{
+	struct op_coverage *coverage = &reading->selection->coverage;
+	struct {
+		int64_t time, begin;
+	} known[256] = {};
+
+	if (!reading->selection->profile.counts.count)
+		coverage->slicing = op_coverage_slicing(
+			coverage, reading->query->slices, coverage->resolution);
+	op_for_each (count, &segment->counts) {
+		int64_t time = count->key.time;
+		typeof(*known) *slot =
+			&known[op_hash_key(&time, sizeof(time)) %
+			       OP_COUNT_OF(known)];
+
+		if (slot->time != time || !time)
+			*slot = (typeof(*slot)){
+				time, op_slice_begin(coverage->slicing, time)
+			};
+		count->key.time = slot->begin;
+	}
+	/* Merging must not round these times again. */
+	segment->resolution = 1;
+	op_table_reindex(&segment->counts);
+}
+
+static void forget_stacks(struct op_profile *segment)
+{
+	op_for_each (count, &segment->counts)
+		count->key.stack = segment->counts.items->key.stack;
+	op_table_reindex(&segment->counts);
+}
+
+static struct op_error *add_segment(void *context, struct op_profile *segment)
+{
+	struct reading *reading = context;
+	struct op_query *query = reading->query;
+	struct op_profile *profile = &reading->selection->profile;
+	uint32_t kept = kept_dimensions(query, meet_runs(reading, segment));
+
+	count_samples(reading, segment, kept);
+	OP_TRY(op_filter(&query->spec, query->exclude_dependent, segment));
+	if (query->slices)
+		slice_counts(reading, segment);
+	if (query->totals_only)
+		forget_stacks(segment);
+	if (profile->runs.count || profile->functions.count)
+		return op_profile_merge(profile, segment,
+					ALL_DIMENSIONS & ~kept);
+	/* Most sessions have one segment, which then needs no hashing. */
+	op_profile_clear(profile);
+	*profile = *segment;
+	*segment = (struct op_profile){};
+	return NULL;
+}
+
+/* Whether the last run to end by @time was killed. */
+static bool was_killed_by(const struct op_profile *profile, int64_t time)
+{
+	const struct op_run *last = NULL;
+
+	op_for_each (run, &profile->runs)
+		if (run->end <= time && (!last || run->end >= last->end))
+			last = run;
+	return last && !last->finished;
+}
+
+static bool failed_to_write(const struct op_profile *profile, int64_t time)
+{
+	op_for_each (account, &profile->accounts) {
+		const struct op_run *run =
+			&profile->runs.items[account->key.run];
+
+		if (account->counters[OP_DROPPED_WRITE] && run->end >= time)
+			return true;
+	}
+	return false;
+}
+
+static enum op_absence cause_of(const struct op_profile *profile,
+				const struct op_gap *gap)
+{
+	if (gap->cause == OP_GAP_DAMAGED)
+		return OP_ABSENT_DAMAGED;
+	if (gap->cause == OP_GAP_INTERRUPTED)
+		return failed_to_write(profile, gap->period.end) ?
+			       OP_ABSENT_UNWRITABLE :
+			       OP_ABSENT_PAUSED;
+	return was_killed_by(profile, gap->period.begin) ? OP_ABSENT_KILLED :
+							   OP_ABSENT_STOPPED;
+}
+
+static struct op_error *add_gap(void *context, const struct op_gap *gap)
+{
+	struct reading *reading = context;
+	struct op_hole hole = { gap->period,
+				cause_of(&reading->selection->profile, gap) };
+
+	return op_holes_add(&reading->holes, hole, gap->period);
+}
+
+/* The holes of a session include all the time after it. */
+static struct op_error *add_tail(struct reading *reading,
+				 const struct op_session_summary *summary)
+{
+	struct op_gap tail = { { summary->held.end, INT64_MAX },
+			       OP_GAP_NO_RECORDER };
+
+	if (!summary->being_written)
+		return add_gap(reading, &tail);
+	return op_vector_push(&reading->holes,
+			      (struct op_hole){ tail.period,
+						OP_ABSENT_UNWRITTEN });
+}
+
+static struct op_error *add_summary(const struct reading *reading,
+				    const struct op_session_summary *summary)
+{
+	struct op_selection *selection = reading->selection;
+	struct op_session_summary *sum = &selection->summary;
+
+	sum->segments += summary->segments;
+	sum->damaged_segments += summary->damaged_segments;
+	sum->damaged_samples += summary->damaged_samples;
+	sum->bytes += summary->bytes;
+	sum->held_samples += summary->held_samples;
+	sum->resolution = OP_MAX(sum->resolution, summary->resolution);
+	sum->merged_away |= summary->merged_away;
+	op_period_join(&sum->held, summary->held);
+	op_period_join(&sum->widened, summary->widened);
+	op_period_join(&sum->accounted, summary->accounted);
+	if (!summary->being_written)
+		return NULL;
+	sum->being_written = true;
+	const struct op_run *run = op_table_find(&selection->profile.runs,
+						 &reading->latest_run.key);
+
+	return run ? op_vector_push(&selection->live_runs,
+				    run - selection->profile.runs.items) :
+		     NULL;
+}
+
+static struct op_session_reader reader_for(struct reading *reading)
+{
+	const struct op_query *query = reading->query;
+	/* What a run separates is known only once its segment is read. */
+	bool known = query->override_separation;
+	uint32_t filtered = op_filter_dimensions(&query->spec);
+	uint32_t surely =
+		filtered | kept_dimensions(query, known ? query->separation : 0);
+	uint32_t perhaps = known ? 0 : kept_dimensions(query, UINT32_MAX);
+
+	return (struct op_session_reader){
+		.period = query->spec.has_time ?
+				  reading->selection->coverage.asked :
+				  (struct op_period){},
+		.unwanted = ALL_DIMENSIONS & ~surely & ~perhaps,
+		.unwanted_unless_separated = perhaps & ~surely,
+		.visit = add_segment,
+		.gap = add_gap,
+		.context = reading,
+		.notifier = query->notifier,
+	};
+}
+
+/* A hole is where none of the sessions has recorded. */
+static struct op_error *read_session(struct op_query *query, const char *path,
+				     struct op_selection *selection)
+{
+	op_auto(reading) struct reading reading = { .query = query,
+						    .selection = selection };
+	const struct op_session_reader reader = reader_for(&reading);
+	struct op_session_summary summary;
+
+	OP_TRY(op_vector_push(&reading.holes, (struct op_hole){}));
+	OP_TRY(op_explain_session(query,
+				  op_session_read(path, &reader, &summary)));
+	reading.holes.items[0].period =
+		(struct op_period){ INT64_MIN, summary.held.begin };
+	OP_TRY(add_tail(&reading, &summary));
+	OP_TRY(op_holes_intersect(&selection->coverage.holes, &reading.holes));
+	return add_summary(&reading, &summary);
+}
+
+/* The history should reach the present: it shows it if it does not. */
+static struct op_period expected_period(const struct op_query *query,
+					const struct op_selection *selection)
+{
+	struct op_period period = selection->summary.held;
+	int64_t now = selection->coverage.now;
+	int64_t lag = selection->summary.being_written ? longest_lag : 0;
+
+	if (query->history && period.end && now - period.end > lag)
+		period.end = now;
+	return period;
+}
+
+static struct op_error *settle_coverage(const struct op_query *query,
+					struct op_selection *selection)
+{
+	struct op_coverage *coverage = &selection->coverage;
+	struct op_period wanted = coverage->asked;
+
+	if (query->spec.has_time)
+		op_period_join(&wanted, selection->summary.widened);
+	coverage->held = selection->summary.held;
+	coverage->covered =
+		op_period_overlap(wanted, expected_period(query, selection));
+	struct op_hole all = { coverage->covered, OP_ABSENT_STOPPED };
+
+	coverage->rolled_up.period =
+		op_period_overlap(coverage->rolled_up.period, all.period);
+	return op_holes_intersect(&coverage->holes,
+				  &(struct op_holes){ &all, 1, 1 });
+}
+
+struct op_error *op_read_sessions(struct op_query *query,
+				  struct op_selection *selection)
+{
+	struct op_hole always = { { INT64_MIN, INT64_MAX }, OP_ABSENT_STOPPED };
+
+	OP_TRY(op_vector_push(&selection->coverage.holes, always));
+	op_for_each (path, &selection->sessions)
+		OP_TRY(read_session(query, *path, selection));
+	return settle_coverage(query, selection);
+}
