@@ -152,3 +152,12 @@ struct op_short_text op_duration_text(int64_t nanoseconds)
 			    small ? "ms" : "s");
 	return out;
 }
+
+struct op_short_text op_rough_duration_text(int64_t nanoseconds)
+{
+	int64_t unit = nanoseconds < OP_SECOND ? OP_MILLISECOND :
+		       nanoseconds < OP_MINUTE ? OP_SECOND / 10 :
+						 OP_SECOND;
+
+	return op_duration_text((nanoseconds + unit / 2) / unit * unit);
+}

@@ -23,4 +23,6 @@ struct op_short_text {
 
 /** Like "250ms", "2.5s", "1h30m" or "30d", for op_parse_duration() to read. */
 struct op_short_text op_duration_text(int64_t nanoseconds);
+/** The same to the second, or below a minute to a few digits. */
+struct op_short_text op_rough_duration_text(int64_t nanoseconds);
 #endif

@@ -2,6 +2,7 @@
  */
 #include <errno.h>
 
+#include "libop/query/op_coverage_notes.h"
 #include "libop/query/op_health.h"
 #include "pp/opannotate_options.h"
 #include "pp/opannotate_tree.h"
@@ -145,6 +146,9 @@ static struct op_error *run(int argc, const char **argv)
 	OP_TRY(pp_source_read(source, &selection));
 	OP_TRY(op_query_require_samples(&source->query, &selection));
 	op_health_notify(&source->query, &selection);
+	/* The opening comment says all this of a report that is about time. */
+	if (!selection.coverage.timed)
+		OP_TRY(op_coverage_notify(&selection.coverage, &op_cli_stderr));
 	OP_TRY(pp_source_name(source, &selection, &unnamed));
 	OP_TRY(op_report_build(&selection, &options.report, &report));
 	OP_TRY(op_columns_require_one_axis(&report.columns));

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "libop/format/op_cells.h"
+#include "libop/query/op_coverage_notes.h"
 
 #define STYLE_PLAIN "\033[m"
 #define STYLE_HOT "\033[1;31m"
@@ -56,6 +57,18 @@ void op_page_problem(const struct op_page *page, const struct op_error *problem)
 		op_page_comment(page, "Cure: ", problem->hint);
 }
 
+static struct op_error *comment_on_time(const struct op_page *page)
+{
+	const struct op_coverage *coverage = &page->report->selection->coverage;
+	op_auto(texts) struct op_texts lines = {};
+
+	if (coverage->timed)
+		OP_TRY(op_coverage_notes(coverage, &lines));
+	op_for_each (line, &lines)
+		op_page_comment(page, "", *line);
+	return NULL;
+}
+
 struct op_error *op_page_open_comment(const struct op_page *page)
 {
 	op_auto(free) char *header = NULL;
@@ -75,6 +88,7 @@ struct op_error *op_page_open_comment(const struct op_page *page)
 	fputs("\n * " OP_ANNOTATION_MARK, page->out);
 	op_page_comment(page, "", page->mode);
 	op_page_comment(page, "", "");
+	OP_TRY(comment_on_time(page));
 	for (char *rest = header, *line; *(line = strsep(&rest, "\n"));)
 		op_page_comment(page, "", line);
 	return NULL;

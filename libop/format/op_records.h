@@ -4,9 +4,8 @@
  */
 #ifndef OP_RECORDS_H
 #define OP_RECORDS_H
-#include "libop/query/op_call_graph.h"
-#include "libop/query/op_call_tree.h"
 #include "libop/query/op_naming.h"
+#include "libop/query/op_view.h"
 
 enum op_field_type {
 	OP_FIELD_NULL,
@@ -68,4 +67,16 @@ void op_branch_records(const struct op_call_tree *tree,
 		       struct op_record_sink *sink);
 void op_branch_fields(const struct op_call_tree *tree,
 		      struct op_fields *record);
+
+void op_time_record(const struct op_coverage *coverage,
+		    struct op_record_sink *sink);
+void op_gap_records(const struct op_coverage *coverage,
+		    struct op_record_sink *sink);
+/** One in each column for @all groups, or those that reach the threshold. */
+void op_group_records(const struct op_groups *groups, bool all,
+		      struct op_record_sink *sink);
+void op_group_fields(const struct op_groups *groups, struct op_fields *record);
+/** End @record with the number and keys of @group; all null if that is NULL. */
+void op_add_group(struct op_fields *record, const struct op_groups *groups,
+		  const struct op_group *group);
 #endif

@@ -52,7 +52,7 @@ struct op_error *op_text_table_start(struct op_text_table *table, FILE *out,
 	for (size_t i = 0; i < columns; i++)
 		table->totals[i] = report->columns.list.items[i].total;
 	choose_columns(table);
-	if (!layout.no_header)
+	if (!layout.no_header && !layout.titles_only)
 		op_write_header(out, report);
 	return NULL;
 }

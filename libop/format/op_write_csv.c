@@ -1,5 +1,5 @@
+#include "libop/format/op_formats.h"
 #include "libop/format/op_records.h"
-#include "libop/format/op_writers.h"
 
 /* Spreadsheets run a cell that starts like this, even in quotes. */
 static bool reads_as_formula(const char *text)
@@ -58,32 +58,99 @@ static void write_line(struct op_record_sink *sink,
 	}
 }
 
-void op_write_csv(FILE *out, const struct op_view *view, bool no_header)
+/* The lines of a view, each of which ends with its group, if any. */
+struct lines {
+	struct op_record_sink sink;
+	const struct op_groups *groups;
+	const struct op_group *group;
+	bool titled;
+};
+
+static void write_line_of_group(struct op_record_sink *sink,
+				const struct op_fields *record)
 {
-	struct op_record_sink sink = { write_line, out, true };
+	const struct lines *lines = (const struct lines *)sink;
+	struct op_fields longer = *record;
+
+	op_add_group(&longer, lines->groups, lines->group);
+	write_line(sink, &longer);
+}
+
+/* Written ahead, as the threshold may leave no row. */
+static void write_view_titles(const struct lines *lines,
+			      const struct op_view *view)
+{
 	struct op_fields titles;
 
-	/* Written here, as the threshold may have left no row. */
 	if (view->graph)
 		op_arc_fields(view->graph, &titles);
 	else if (view->tree)
 		op_branch_fields(view->tree, &titles);
 	else
 		op_row_fields(view->report, &titles);
+	if (lines->groups)
+		op_add_group(&titles, lines->groups, NULL);
+	write_titles(lines->sink.out, &titles);
+}
+
+/* The arcs of a graph, the branches of a tree, or else the rows. */
+static struct op_error *write_view(void *context, const struct op_group *group,
+				   const struct op_view *view)
+{
+	struct lines *lines = context;
+
+	if (!lines->titled)
+		write_view_titles(lines, view);
+	lines->titled = true;
+	lines->group = group;
+	if (view->graph)
+		op_arc_records(view->graph, &lines->sink);
+	else if (view->tree)
+		op_branch_records(view->tree, &lines->sink);
+	else
+		op_row_records(view->report, &lines->sink);
+	return NULL;
+}
+
+static void write_groups(FILE *out, const struct op_groups *groups,
+			 bool no_header)
+{
+	struct op_record_sink sink = { write_line, out, true };
+	struct op_fields titles;
+
+	op_group_fields(groups, &titles);
 	if (!no_header)
 		write_titles(out, &titles);
-	if (view->graph)
-		op_arc_records(view->graph, &sink);
-	else if (view->tree)
-		op_branch_records(view->tree, &sink);
-	else
-		op_row_records(view->report, &sink);
+	op_group_records(groups, false, &sink);
 }
 
-void op_write_csv_stats(FILE *out, const struct op_selection *selection,
-			bool no_header)
+static struct op_error *write_document(FILE *out,
+				       const struct op_document *document)
 {
-	struct op_record_sink sink = { write_line, out, no_header };
+	const struct op_groups *groups = document->groups;
+	bool no_header = document->layout.no_header;
+	struct lines lines = {
+		.sink = { groups ? write_line_of_group : write_line, out,
+			  true },
+		.groups = groups,
+		.titled = no_header,
+	};
 
-	op_event_records(&selection->profile, &sink);
+	if (op_has_sections(document))
+		return op_view_each_group(groups, &document->request,
+					  write_view, &lines);
+	if (document->view.report)
+		return write_view(&lines, NULL, &document->view);
+	if (groups)
+		write_groups(out, groups, no_header);
+	else
+		op_event_records(
+			&document->selection->profile,
+			&(struct op_record_sink){ write_line, out, no_header });
+	return NULL;
 }
+
+const struct op_output_format op_csv_format = {
+	.name = "csv",
+	.write = write_document,
+};

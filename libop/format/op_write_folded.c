@@ -1,5 +1,5 @@
 #include "libop/format/op_cells.h"
-#include "libop/format/op_writers.h"
+#include "libop/format/op_formats.h"
 
 /* Every name as it is written, with a semicolon after it. */
 struct spellings {
@@ -120,9 +120,11 @@ static struct op_error *move_line(struct line *line,
 	return NULL;
 }
 
-struct op_error *op_write_folded(FILE *out, const struct op_folded *folded,
-				 double threshold)
+static struct op_error *write_document(FILE *out,
+				       const struct op_document *document)
 {
+	const struct op_folded *folded = document->view.folded;
+	double threshold = document->request.options->threshold;
 	op_auto(spellings) struct spellings spellings = {};
 	op_auto(line) struct line line = {};
 	char digits[OP_NUMBER_SIZE];
@@ -141,3 +143,15 @@ struct op_error *op_write_folded(FILE *out, const struct op_folded *folded,
 	}
 	return NULL;
 }
+
+const struct op_output_format op_folded_format = {
+	.name = "folded",
+	.shape = OP_SHAPE_STACKS,
+	.keep = OP_DIMENSION_COMM,
+	.traits = OP_FORMAT_SYMBOLS,
+	.refuses = (const char *const[]){ "--inverted", "--tree", "--stats",
+					  "--details", "--debug-info",
+					  "--show-address", "--accumulated",
+					  NULL },
+	.write = write_document,
+};

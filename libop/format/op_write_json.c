@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
+#include "libop/format/op_formats.h"
 #include "libop/format/op_records.h"
-#include "libop/format/op_writers.h"
 
 /* Raised only when a field goes or changes its meaning. */
 #define SCHEMA_VERSION "1"
@@ -59,20 +59,32 @@ static void write_value(FILE *out, const struct op_field *field)
 	}
 }
 
-static void write_object(struct op_record_sink *sink,
-			 const struct op_fields *record)
+static void write_members(struct op_record_sink *sink,
+			  const struct op_fields *record)
 {
 	FILE *out = sink->out;
 
-	fputs_unlocked(sink->started ? ",\n  {" : "\n  {", out);
-	sink->started = true;
 	for (size_t i = 0; i < record->count; i++) {
 		fputs_unlocked(i ? ", \"" : "\"", out);
 		fputs_unlocked(record->fields[i].name, out);
 		fputs_unlocked("\": ", out);
 		write_value(out, &record->fields[i]);
 	}
-	putc_unlocked('}', out);
+}
+
+static void open_object(struct op_record_sink *sink,
+			const struct op_fields *record)
+{
+	fputs_unlocked(sink->started ? ",\n  {" : "\n  {", sink->out);
+	sink->started = true;
+	write_members(sink, record);
+}
+
+static void write_object(struct op_record_sink *sink,
+			 const struct op_fields *record)
+{
+	open_object(sink, record);
+	putc_unlocked('}', sink->out);
 }
 
 /* End the array before, and return @sink ready for the one called @name. */
@@ -84,9 +96,10 @@ static struct op_record_sink *next_array(struct op_record_sink *sink,
 	return sink;
 }
 
+/* The array of columns is open. */
 static void write_view(struct op_record_sink *sink, const struct op_view *view)
 {
-	op_column_records(view->report, next_array(sink, "columns"));
+	op_column_records(view->report, sink);
 	if (view->graph) {
 		op_block_records(view->graph, next_array(sink, "rows"));
 		op_arc_records(view->graph, next_array(sink, "arcs"));
@@ -97,27 +110,83 @@ static void write_view(struct op_record_sink *sink, const struct op_view *view)
 	}
 }
 
-void op_write_json(FILE *out, const struct op_selection *selection,
-		   const struct op_unnamed *unnamed, const struct op_view *view)
+struct sections {
+	struct op_record_sink *sink;
+	const struct op_groups *groups;
+};
+
+static struct op_error *write_section(void *context,
+				      const struct op_group *group,
+				      const struct op_view *view)
+{
+	const struct sections *sections = context;
+	FILE *out = sections->sink->out;
+	struct op_fields record = {};
+
+	op_add_group(&record, sections->groups, group);
+	open_object(sections->sink, &record);
+	fputs(",\n \"columns\": [", out);
+	write_view(&(struct op_record_sink){ write_object, out, false }, view);
+	fputs("]}", out);
+	return NULL;
+}
+
+static struct op_error *write_groups(struct op_record_sink *sink,
+				     const struct op_document *document)
+{
+	const struct op_groups *groups = document->groups;
+	bool has_sections = op_has_sections(document);
+
+	op_column_records(&groups->whole, next_array(sink, "columns"));
+	op_group_records(groups, has_sections, next_array(sink, "groups"));
+	if (!has_sections)
+		return NULL;
+	return op_view_each_group(
+		groups, &document->request, write_section,
+		&(struct sections){ next_array(sink, "reports"), groups });
+}
+
+/* All up to the end of the first array, which stays open. */
+static void write_opening(FILE *out, const struct op_selection *selection)
 {
 	const struct op_session_summary *summary = &selection->summary;
-	struct op_record_sink sink = { .write = write_object, .out = out };
 
 	fprintf(out,
 		"{\"version\": " SCHEMA_VERSION ", \"segments\": %" PRIu32
 		", \"bytes\": %" PRIu64 ", \"damaged_segments\": %" PRIu32
-		", \"damaged_samples\": %" PRIu64 ",\n \"sessions\": [",
+		", \"damaged_samples\": %" PRIu64 ",\n \"time\": {",
 		summary->segments, summary->bytes, summary->damaged_segments,
 		summary->damaged_samples);
+	op_time_record(&selection->coverage,
+		       &(struct op_record_sink){ write_members, out, false });
+	fputs("},\n \"sessions\": [", out);
 	op_for_each (path, &selection->sessions) {
 		fputs(path == selection->sessions.items ? "" : ", ", out);
 		write_string(out, *path);
 	}
+}
+
+static struct op_error *write_document(FILE *out,
+				       const struct op_document *document)
+{
+	const struct op_selection *selection = document->selection;
+	struct op_record_sink sink = { .write = write_object, .out = out };
+
+	write_opening(out, selection);
+	op_gap_records(&selection->coverage, next_array(&sink, "gaps"));
 	op_run_records(selection, next_array(&sink, "runs"));
 	op_event_records(&selection->profile, next_array(&sink, "events"));
-	op_unnamed_records(&selection->profile, unnamed,
+	op_unnamed_records(&selection->profile, document->unnamed,
 			   next_array(&sink, "unnamed"));
-	if (view->report)
-		write_view(&sink, view);
+	if (document->groups)
+		OP_TRY(write_groups(&sink, document));
+	else if (document->view.report)
+		write_view(next_array(&sink, "columns"), &document->view);
 	fputs("]}\n", out);
+	return NULL;
 }
+
+const struct op_output_format op_json_format = {
+	.name = "json",
+	.write = write_document,
+};

@@ -1,138 +1,81 @@
-#include <inttypes.h>
+/* The text format: which layout a document gets, and what stands above it. */
+#include "libop/format/op_cells.h"
+#include "libop/format/op_formats.h"
+#include "libop/query/op_coverage_notes.h"
 
-#include "libop/format/op_text_table.h"
-
-enum {
-	LABEL_WIDTH = 17
-};
-
-/* The whole of which a row, or a child of @parent, is a share. */
-static struct op_tally whole_of(const struct op_text_table *table,
-				const struct op_row *parent, size_t column)
+static struct op_error *write_notes(FILE *out,
+				    const struct op_coverage *coverage)
 {
-	return parent ? op_child_total(table->report, parent, column) :
-			table->report->columns.list.items[column].total;
-}
+	op_auto(texts) struct op_texts lines = {};
 
-static void repeat_line(const struct op_text_table *table, const char *indent,
-			const char *text)
-{
-	fputs(indent, table->line.out);
-	for (size_t i = 0; i < table->columns; i++)
-		fputs(text, table->line.out);
-	putc('\n', table->line.out);
-}
-
-static void write_image_titles(const struct op_text_table *table,
-			       const char *indent)
-{
-	FILE *out = table->line.out;
-
-	if (table->layout.no_header)
-		return;
-	fputs(indent, out);
-	op_for_each (column, &table->report->columns.list) {
-		char label[LABEL_WIDTH + 1];
-
-		op_column_label(table->report, column, label, sizeof(label));
-		fprintf(out, "%*s", (int)(LABEL_WIDTH - strlen(label)), "");
-		op_write_printable(out, label);
-		putc('|', out);
-	}
-	putc('\n', out);
-	repeat_line(table, indent, "  samples|      %|");
-	repeat_line(table, indent, "------------------");
-}
-
-static void write_image_row(const struct op_text_table *table,
-			    const struct op_row *parent,
-			    const struct op_tally *tallies, uint32_t image)
-{
-	FILE *out = table->line.out;
-	char text[OP_NUMBER_SIZE];
-
-	if (parent)
-		putc('\t', out);
-	for (size_t i = 0; i < table->columns; i++)
-		fprintf(out, "%9" PRIu64 " %s ", tallies[i].samples,
-			op_percent_text(op_percent(tallies[i],
-						   whole_of(table, parent, i)),
-					text));
-	op_write_printable(out, op_image_label(&table->report->labels, image));
-	putc('\n', out);
-}
-
-static void write_dependents(const struct op_text_table *table,
-			     const struct op_row *row)
-{
-	const struct op_report *report = table->report;
-	const struct op_child *first =
-		&report->children.items[row->first_child];
-
-	if (row->child_count == 1 && first->key.image == row->key.application)
-		return;
-	write_image_titles(table, "\t");
-	for (const struct op_child *child = first;
-	     child < first + row->child_count; child++)
-		if (op_child_is_shown(report, row, child))
-			write_image_row(table, row,
-					op_row_tallies(report, child),
-					child->key.image);
-}
-
-static void write_images(const struct op_text_table *table)
-{
-	write_image_titles(table, "");
-	op_for_each (row, &table->report->rows) {
-		write_image_row(table, NULL, op_row_tallies(table->report, row),
-				row->key.application);
-		write_dependents(table, row);
-	}
-}
-
-static void write_details(struct op_text_table *table, const struct op_row *row)
-{
-	const struct op_report *report = table->report;
-
-	memcpy(table->nested_totals, op_row_tallies(report, row),
-	       table->columns * sizeof(struct op_tally));
-	op_start_nested(table);
-	for (uint32_t i = 0; i < row->child_count; i++) {
-		const struct op_child *child =
-			&report->children.items[row->first_child + i];
-
-		table->line.padding = 2;
-		op_put_vma(table, op_report_vma(report, child->key.image,
-						child->key.address));
-		op_put_nested_counts(table, op_row_tallies(report, child));
-		op_put_source(table, child->tallies);
-		op_line_end(&table->line);
-	}
-}
-
-static void write_symbols(struct op_text_table *table)
-{
-	if (!table->layout.no_header)
-		op_put_titles(table);
-	op_for_each (row, &table->report->rows) {
-		op_put_vma(table, op_row_vma(table->report, row));
-		op_put_row_counts(table, row);
-		op_put_names(table, row, 0);
-		op_line_end(&table->line);
-		if (row->child_count)
-			write_details(table, row);
-	}
-}
-
-struct op_error *op_write_text(FILE *out, const struct op_report *report,
-			       struct op_text_layout layout)
-{
-	op_auto(text_table) struct op_text_table table = {};
-
-	OP_TRY(op_text_table_start(&table, out, report, layout));
-	if (report->options->level == OP_REPORT_IMAGES)
-		write_images(&table);
-	else
-		write_symbols(&table);
+	OP_TRY(op_coverage_notes(coverage, &lines));
+	op_for_each (line, &lines)
+		fprintf(out, "%s\n", *line);
 	return NULL;
 }
+
+static struct op_error *write_view(FILE *out, const struct op_view *view,
+				   struct op_text_layout layout)
+{
+	if (view->graph)
+		return op_write_call_graph(out, view->graph, layout);
+	if (view->tree)
+		return op_write_call_tree(out, view->tree, layout);
+	return op_write_text(out, view->report, layout);
+}
+
+struct sections {
+	FILE *out;
+	const struct op_groups *groups;
+	struct op_text_layout layout;
+};
+
+static struct op_error *write_section(void *context,
+				      const struct op_group *group,
+				      const struct op_view *view)
+{
+	const struct sections *sections = context;
+
+	op_write_group_heading(sections->out, sections->groups, group);
+	return write_view(sections->out, view, sections->layout);
+}
+
+static struct op_error *write_sections(FILE *out,
+				       const struct op_document *document)
+{
+	const struct op_report *whole = &document->groups->whole;
+	struct sections sections = { out, document->groups, document->layout };
+
+	/* A group may lack some of several columns, so each then names its own.
+	 */
+	sections.layout.titles_only = whole->columns.list.count == 1;
+	if (sections.layout.titles_only && !sections.layout.no_header)
+		op_write_header(out, whole);
+	return op_view_each_group(document->groups, &document->request,
+				  write_section, &sections);
+}
+
+static struct op_error *write_document(FILE *out,
+				       const struct op_document *document)
+{
+	const struct op_coverage *coverage = &document->selection->coverage;
+
+	if (coverage->timed && !document->layout.no_header)
+		OP_TRY(write_notes(out, coverage));
+	if (op_has_sections(document))
+		return write_sections(out, document);
+	if (document->groups)
+		op_write_groups(out, document->groups, document->layout);
+	else if (document->view.report)
+		return write_view(out, &document->view, document->layout);
+	else
+		op_write_text_stats(out, document->selection,
+				    document->unnamed);
+	return NULL;
+}
+
+const struct op_output_format op_text_format = {
+	.name = "text",
+	.traits = OP_FORMAT_ONE_AXIS | OP_FORMAT_TELLS_TIME,
+	.write = write_document,
+};

@@ -1,8 +1,9 @@
 /* OProfile's XML, in version 3.1 of its schema. */
 #include "libop/format/op_cells.h"
+#include "libop/format/op_formats.h"
 #include "libop/format/op_xml_document.h"
 
-static void op_drop_document(struct op_xml_document *document)
+static void op_drop_xml_document(struct op_xml_document *document)
 {
 	op_xml_plan_clear(&document->plan);
 	free(document->details);
@@ -14,7 +15,7 @@ static void write_flag(FILE *out, const char *name, bool flag)
 }
 
 static void write_profile_tag(const struct op_xml_document *document,
-			      const struct op_xml_header *header)
+			      const struct op_command *header)
 {
 	const struct op_profile *profile = document->report->profile;
 	const struct op_run *run =
@@ -22,8 +23,7 @@ static void write_profile_tag(const struct op_xml_document *document,
 	FILE *out = document->out;
 	uint64_t cpus = 0;
 
-	op_xml_put(document,
-		   "<?xml version=\"1.0\" ?>\n<profile schemaversion=\"3.1\"");
+	op_xml_put(document, "<profile schemaversion=\"3.1\"");
 	op_xml_name(out, "cputype", op_profile_text(profile, run->machine));
 	op_xml_name(out, "processor", op_profile_text(profile, run->cpu_model));
 	op_for_each (class, &document->plan.classes)
@@ -34,12 +34,16 @@ static void write_profile_tag(const struct op_xml_document *document,
 	op_xml_number(out, "mhz", run->cpu_mhz);
 	op_xml_text(out, "title", header->title);
 	op_xml_put(document, ">\n");
-	op_for_each (remark, &header->remarks)
+}
+
+static void write_remarks(FILE *out, const struct op_texts *remarks)
+{
+	op_for_each (remark, remarks)
 		op_xml_remark(out, *remark);
 }
 
 static void write_options(const struct op_xml_document *document,
-			  const struct op_xml_header *header)
+			  const struct op_command *header)
 {
 	const struct op_report_options *options = document->report->options;
 	FILE *out = document->out;
@@ -107,11 +111,12 @@ static void write_classes(const struct op_xml_document *document)
 	op_xml_put(document, "</classes>\n");
 }
 
-struct op_error *op_write_xml(FILE *out, const struct op_view *view,
-			      const struct op_xml_header *header)
+static struct op_error *write_profile(FILE *out, const struct op_view *view,
+				      const struct op_command *header,
+				      const struct op_texts *remarks)
 {
 	const struct op_report *report = view->report;
-	op_auto(document) struct op_xml_document document = {
+	op_auto(xml_document) struct op_xml_document document = {
 		.out = out,
 		.report = report,
 		.graph = view->graph,
@@ -124,6 +129,7 @@ struct op_error *op_write_xml(FILE *out, const struct op_view *view,
 	document.has_classes = document.plan.classes.count > 1 ||
 			       mask_of(&document, document.plan.classes.items);
 	write_profile_tag(&document, header);
+	write_remarks(out, remarks);
 	write_options(&document, header);
 	write_setup(&document);
 	if (document.has_classes)
@@ -133,3 +139,55 @@ struct op_error *op_write_xml(FILE *out, const struct op_view *view,
 	op_xml_put(&document, "</profile>\n");
 	return NULL;
 }
+
+struct sections {
+	FILE *out;
+	const struct op_document *document;
+};
+
+static struct op_error *write_section(void *context,
+				      const struct op_group *group,
+				      const struct op_view *view)
+{
+	const struct sections *sections = context;
+	const struct op_groups *groups = sections->document->groups;
+	FILE *out = sections->out;
+
+	fputs("<group", out);
+	for (size_t i = 0; i < groups->by.count; i++)
+		op_xml_text(out, groups->by.keys[i]->name,
+			    op_group_exact(groups, group, i));
+	fputs(">\n", out);
+	OP_TRY(write_profile(out, view, sections->document->command,
+			     &(struct op_texts){}));
+	fputs("</group>\n", out);
+	return NULL;
+}
+
+/* The schema knows no groups, so each gets a whole profile that obeys it. */
+static struct op_error *write_document(FILE *out,
+				       const struct op_document *document)
+{
+	fputs("<?xml version=\"1.0\" ?>\n", out);
+	if (!document->groups)
+		return write_profile(out, &document->view, document->command,
+				     &document->remarks);
+	fputs("<groups>\n", out);
+	write_remarks(out, &document->remarks);
+	OP_TRY(op_view_each_group(document->groups, &document->request,
+				  write_section,
+				  &(struct sections){ out, document }));
+	fputs("</groups>\n", out);
+	return NULL;
+}
+
+/* Eclipse takes any output on stderr for a failure, hence the remarks. */
+const struct op_output_format op_xml_format = {
+	.name = "xml",
+	.traits = OP_FORMAT_SYMBOLS | OP_FORMAT_FULL_PATHS |
+		  OP_FORMAT_OWN_ORDER | OP_FORMAT_REMARKS,
+	.refuses = (const char *const[]){ "--inverted", "--tree", "--stats",
+					  "--accumulated", "--global-percent",
+					  NULL },
+	.write = write_document,
+};

@@ -1,4 +1,4 @@
-/* op_xml_document.h: what the parts of op_write_xml() share. */
+/* op_xml_document.h: what the parts of the XML writer share. */
 #ifndef OP_XML_DOCUMENT_H
 #define OP_XML_DOCUMENT_H
 #include "libop/format/op_xml.h"

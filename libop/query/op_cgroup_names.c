@@ -93,7 +93,8 @@ struct op_container op_cgroup_container(const char *cgroup)
 {
 	struct op_container found = { "", { "", 0 } };
 
-	/* Without systemd's driver, containerd joins three names with colons. */
+	/* Without systemd's driver, containerd joins three names with colons.
+	 */
 	for (struct op_path_part name = { cgroup, 0 };
 	     next_name(&name, "/:");) {
 		const struct container_form *form = form_of(cgroup, name);
@@ -151,4 +152,11 @@ char *op_cgroup_readable(struct op_path_part part)
 	}
 	*to = 0;
 	return text;
+}
+
+char *op_container_label(struct op_container container)
+{
+	op_auto(free) char *name = op_cgroup_readable(container.id);
+
+	return name ? op_format("%s/%s", container.runtime, name) : NULL;
 }

@@ -24,5 +24,7 @@ struct op_path_part op_cgroup_unit(const char *cgroup);
  * digits, or NULL without memory. The caller frees it.
  */
 char *op_cgroup_readable(struct op_path_part part);
+/** Likewise, as in "docker/0123456789ab". */
+char *op_container_label(struct op_container container);
 struct op_path_part op_whole_path(const char *path);
 #endif

@@ -47,16 +47,6 @@ struct op_short_text op_dimensions_text(uint32_t dimensions)
 	return out;
 }
 
-/* To the second, or below a minute to the tenth. */
-static struct op_short_text rough(int64_t length)
-{
-	int64_t unit = length < OP_SECOND ? OP_MILLISECOND :
-		       length < OP_MINUTE ? OP_SECOND / 10 :
-					    OP_SECOND;
-
-	return op_duration_text(op_round_down(length + unit / 2, unit));
-}
-
 static struct op_short_text asked_text(struct op_period asked)
 {
 	bool from = asked.begin != INT64_MIN, to = asked.end != INT64_MAX;
@@ -79,10 +69,11 @@ static struct op_error *note_time(const struct op_coverage *coverage,
 	if (recorded == length)
 		return op_texts_add(lines, "Time: %s (%s)",
 				    op_period_text(coverage->covered).text,
-				    rough(length).text);
+				    op_rough_duration_text(length).text);
 	return op_texts_add(lines, "Time: %s (%s, of which %s recorded)",
 			    op_period_text(coverage->covered).text,
-			    rough(length).text, rough(recorded).text);
+			    op_rough_duration_text(length).text,
+			    op_rough_duration_text(recorded).text);
 }
 
 static struct op_error *note_changes(const struct op_coverage *coverage,
@@ -117,11 +108,13 @@ static struct op_error *note_rolled_up(const struct op_rolled_up *rolled,
 	if (!rolled->samples)
 		return NULL;
 	return op_texts_add(
-		lines, "Note: %" PRIu64 " samples of %s are rolled up without %s%s",
+		lines,
+		"Note: %" PRIu64 " samples of %s are rolled up without %s%s",
 		rolled->samples, op_period_text(rolled->period).text,
 		op_dimensions_text(rolled->dimensions).text,
-		rolled->left_out ? ", so they cannot be chosen and are left out" :
-				   "");
+		rolled->left_out ?
+			", so they cannot be chosen and are left out" :
+			"");
 }
 
 static bool is_told(const struct op_coverage *coverage,
@@ -151,14 +144,14 @@ static struct op_error *note_holes(const struct op_coverage *coverage,
 		}
 		OP_TRY(op_texts_add(lines, "Gap: %s (%s) not recorded: %s",
 				    op_period_text(hole->period).text,
-				    rough(length).text,
+				    op_rough_duration_text(length).text,
 				    op_absence_text(hole->cause)));
 	}
 	if (!earlier)
 		return NULL;
 	return op_texts_add(
 		lines, "Gap: %zu before those (%s); --format=json lists all",
-		earlier, rough(sum).text);
+		earlier, op_rough_duration_text(sum).text);
 }
 
 struct op_error *op_coverage_notes(const struct op_coverage *coverage,
@@ -222,11 +215,12 @@ struct op_error *op_coverage_explain_rolled(const struct op_coverage *coverage,
 	if (!rolled->left_out)
 		return NULL;
 	return op_error_hint(
-		op_error_new(
-			OP_ERROR_MISSING,
-			"%sthe samples of %s are rolled up without %s",
-			rolled->left_out < samples ? "no samples match, and " : "",
-			op_period_text(rolled->period).text,
-			op_dimensions_text(rolled->filtered).text),
+		op_error_new(OP_ERROR_MISSING,
+			     "%sthe samples of %s are rolled up without %s",
+			     rolled->left_out < samples ?
+				     "no samples match, and " :
+				     "",
+			     op_period_text(rolled->period).text,
+			     op_dimensions_text(rolled->filtered).text),
 		"only recent history keeps that; choose by comm: or cgroup: instead");
 }

@@ -1,14 +1,12 @@
 /* op_folded.h: samples by thread name and the names on their stacks. */
 #ifndef OP_FOLDED_H
 #define OP_FOLDED_H
-#include "libop/query/op_columns.h"
-#include "libop/query/op_labels.h"
+#include "libop/query/op_groups.h"
 
 /** Stacks that read alike are one, whatever their images. */
 struct op_folded_node {
 	struct {
-		uint32_t parent; /* a lower position; OP_NONE for a thread name
-				  */
+		uint32_t parent; /* a lower position, or OP_NONE */
 		op_string name; /* in names */
 	} key;
 	struct op_tally own;
@@ -28,5 +26,10 @@ struct op_folded {
  */
 struct op_error *op_fold(const struct op_profile *profile,
 			 struct op_label_style style, struct op_folded *folded);
+/** The same, under the labels of the profile's @groups, unless that is NULL. */
+struct op_error *op_fold_groups(const struct op_profile *profile,
+				const struct op_groups *groups,
+				struct op_label_style style,
+				struct op_folded *folded);
 void op_folded_clear(struct op_folded *folded);
 #endif

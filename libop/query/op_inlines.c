@@ -95,13 +95,32 @@ static struct op_error *expand_frame(struct expansion *expansion,
 	return op_vector_push(&expansion->starts, expansion->frames.count);
 }
 
-/* Add @stack and the frames inlined in it; *@ret is the innermost. */
+/* A rolled-up caller has its function's start in place of its call's address.
+ */
+static bool hides_its_call(const struct op_profile *profile, uint32_t position)
+{
+	const struct op_frame *frame = &profile->frames.items[position];
+
+	return profile->merged_away & OP_DIMENSION_CALL_SITES &&
+	       frame->key.function != OP_NONE &&
+	       frame->key.address ==
+		       profile->functions.items[frame->key.function].key.start;
+}
+
+/* Where an old stack went: as the one that was sampled, and as a caller. */
+struct moved {
+	uint32_t sampled, calling;
+};
+
+/* Add @stack and the frames inlined in it. */
 static struct op_error *add_stack(struct expansion *expansion,
-				  struct op_stack stack, uint32_t *ret)
+				  struct op_stack stack, struct moved *ret)
 {
 	typeof(expansion->profile->stacks) *stacks =
 		&expansion->profile->stacks;
 	const uint32_t *start = &expansion->starts.items[stack.key.frame];
+	uint32_t outer = stacks->count;
+	bool hidden = hides_its_call(expansion->profile, stack.key.frame);
 
 	OP_TRY(op_vector_push(stacks, stack));
 	for (uint32_t i = start[0]; i < start[1]; i++) {
@@ -109,7 +128,8 @@ static struct op_error *add_stack(struct expansion *expansion,
 		stack.key.frame = expansion->frames.items[i];
 		OP_TRY(op_vector_push(stacks, stack));
 	}
-	*ret = stacks->count - 1;
+	ret->sampled = stacks->count - 1;
+	ret->calling = hidden ? outer : ret->sampled;
 	return NULL;
 }
 
@@ -117,7 +137,7 @@ static struct op_error *rebuild_stacks(struct expansion *expansion)
 {
 	struct op_profile *profile = expansion->profile;
 	op_auto(profile) struct op_profile old = { .stacks = profile->stacks };
-	op_auto(free) uint32_t *moved =
+	op_auto(free) struct moved *moved =
 		calloc(old.stacks.count, sizeof(*moved));
 
 	memset(&profile->stacks, 0, sizeof(profile->stacks));
@@ -127,11 +147,11 @@ static struct op_error *rebuild_stacks(struct expansion *expansion)
 		struct op_stack stack = old.stacks.items[i];
 
 		if (stack.key.caller != OP_NONE)
-			stack.key.caller = moved[stack.key.caller];
+			stack.key.caller = moved[stack.key.caller].calling;
 		OP_TRY(add_stack(expansion, stack, &moved[i]));
 	}
 	op_for_each (count, &profile->counts)
-		count->key.stack = moved[count->key.stack];
+		count->key.stack = moved[count->key.stack].sampled;
 	op_table_reindex(&profile->counts);
 	return NULL;
 }

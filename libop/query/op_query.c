@@ -38,7 +38,7 @@ static struct op_error *read_sessions(struct op_query *query,
 
 	selection->merge = query->merge;
 	*coverage = (struct op_coverage){
-		.timed = query->history || query->spec.has_time ||
+		.timed = query->history || op_query_limits_time(query) ||
 			 query->slices,
 		.now = op_now(CLOCK_REALTIME),
 		.asked = { INT64_MIN, INT64_MAX },
@@ -48,6 +48,8 @@ static struct op_error *read_sessions(struct op_query *query,
 	OP_TRY(op_list_sessions(query, &selection->sessions));
 	if (query->spec.has_time || query->slices)
 		OP_TRY(resolve_time(query, selection));
+	if (query->period.begin || query->period.end)
+		coverage->asked = query->period;
 	return op_read_sessions(query, selection);
 }
 
@@ -57,7 +59,8 @@ struct op_error *op_query_run(struct op_query *query,
 	const struct op_coverage *coverage = &selection->coverage;
 
 	OP_TRY(read_sessions(query, 0, selection));
-	/* The oldest samples are nearly always the coarsest, and set the grain. */
+	/* The oldest samples are nearly always the coarsest, and set the grain.
+	 */
 	if (query->slices && selection->profile.counts.count &&
 	    coverage->resolution > coverage->slicing.grain) {
 		int64_t resolution = coverage->resolution;
@@ -117,7 +120,7 @@ struct op_error *op_query_require_samples(const struct op_query *query,
 {
 	if (selection->profile.counts.count)
 		return NULL;
-	if (query->spec.has_time && !selection->session_samples &&
+	if (op_query_limits_time(query) && !selection->session_samples &&
 	    selection->summary.held_samples)
 		return op_coverage_explain_empty(&selection->coverage);
 	OP_TRY(op_coverage_explain_rolled(&selection->coverage,

@@ -26,16 +26,22 @@ struct op_query {
 	uint32_t separation; /* of enum op_separation; replaces each run's */
 	/** Dimensions, of enum op_dimension, to keep besides the columns'. */
 	uint32_t keep;
+	struct op_period period; /* in place of time:, unless zeroed */
 	bool history; /* the sessions are the service's */
 	/**
-	 * Unless 0, each count's time becomes the begin of its slice. Slices are
-	 * a step long, or without one as long as makes up to so many.
+	 * Unless 0, each count's time becomes the begin of its slice. Slices
+	 * are a step long, or without one as long as makes up to so many.
 	 */
 	uint32_t slices;
 	int64_t step;
 	bool totals_only; /* where in the code the samples fell is not needed */
 	struct op_notifier notifier;
 };
+
+static inline bool op_query_limits_time(const struct op_query *query)
+{
+	return query->spec.has_time || query->period.begin || query->period.end;
+}
 
 /** A zeroed one is empty. */
 struct op_selection {

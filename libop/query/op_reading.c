@@ -62,7 +62,8 @@ static void count_samples(struct reading *reading,
 	if (!samples)
 		return;
 	reading->selection->session_samples += samples;
-	coverage->resolution = OP_MAX(coverage->resolution, segment->resolution);
+	coverage->resolution =
+		OP_MAX(coverage->resolution, segment->resolution);
 	if (!lacking)
 		return;
 	rolled->dimensions |= lacking;
@@ -87,9 +88,8 @@ static void slice_counts(struct reading *reading, struct op_profile *segment)
 			coverage, reading->query->slices, coverage->resolution);
 	op_for_each (count, &segment->counts) {
 		int64_t time = count->key.time;
-		typeof(*known) *slot =
-			&known[op_hash_key(&time, sizeof(time)) %
-			       OP_COUNT_OF(known)];
+		typeof(*known) *slot = &known[op_hash_key(&time, sizeof(time)) %
+					      OP_COUNT_OF(known)];
 
 		if (slot->time != time || !time)
 			*slot = (typeof(*slot)){
@@ -186,9 +186,9 @@ static struct op_error *add_tail(struct reading *reading,
 
 	if (!summary->being_written)
 		return add_gap(reading, &tail);
-	return op_vector_push(&reading->holes,
-			      (struct op_hole){ tail.period,
-						OP_ABSENT_UNWRITTEN });
+	return op_vector_push(
+		&reading->holes,
+		(struct op_hole){ tail.period, OP_ABSENT_UNWRITTEN });
 }
 
 static struct op_error *add_summary(const struct reading *reading,
@@ -224,12 +224,12 @@ static struct op_session_reader reader_for(struct reading *reading)
 	/* What a run separates is known only once its segment is read. */
 	bool known = query->override_separation;
 	uint32_t filtered = op_filter_dimensions(&query->spec);
-	uint32_t surely =
-		filtered | kept_dimensions(query, known ? query->separation : 0);
+	uint32_t surely = filtered |
+			  kept_dimensions(query, known ? query->separation : 0);
 	uint32_t perhaps = known ? 0 : kept_dimensions(query, UINT32_MAX);
 
 	return (struct op_session_reader){
-		.period = query->spec.has_time ?
+		.period = op_query_limits_time(query) ?
 				  reading->selection->coverage.asked :
 				  (struct op_period){},
 		.unwanted = ALL_DIMENSIONS & ~surely & ~perhaps,
@@ -279,7 +279,7 @@ static struct op_error *settle_coverage(const struct op_query *query,
 	struct op_coverage *coverage = &selection->coverage;
 	struct op_period wanted = coverage->asked;
 
-	if (query->spec.has_time)
+	if (op_query_limits_time(query))
 		op_period_join(&wanted, selection->summary.widened);
 	coverage->held = selection->summary.held;
 	coverage->covered =

@@ -122,8 +122,10 @@ static struct op_error *sum_counts(struct op_report *report)
 		report->last_rows[i] = OP_NONE;
 	/* Most functions have one row: make room once, and rehash nothing. */
 	if (report->options->level != OP_REPORT_IMAGES) {
-		OP_TRY(op_vector_reserve(&report->rows, places));
-		if (!op_index_reserve(&report->rows.index, places))
+		size_t rows = OP_MIN(places, profile->counts.count);
+
+		OP_TRY(op_vector_reserve(&report->rows, rows));
+		if (!op_index_reserve(&report->rows.index, rows))
 			return op_error_nomem();
 	}
 	op_for_each (count, &profile->counts)

@@ -43,7 +43,8 @@ static bool matches_path(const char *glob, const char *path)
 static struct op_error *allows_path(const struct op_texts *globs,
 				    const char *cgroup, bool *ret)
 {
-	op_auto(free) char *readable = op_cgroup_readable(op_whole_path(cgroup));
+	op_auto(free) char *readable =
+		op_cgroup_readable(op_whole_path(cgroup));
 
 	if (!readable)
 		return op_error_nomem();
@@ -59,17 +60,17 @@ static struct op_error *allows_container(const struct op_texts *globs,
 {
 	struct op_container container = op_cgroup_container(cgroup);
 	op_auto(free) char *name = op_cgroup_readable(container.id);
-	op_auto(free) char *label =
-		op_format("%s/%s", container.runtime, name ?: "");
-	op_auto(free) char *id = strndup(container.id.text, container.id.length);
+	op_auto(free) char *label = op_container_label(container);
+	op_auto(free) char *id =
+		strndup(container.id.text, container.id.length);
 
 	if (!name || !label || !id)
 		return op_error_nomem();
 	*ret = false;
 	op_for_each (glob, globs)
-		*ret |= *id && (matches(*glob, name, 0) ||
-				matches(*glob, label, 0) ||
-				matches(*glob, id, 0));
+		*ret |= *id &&
+			(matches(*glob, name, 0) || matches(*glob, label, 0) ||
+			 matches(*glob, id, 0));
 	return NULL;
 }
 

@@ -1,0 +1,222 @@
+#include "libop/query/op_group_keys.h"
+
+#include <inttypes.h>
+
+#include "libop/query/op_cgroup_names.h"
+#include "libop/query/op_health.h"
+
+#define UNKNOWN "[unknown]"
+
+enum {
+	SLICES = 60
+};
+
+static const struct op_task *task_of(const struct op_profile *profile,
+				     const struct op_count *count)
+{
+	return &profile->tasks.items[count->key.task];
+}
+
+static int64_t comm_of(const struct op_profile *profile,
+		       const struct op_count *count)
+{
+	return task_of(profile, count)->key.comm;
+}
+
+static int64_t cgroup_of(const struct op_profile *profile,
+			 const struct op_count *count)
+{
+	return task_of(profile, count)->key.cgroup;
+}
+
+static int64_t tgid_of(const struct op_profile *profile,
+		       const struct op_count *count)
+{
+	return task_of(profile, count)->key.tgid;
+}
+
+static int64_t cpu_of(const struct op_profile *profile,
+		      const struct op_count *count)
+{
+	(void)profile;
+	return count->key.cpu;
+}
+
+static int64_t time_of(const struct op_profile *profile,
+		       const struct op_count *count)
+{
+	(void)profile;
+	return count->key.time;
+}
+
+static struct op_key_value no_value(const char *label)
+{
+	return (struct op_key_value){ strdup(""), strdup(label) };
+}
+
+static struct op_key_value describe_comm(const struct op_profile *profile,
+					 int64_t number)
+{
+	const char *comm = op_profile_text(profile, number);
+
+	return (struct op_key_value){ strdup(comm),
+				      strdup(*comm ? comm : UNKNOWN) };
+}
+
+static struct op_key_value describe_part(struct op_path_part part,
+					 const char *lack)
+{
+	if (!part.length)
+		return no_value(lack);
+	return (struct op_key_value){ strndup(part.text, part.length),
+				      op_cgroup_readable(part) };
+}
+
+static struct op_key_value describe_cgroup(const struct op_profile *profile,
+					   int64_t number)
+{
+	return describe_part(op_whole_path(op_profile_text(profile, number)),
+			     UNKNOWN);
+}
+
+static struct op_key_value describe_unit(const struct op_profile *profile,
+					 int64_t number)
+{
+	return describe_part(op_cgroup_unit(op_profile_text(profile, number)),
+			     number ? "[no unit]" : UNKNOWN);
+}
+
+static struct op_key_value describe_container(const struct op_profile *profile,
+					      int64_t number)
+{
+	struct op_container container =
+		op_cgroup_container(op_profile_text(profile, number));
+
+	if (!container.id.length)
+		return no_value(number ? "[no container]" : UNKNOWN);
+	return (struct op_key_value){ op_format("%s/%.*s", container.runtime,
+						container.id.length,
+						container.id.text),
+				      op_container_label(container) };
+}
+
+static struct op_key_value describe_id(const char *name, int64_t number)
+{
+	if (number == OP_NONE)
+		return no_value("[rolled up]");
+	return (struct op_key_value){ op_format("%" PRId64, number),
+				      op_format("%s:%" PRId64, name, number) };
+}
+
+static struct op_key_value describe_tgid(const struct op_profile *profile,
+					 int64_t number)
+{
+	(void)profile;
+	return describe_id("tgid", number);
+}
+
+static struct op_key_value describe_cpu(const struct op_profile *profile,
+					int64_t number)
+{
+	(void)profile;
+	return describe_id("cpu", number);
+}
+
+static struct op_key_value describe_time(const struct op_profile *profile,
+					 int64_t number)
+{
+	char text[OP_TIME_TEXT_SIZE];
+
+	(void)profile;
+	return (struct op_key_value){ strdup(op_time_text(number, text)),
+				      strdup(op_instant_text(number).text) };
+}
+
+static struct op_error *prepare_time(const char *step, struct op_query *query)
+{
+	query->slices = SLICES;
+	if (!step)
+		return NULL;
+	OP_TRY(op_parse_duration(step, &query->step));
+	return query->step ? NULL :
+			     op_error_new(OP_ERROR_USAGE,
+					  "a step must be more than 0");
+}
+
+static const struct op_group_key keys[] = {
+	{ "comm", "by_comm", OP_DIMENSION_COMM, false, comm_of, describe_comm,
+	  NULL },
+	{ "tgid", "by_tgid", OP_DIMENSION_TGID, false, tgid_of, describe_tgid,
+	  NULL },
+	{ "cgroup", "by_cgroup", OP_DIMENSION_CGROUP, false, cgroup_of,
+	  describe_cgroup, NULL },
+	{ "unit", "by_unit", OP_DIMENSION_CGROUP, false, cgroup_of,
+	  describe_unit, NULL },
+	{ "container", "by_container", OP_DIMENSION_CGROUP, false, cgroup_of,
+	  describe_container, NULL },
+	{ "cpu", "by_cpu", OP_DIMENSION_CPU, true, cpu_of, describe_cpu, NULL },
+	{ "time", "by_time", OP_DIMENSION_TIME, true, time_of, describe_time,
+	  prepare_time },
+};
+
+static struct op_error *find_key(const char *name,
+				 const struct op_group_key **ret)
+{
+	char known[256] = "";
+
+	for (size_t i = 0, used = 0; i < OP_COUNT_OF(keys); i++) {
+		if (!strcasecmp(keys[i].name, name)) {
+			*ret = &keys[i];
+			return NULL;
+		}
+		used += snprintf(known + used, sizeof(known) - used, "%s%s",
+				 i ? ", " : "", keys[i].name);
+	}
+	return op_error_hint(
+		op_error_new(OP_ERROR_USAGE, "unknown key \"%s\"", name),
+		"choose from %s", known);
+}
+
+static struct op_error *add_key(char *word, struct op_query *query,
+				struct op_grouping *grouping)
+{
+	const char *name = strsep(&word, ":");
+	const struct op_group_key *key = keys;
+
+	OP_TRY(find_key(name + strspn(name, " "), &key));
+	for (size_t i = 0; i < grouping->count; i++)
+		if (grouping->keys[i] == key)
+			return op_error_new(OP_ERROR_USAGE, "%s is given twice",
+					    key->name);
+	if (word && !key->prepare)
+		return op_error_hint(
+			op_error_new(OP_ERROR_USAGE,
+				     "%s takes nothing after a colon", name),
+			"to choose samples, give %s:%s as a word of its own",
+			name, word);
+	grouping->keys[grouping->count++] = key;
+	query->keep |= key->dimension;
+	return key->prepare ? key->prepare(word, query) : NULL;
+}
+
+struct op_error *op_grouping_parse(const char *list, struct op_query *query,
+				   struct op_grouping *grouping)
+{
+	op_auto(texts) struct op_texts words = {};
+
+	OP_TRY(op_texts_split(&words, list));
+	if (!words.count || words.count > OP_MOST_KEYS)
+		return op_error_new(OP_ERROR_USAGE, "give from 1 to %d keys",
+				    OP_MOST_KEYS);
+	op_for_each (word, &words)
+		OP_TRY(add_key(*word, query, grouping));
+	return NULL;
+}
+
+int op_grouping_find(const struct op_grouping *grouping, uint32_t dimension)
+{
+	for (size_t i = 0; i < grouping->count; i++)
+		if (grouping->keys[i]->dimension == dimension)
+			return (int)i;
+	return -1;
+}

@@ -1,0 +1,102 @@
+#include "pp/opreport_given.h"
+
+struct opreport_given opreport_given;
+
+const struct poptOption opreport_table[] = {
+	{ "symbols", 'l', POPT_ARG_NONE, &opreport_given.symbols, 0,
+	  "show a row per function, not per binary", NULL },
+	{ "details", 'd', POPT_ARG_NONE, &opreport_given.details, 0,
+	  "also show each sampled address; implies -l -w", NULL },
+	{ "debug-info", 'g', POPT_ARG_NONE, &opreport_given.debug_info, 0,
+	  "show source files and lines", NULL },
+	{ "inline", 0, POPT_ARG_NONE, &opreport_given.inlines, 0,
+	  "credit inlined functions, not those that hold them; implies -l",
+	  NULL },
+	{ "callgraph", 'c', POPT_ARG_NONE, &opreport_given.callgraph, 0,
+	  "show each function's callers and callees", NULL },
+	{ "tree", 0, POPT_ARG_NONE, &opreport_given.tree, 0,
+	  "show the tree of calls, from the outermost function down", NULL },
+	{ "inverted", 0, POPT_ARG_NONE, &opreport_given.inverted, 0,
+	  "start the tree at the sampled functions; implies --tree", NULL },
+	{ "focus", 0, POPT_ARG_ARGV, &opreport_given.focus, 0,
+	  "count only stacks with such a function; may repeat", "GLOB" },
+	{ "ignore", 0, POPT_ARG_ARGV, &opreport_given.ignore, 0,
+	  "leave out stacks with such a function; may repeat", "GLOB" },
+	{ "by", 0, POPT_ARG_STRING, &opreport_given.by, 0,
+	  "group by comm, tgid, cgroup, unit, container, cpu or time[:STEP]",
+	  "KEYS" },
+	{ "stats", 0, POPT_ARG_NONE, &opreport_given.stats, 0,
+	  "account for every sample, and explain every missing name", NULL },
+	{ "show-address", 'w', POPT_ARG_NONE, &opreport_given.show_address, 0,
+	  "show each function's address", NULL },
+	{ "accumulated", 'a', POPT_ARG_NONE, &opreport_given.accumulated, 0,
+	  "show running totals", NULL },
+	{ "sort", 's', POPT_ARG_STRING, &opreport_given.sort, 0,
+	  "sample, image, app-name, symbol, debug or vma", "KEYS" },
+	{ "reverse-sort", 'r', POPT_ARG_NONE, &opreport_given.reverse, 0,
+	  "reverse the order", NULL },
+	{ "global-percent", '%', POPT_ARG_NONE, &opreport_given.global_percent,
+	  0, "show nested rows as shares of all samples", NULL },
+	{ "long-filenames", 'f', POPT_ARG_NONE, &opreport_given.long_filenames,
+	  0, "show full paths", NULL },
+	{ "no-header", 'n', POPT_ARG_NONE, &opreport_given.no_header, 0,
+	  "leave out the header and the column titles", NULL },
+	{ "format", 0, POPT_ARG_STRING, &opreport_given.format, 0,
+	  "text (default), xml, json, csv or folded", "FORMAT" },
+	{ "xml", 'X', POPT_ARG_NONE, &opreport_given.xml, 0,
+	  "the same as --format=xml; implies -l -f", NULL },
+	{ "output-file", 'o', POPT_ARG_STRING, &opreport_given.output_file, 0,
+	  "write the report to this file", "FILE" },
+	{ NULL, 0, POPT_ARG_INCLUDE_TABLE, pp_function_options, 0,
+	  "Choosing functions:", NULL },
+	{ NULL, 0, POPT_ARG_INCLUDE_TABLE, pp_common_options, 0,
+	  "Common options:", NULL },
+	POPT_AUTOHELP POPT_TABLEEND
+};
+
+static const char *const conflicts[][2] = {
+	{ "--callgraph", "--details" },	   { "--inverted", "--callgraph" },
+	{ "--inverted", "--details" },	   { "--inverted", "--show-address" },
+	{ "--inverted", "--accumulated" }, { "--tree", "--callgraph" },
+	{ "--tree", "--details" },	   { "--tree", "--show-address" },
+	{ "--tree", "--accumulated" },	   { "--stats", "--by" },
+};
+
+/* @name, with its two dashes, is that of an option in the table. */
+static bool is_given(const char *name)
+{
+	for (const struct poptOption *option = opreport_table; option->longName;
+	     option++)
+		if (!strcmp(option->longName, name + 2))
+			return option->argInfo == POPT_ARG_NONE ?
+				       *(int *)option->arg != 0 :
+				       *(void **)option->arg != NULL;
+	return false;
+}
+
+static struct op_error *check_format(const struct op_output_format *format)
+{
+	bool is_xml = !strcmp(format->name, "xml");
+
+	if (opreport_given.xml && !is_xml)
+		return op_error_new(
+			OP_ERROR_USAGE,
+			"--xml cannot be used with another --format");
+	for (const char *const *name = format->refuses; name && *name; name++)
+		if (is_given(*name))
+			return op_error_new(
+				OP_ERROR_USAGE, "--%s%s cannot be used with %s",
+				is_xml ? "" : "format=", format->name, *name);
+	return NULL;
+}
+
+struct op_error *opreport_check_conflicts(const struct op_output_format *format)
+{
+	OP_TRY(check_format(format));
+	for (size_t i = 0; i < OP_COUNT_OF(conflicts); i++)
+		if (is_given(conflicts[i][0]) && is_given(conflicts[i][1]))
+			return op_error_new(OP_ERROR_USAGE,
+					    "%s cannot be used with %s",
+					    conflicts[i][0], conflicts[i][1]);
+	return NULL;
+}

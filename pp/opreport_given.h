@@ -1,0 +1,20 @@
+/* opreport_given.h: opreport's options as they were typed, and which clash. */
+#ifndef OPREPORT_GIVEN_H
+#define OPREPORT_GIVEN_H
+#include "libop/format/op_formats.h"
+#include "pp/pp_functions.h"
+
+extern struct opreport_given {
+	int symbols, details, show_address, accumulated, reverse;
+	int global_percent, long_filenames, no_header, stats;
+	int debug_info, inlines, xml, callgraph, tree, inverted;
+	char **focus, **ignore;
+	char *by, *sort, *output_file, *format;
+} opreport_given;
+
+extern const struct poptOption opreport_table[];
+
+/** Fails with OP_ERROR_USAGE if two options, or one and @format, clash. */
+struct op_error *
+opreport_check_conflicts(const struct op_output_format *format);
+#endif
