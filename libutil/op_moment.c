@@ -223,7 +223,8 @@ static struct op_error *not_a_time(const char *text)
 
 	if (!text[strspn(text, DIGITS)])
 		return op_error_hint(
-			err, "a number counts seconds since the epoch, not milliseconds");
+			err,
+			"a number counts seconds since the epoch, not milliseconds");
 	if (!op_failed(op_parse_duration(text, &duration)))
 		return op_error_hint(
 			err, "write -%s for so long ago, or +%s from the start",

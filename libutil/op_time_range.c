@@ -123,9 +123,9 @@ static struct point find_begin(const struct op_time_range *range,
 		return locate(&range->from, frame, INT64_MIN);
 	if (end != OP_MOMENT_OPEN && end != OP_MOMENT_CLOCK &&
 	    end != OP_MOMENT_LATER)
-		limit = OP_MIN(
-			limit,
-			locate(&range->to, frame, INT64_MIN).instant - 1);
+		limit = OP_MIN(limit,
+			       locate(&range->to, frame, INT64_MIN).instant -
+				       1);
 	return find_clock(&range->from, limit, false);
 }
 

@@ -38,9 +38,10 @@ static struct op_error *run(int argc, const char **argv)
 	if (options.source.done)
 		return NULL;
 	OP_TRY(opreport_find(&options, &findings));
-	return options.output_file ?
+	OP_TRY(options.output_file ?
 		       write_file(&options, &findings.document) :
-		       write_document(stdout, &options, &findings.document);
+		       write_document(stdout, &options, &findings.document));
+	return opreport_conclude(&options, &findings);
 }
 
 int main(int argc, const char **argv)

@@ -165,3 +165,14 @@ struct op_error *opreport_find(struct opreport_options *options,
 		       find_stats(options, findings) :
 		       find_report(options, findings);
 }
+
+struct op_error *opreport_conclude(const struct opreport_options *options,
+				   struct opreport_findings *findings)
+{
+	const struct op_notifier remarks = remarks_of(options, findings);
+
+	if (!op_has_sections(&findings->document))
+		return NULL;
+	return op_source_lines_explain(&findings->lines,
+				       OP_PERCENT_THAT_MATTERS, &remarks);
+}

@@ -16,6 +16,9 @@ struct opreport_findings {
  */
 struct op_error *opreport_find(struct opreport_options *options,
 			       struct opreport_findings *findings);
+/** Once they are written, tell what only the reports of groups found out. */
+struct op_error *opreport_conclude(const struct opreport_options *options,
+				   struct opreport_findings *findings);
 void opreport_findings_clear(struct opreport_findings *findings);
 #define op_drop_findings opreport_findings_clear
 #endif

@@ -1,6 +1,6 @@
 #include "pp/opreport_options.h"
 
-#include "pp/opreport_given->h"
+#include "pp/opreport_given.h"
 
 enum {
 	SECTIONS = 12 /* slices of time, if each gets a report of its own */

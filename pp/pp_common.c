@@ -159,8 +159,9 @@ static struct op_error *choose_session_dir(struct pp_source *source)
 		return op_error_new(OP_ERROR_USAGE,
 				    "--history cannot be used with archive:");
 	source->query.history = given.history;
-	source->query.session_dir =
-		given.session_dir ?: given.history ? OP_HISTORY_DIR : NULL;
+	source->query.session_dir = given.session_dir	  ?:
+					    given.history ? OP_HISTORY_DIR :
+							    NULL;
 	if (source->query.session_dir || source->query.spec.archive)
 		return NULL;
 	source->default_dir = realpath(OP_LOCAL_SESSION_DIR "/", NULL) ?:

@@ -90,9 +90,9 @@ bool op_coverage_is_widened(const struct op_coverage *coverage)
 
 static int64_t round_step(int64_t length, uint32_t slices)
 {
-	static const int32_t seconds[] = { 1,	 2,    5,     10,    15,
-					   30,	 60,   120,   300,   600,
-					   900,	 1800, 3600,  7200,  10800,
+	static const int32_t seconds[] = { 1,	  2,	 5,    10,   15,
+					   30,	  60,	 120,  300,  600,
+					   900,	  1800,	 3600, 7200, 10800,
 					   21600, 43200, 86400 };
 
 	for (size_t i = 0; i < OP_COUNT_OF(seconds); i++)

@@ -24,7 +24,10 @@ uint32_t op_filter_dimensions(const struct op_spec *spec)
 	       (spec->numbers[OP_TAG_TGID].count ? OP_DIMENSION_TGID : 0) |
 	       (spec->numbers[OP_TAG_TID].count ? OP_DIMENSION_TID : 0) |
 	       (spec->texts[OP_TAG_COMM].count ? OP_DIMENSION_COMM : 0) |
-	       (spec->texts[OP_TAG_CGROUP].count || spec->texts[OP_TAG_CONTAINER].count ? OP_DIMENSION_CGROUP : 0);
+	       (spec->texts[OP_TAG_CGROUP].count ||
+				spec->texts[OP_TAG_CONTAINER].count ?
+			OP_DIMENSION_CGROUP :
+			0);
 }
 
 static bool allows_number(const struct op_values *values, uint64_t number)
@@ -70,7 +73,8 @@ static struct op_error *judge_tasks(const struct op_spec *spec,
 {
 	op_auto(free) struct {
 		bool judged, allowed;
-	} *cgroups = calloc(segment->strings.starts.count + 1, sizeof(*cgroups));
+	} *cgroups =
+		calloc(segment->strings.starts.count + 1, sizeof(*cgroups));
 
 	if (!cgroups)
 		return op_error_nomem();

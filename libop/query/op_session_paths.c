@@ -32,7 +32,7 @@ static struct op_error *add_session(const struct op_query *query,
 }
 
 struct op_error *op_list_sessions(const struct op_query *query,
-				      struct op_texts *paths)
+				  struct op_texts *paths)
 {
 	const struct op_texts *names = &query->spec.texts[OP_TAG_SESSION];
 
@@ -62,21 +62,24 @@ static struct op_error *explain_denial(struct op_error *err)
 	if (group && user && is_member(group, user->pw_name) &&
 	    !group_member(group->gr_gid))
 		return op_error_hint(
-			err, "you joined the group " READERS
-			     " after logging in: log in again, or run newgrp " READERS);
-	return op_error_hint(err,
-			     "only root and the group " READERS
-			     " may read the history: use sudo, or run sudo usermod -aG " READERS
-			     " %s and log in again",
-			     user ? user->pw_name : "USER");
+			err,
+			"you joined the group " READERS
+			" after logging in: log in again, or run newgrp " READERS);
+	return op_error_hint(
+		err,
+		"only root and the group " READERS
+		" may read the history: use sudo, or run sudo usermod -aG " READERS
+		" %s and log in again",
+		user ? user->pw_name : "USER");
 }
 
 static struct op_error *explain_no_history(const char *session_dir)
 {
 	return op_error_hint(
-		op_error_new(OP_ERROR_MISSING,
-			     "there is no history in %s, as the service has not run",
-			     session_dir),
+		op_error_new(
+			OP_ERROR_MISSING,
+			"there is no history in %s, as the service has not run",
+			session_dir),
 		"start it with sudo systemctl enable --now oprofiled");
 }
 

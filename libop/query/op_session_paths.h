@@ -1,4 +1,5 @@
-/* op_session_paths.h: which sessions a query means, and why one is not there. */
+/* op_session_paths.h: which sessions a query means, and why one is not there.
+ */
 #ifndef OP_SESSION_PATHS_H
 #define OP_SESSION_PATHS_H
 #include "libop/query/op_query.h"

@@ -24,12 +24,13 @@ static op_string text(struct op_profile *profile, const char *string)
 static uint32_t add_event(struct op_profile *profile,
 			  const struct made_samples *made)
 {
+	bool is_clock = made->event && !strcmp(made->event, "cpu-clock");
 	struct op_event_info event = {
 		.key = { .period = MADE_PERIOD,
 			 .name = text(profile,
 				      made->event ?: "CPU_CLK_UNHALTED"),
 			 .unit_mask = made->unit_mask,
-			 .flags = OP_EVENT_KERNEL | OP_EVENT_USER },
+			 .flags = OP_EVENT_KERNEL | OP_EVENT_USER | (is_clock ? OP_EVENT_CLOCK : 0) },
 		.description = text(profile, "Clock cycles"),
 	};
 
@@ -108,7 +109,7 @@ static void add_samples(struct op_profile *profile,
 		.cgroup = text(profile, made->cgroup),
 	} };
 	struct op_count count = {
-		.key = { .event = add_event(profile, made),
+		.key = { .time = made->time * OP_SECOND, .event = add_event(profile, made),
 			 .task = add(&profile->tasks, task),
 			 .cpu = made->cpu,
 			 .stack = made->calls ? add_calls(profile, made) :
@@ -124,8 +125,7 @@ static void add_samples(struct op_profile *profile,
 
 void made_segment(struct made_run made, const struct made_samples *samples)
 {
-	op_auto(profile) struct op_profile profile = { .resolution =
-							       OP_SECOND };
+	op_auto(profile) struct op_profile profile = { .resolution = (made.resolution ?: 1) * OP_SECOND, .merged_away = made.merged_away };
 	op_auto(session_dir) struct op_session_dir *dir = NULL;
 	op_auto(session_writer) struct op_session_writer *writer = NULL;
 	struct op_run run = {
@@ -135,7 +135,9 @@ void made_segment(struct made_run made, const struct made_samples *samples)
 		.target = text(&profile, "mill"),
 		.separation = made.separation,
 		.finished = !made.unfinished,
-		.end = 90 * OP_SECOND,
+		.begin = made.begin * OP_SECOND,
+		.end = (made.end ?: 90) * OP_SECOND,
+		.monotonic_begin = made.begin * OP_SECOND,
 	};
 	struct op_account account = { .key = { add(&profile.runs, run),
 					       add_event(&profile, samples) } };

@@ -27,6 +27,7 @@ struct made_samples {
 	const char *application; /* a file without an id; default: the image */
 	uint32_t tgid, tid, cpu;
 	const char *comm, *cgroup;
+	int64_t time; /* in seconds since the epoch */
 	const char *event;
 	uint32_t unit_mask;
 	/*
@@ -40,6 +41,9 @@ struct made_run {
 	uint8_t id;
 	uint32_t separation;
 	bool unfinished;
+	/* In seconds. By default from 0 to 90, by the second. */
+	int64_t begin, end, resolution;
+	uint32_t merged_away;
 	uint64_t counters[OP_COUNTERS]; /* of its first event */
 };
 
