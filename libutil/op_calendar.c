@@ -29,8 +29,17 @@ int op_wall_instants(int64_t wall, int64_t ret[2])
 	return shows_early + shows_late;
 }
 
+static bool fits_calendar(int64_t step)
+{
+	return step % OP_HOUR ? !(OP_HOUR % step) :
+				!(OP_DAY % step) || !(step % OP_DAY);
+}
+
 static int64_t slice_offset(struct op_slicing slicing, int64_t instant)
 {
+	/* Odd steps go by UTC, as a change of the clock would cut one short. */
+	if (!fits_calendar(slicing.step))
+		return 0;
 	/* The epoch was a Thursday. */
 	int64_t to_monday = slicing.step % (7 * OP_DAY) ? 0 : 3 * OP_DAY;
 

@@ -181,9 +181,8 @@ TEST(slices_follow_the_local_calendar)
 
 TEST(slices_tile_time_and_printed_times_read_back)
 {
-	static const int64_t steps[] = {
-		1, 7, 420, 3600, 5400, 7200, 21600, DAY
-	};
+	static const int64_t steps[] = { 1,    7,     420,   3600,  5400,
+					 7200, 10800, 18000, 21600, DAY };
 	uint64_t seed = 6;
 
 	set_clock(BERLIN, JAN_2);
