@@ -43,14 +43,14 @@ static int64_t slice_offset(struct op_slicing slicing, int64_t instant)
 	/* The epoch was a Thursday. */
 	int64_t to_monday = slicing.step % (7 * OP_DAY) ? 0 : 3 * OP_DAY;
 
-	return op_round_down(op_zone_offset(instant) + to_monday,
+	return op_time_floor(op_zone_offset(instant) + to_monday,
 			     slicing.grain);
 }
 
 int64_t op_slice_begin(struct op_slicing slicing, int64_t instant)
 {
 	int64_t offset = slice_offset(slicing, instant);
-	int64_t wall = op_round_down(instant + offset, slicing.step);
+	int64_t wall = op_time_floor(instant + offset, slicing.step);
 
 	if (slicing.step <= OP_HOUR)
 		return wall - offset;

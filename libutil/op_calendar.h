@@ -8,7 +8,7 @@
 #include "libutil/op_units.h"
 
 /** The multiple of @step at or before @time, which may be negative. */
-static inline int64_t op_round_down(int64_t time, int64_t step)
+static inline int64_t op_time_floor(int64_t time, int64_t step)
 {
 	return time - (time % step + step) % step;
 }

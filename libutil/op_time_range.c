@@ -53,7 +53,7 @@ static int64_t midnight_of(const struct op_moment *moment, int64_t instant)
 	int64_t zone =
 		moment->has_zone ? moment->zone : op_zone_offset(instant);
 
-	return op_round_down(instant + zone, OP_DAY);
+	return op_time_floor(instant + zone, OP_DAY);
 }
 
 /* The last time up to @limit that the clock shows @moment, or the next one. */
@@ -88,7 +88,7 @@ static struct point locate(const struct op_moment *moment,
 		find_wall(moment, base + moment->time, points);
 		return points[points[0].instant <= after];
 	case OP_MOMENT_FROM_NOW:
-		base = op_round_down(frame->now, OP_SECOND);
+		base = op_time_floor(frame->now, OP_SECOND);
 		break;
 	case OP_MOMENT_FROM_START:
 	case OP_MOMENT_LATER:

@@ -6,7 +6,7 @@ void op_coverage_clear(struct op_coverage *coverage)
 	*coverage = (struct op_coverage){};
 }
 
-void op_period_join(struct op_period *period, struct op_period more)
+void op_period_extend(struct op_period *period, struct op_period more)
 {
 	if (!period->begin && !period->end)
 		*period = more;
@@ -110,6 +110,6 @@ struct op_slicing op_coverage_slicing(const struct op_coverage *coverage,
 
 	resolution = resolution > 0 ? OP_MIN(resolution, OP_DAY) : OP_SECOND;
 	return (struct op_slicing){
-		op_round_down(step + resolution - 1, resolution), resolution
+		op_time_floor(step + resolution - 1, resolution), resolution
 	};
 }

@@ -60,7 +60,7 @@ static inline int64_t op_period_length(struct op_period period)
 }
 
 /** Widen *@period to take in @more. A zeroed one is nothing. */
-void op_period_join(struct op_period *period, struct op_period more);
+void op_period_extend(struct op_period *period, struct op_period more);
 
 static inline struct op_short_text op_period_text(struct op_period period)
 {

@@ -17,7 +17,7 @@ static struct op_error *resolve_time(const struct op_query *query,
 
 		OP_TRY(op_explain_session(query,
 					  op_session_size(*path, &size)));
-		op_period_join(&coverage->held, size.held);
+		op_period_extend(&coverage->held, size.held);
 	}
 	const struct op_time_frame frame = { coverage->now,
 					     coverage->held.begin,

@@ -71,8 +71,8 @@ static void count_samples(struct reading *reading,
 	rolled->samples += samples;
 	rolled->left_out += lacking & filtered ? samples : 0;
 	op_for_each (run, &segment->runs)
-		op_period_join(&rolled->period,
-			       (struct op_period){ run->begin, run->end });
+		op_period_extend(&rolled->period,
+				 (struct op_period){ run->begin, run->end });
 }
 
 /* Before merging, so that memory goes by slices and not by seconds. */
@@ -204,9 +204,9 @@ static struct op_error *add_summary(const struct reading *reading,
 	sum->held_samples += summary->held_samples;
 	sum->resolution = OP_MAX(sum->resolution, summary->resolution);
 	sum->merged_away |= summary->merged_away;
-	op_period_join(&sum->held, summary->held);
-	op_period_join(&sum->widened, summary->widened);
-	op_period_join(&sum->accounted, summary->accounted);
+	op_period_extend(&sum->held, summary->held);
+	op_period_extend(&sum->widened, summary->widened);
+	op_period_extend(&sum->accounted, summary->accounted);
 	if (!summary->being_written)
 		return NULL;
 	sum->being_written = true;
@@ -280,7 +280,7 @@ static struct op_error *settle_coverage(const struct op_query *query,
 	struct op_period wanted = coverage->asked;
 
 	if (op_query_limits_time(query))
-		op_period_join(&wanted, selection->summary.widened);
+		op_period_extend(&wanted, selection->summary.widened);
 	coverage->held = selection->summary.held;
 	coverage->covered =
 		op_period_overlap(wanted, expected_period(query, selection));
