@@ -9,6 +9,8 @@ struct op_error *op_covers_add(struct op_covers *covers,
 		struct op_cover cover = { .period = { stretch->begin,
 						      stretch->end } };
 
+		if (stretch->begin == stretch->end)
+			continue;
 		memcpy(cover.run, profile->runs.items[stretch->run].key.id,
 		       sizeof(cover.run));
 		OP_TRY(op_vector_push(covers, cover));

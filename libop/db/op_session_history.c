@@ -64,10 +64,24 @@ static void guess_clocks(struct op_session_writer *writer, int64_t time)
 static int64_t time_since_last_flush(const struct op_session_writer *writer,
 				     const struct op_run *run)
 {
-	if (writer->monotonic && run->monotonic_begin >= writer->monotonic)
+	if (writer->monotonic && run->monotonic_begin > 0)
 		return run->monotonic_begin - writer->monotonic;
 	return believed_time(&writer->retention, writer->manifest.clock_time,
 			     run->begin);
+}
+
+/*
+ * A flush that is tried again, or that only tells of a run that died, may have
+ * begun long ago. The time since then has been counted already.
+ */
+static bool looks_back(const struct op_session_writer *writer,
+		       const struct op_profile *flush)
+{
+	const struct op_run *run = flush->runs.items;
+
+	return (run->begin == run->end && !flush->counts.count) ||
+	       (run->monotonic_begin > 0 &&
+		run->monotonic_begin < writer->monotonic);
 }
 
 int64_t op_history_tick(struct op_session_writer *writer,
@@ -81,10 +95,10 @@ int64_t op_history_tick(struct op_session_writer *writer,
 		manifest->clock_time = 0;
 		return 0;
 	}
-	if (!flush->runs.count)
-		return clock;
-	const struct op_run *run = &flush->runs.items[0];
+	const struct op_run *run = flush->runs.items;
 
+	if (!flush->runs.count || looks_back(writer, flush))
+		return clock;
 	if (manifest->clock_time && count) {
 		clock = op_time_after(clock,
 				      time_since_last_flush(writer, run));

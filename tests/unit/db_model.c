@@ -4,7 +4,9 @@
 #include "tests/unit/unit.h"
 
 enum {
-	MAX_DEPTH = 6
+	MAX_DEPTH = 6,
+	LAST_SECOND = 1800000000,
+	SECONDS = 4,
 };
 
 struct place {
@@ -75,8 +77,8 @@ static struct sample draw_sample(uint64_t *seed)
 {
 	struct sample sample = {};
 
-	sample.time =
-		(1800000000 - (int64_t)(unit_random(seed) % 4)) * OP_SECOND;
+	sample.time = (LAST_SECOND - (int64_t)(unit_random(seed) % SECONDS)) *
+		      OP_SECOND;
 	sample.period = unit_random(seed) % 2 * 250000;
 	sample.samples = 1 + unit_random(seed) % 200;
 	sample.weight = unit_random(seed) % 4 ? sample.samples * sample.period :
@@ -173,6 +175,10 @@ static void forget(struct sample *sample, uint32_t dimensions)
 		sample->cgroup[0] = '\0';
 	if (dimensions & OP_DIMENSION_CALLERS)
 		sample->depth = 1;
+	for (int i = 1;
+	     dimensions & OP_DIMENSION_CALL_SITES && i < sample->depth; i++)
+		if (sample->places[i].size)
+			sample->places[i].address = sample->places[i].start;
 }
 
 void model_fill(struct op_profile *profile, uint64_t seed, int count,
@@ -183,6 +189,40 @@ void model_fill(struct op_profile *profile, uint64_t seed, int count,
 		struct sample sample = draw_sample(&seed);
 
 		store_sample(profile, &sample);
+		forget(&sample, merged_away);
+		add_sample(&sample, expected);
+	}
+}
+
+static struct sample draw_from_flush(struct model_flush *flush)
+{
+	struct sample sample = draw_sample(&flush->seed);
+
+	sample.time += flush->time - (LAST_SECOND - SECONDS + 1) * OP_SECOND;
+	return sample;
+}
+
+void model_fill_flush(struct op_profile *profile, struct model_flush flush)
+{
+	profile->resolution = OP_SECOND;
+	while (flush.count--) {
+		struct sample sample = draw_from_flush(&flush);
+
+		store_sample(profile, &sample);
+	}
+}
+
+void model_expect(struct model_flush flush, int64_t resolution,
+		  uint32_t merged_away, struct op_period period,
+		  struct tally *expected)
+{
+	while (flush.count--) {
+		struct sample sample = draw_from_flush(&flush);
+
+		sample.time -= sample.time % resolution;
+		if (sample.time >= period.end ||
+		    sample.time + resolution <= period.begin)
+			continue;
 		forget(&sample, merged_away);
 		add_sample(&sample, expected);
 	}

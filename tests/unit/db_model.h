@@ -18,6 +18,18 @@ struct tally {
  */
 void model_fill(struct op_profile *profile, uint64_t seed, int count,
 		uint32_t merged_away, struct tally *expected);
+/** The samples of model_fill(), but in the four seconds from @time. */
+struct model_flush {
+	uint64_t seed;
+	int count;
+	int64_t time;
+};
+
+void model_fill_flush(struct op_profile *profile, struct model_flush flush);
+/** Add to @expected what is in @period of @flush once it is rolled up so. */
+void model_expect(struct model_flush flush, int64_t resolution,
+		  uint32_t merged_away, struct op_period period,
+		  struct tally *expected);
 /** Add what @profile holds to @tally, following every position that it has. */
 void model_tally(const struct op_profile *profile, struct tally *tally);
 void assert_same_tally(struct tally found, struct tally expected);
