@@ -131,11 +131,16 @@ static struct point find_begin(const struct op_time_range *range,
 
 /* A time alone lasts as long as its last field: "03:12" is that minute. */
 static struct point end_of_single(const struct op_moment *moment,
+				  const struct op_time_frame *frame,
 				  struct point begin)
 {
 	struct point points[2] = { { .instant = INT64_MAX } };
 
-	if (moment->precision == OP_DAY)
+	/* Not open: a clock that was wrong leaves samples in the future. */
+	if (moment->kind == OP_MOMENT_FROM_NOW)
+		points[0].instant =
+			op_time_floor(frame->now, OP_SECOND) + OP_SECOND;
+	else if (moment->precision == OP_DAY)
 		find_wall(moment, begin.wall + OP_DAY, points);
 	else if (moment->precision)
 		points[0].instant = begin.instant + moment->precision;
@@ -150,7 +155,7 @@ static struct point find_end(const struct op_time_range *range,
 	bool open = range->from.kind == OP_MOMENT_OPEN;
 
 	if (range->single)
-		return end_of_single(&range->from, begin);
+		return end_of_single(&range->from, frame, begin);
 	if (to->kind == OP_MOMENT_OPEN)
 		return (struct point){ .instant = INT64_MAX };
 	if (to->kind == OP_MOMENT_LATER && !open &&

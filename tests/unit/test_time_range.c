@@ -72,7 +72,8 @@ TEST(durations_and_sizes_are_exact)
 TEST(relative_times_count_back_from_now)
 {
 	set_clock("UTC", JAN_2);
-	check_exactly("-10m", (JAN_2 - 600) * OP_SECOND, INT64_MAX);
+	check("-10m", JAN_2 - 600, 601);
+	check_exactly("-10m..", (JAN_2 - 600) * OP_SECOND, INT64_MAX);
 	check("-2H..-1h", JAN_2 - 7200, 3600);
 	check("-1h30m..NOW", JAN_2 - 5400, 5400);
 	check("now-1d..+5m", JAN_2 - DAY, 300);
