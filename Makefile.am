@@ -28,6 +28,7 @@ include libop/format/Makemodule.am
 include daemon/Makemodule.am
 include daemon/control/Makemodule.am
 include pp/Makemodule.am
+include pp/top/Makemodule.am
 include scripts/Makemodule.am
 include scripts/completion/Makemodule.am
 include scripts/service/Makemodule.am

@@ -80,6 +80,11 @@ AS_IF([test "$with_disassembler" != no], [
 		[AC_MSG_ERROR([libopcodes is missing: run scripts/install-deps, or give --without-disassembler])])
 	LIBS=$op_libs])
 
+AC_ARG_WITH([ncurses], [AS_HELP_STRING([--without-ncurses], [leave optop out])])
+AS_IF([test "$with_ncurses" != no], [PKG_CHECK_MODULES([NCURSES], [ncursesw], [],
+	[AC_MSG_ERROR([ncursesw is missing: run scripts/install-deps, or give --without-ncurses])])])
+AM_CONDITIONAL([NCURSES], [test "$with_ncurses" != no])
+
 AC_ARG_ENABLE([werror],
 	[AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])

@@ -89,16 +89,23 @@ static struct op_error *parse_query(struct op_query *query,
 			      &query->separation);
 }
 
+struct op_error *pp_parse_demangling(const char *word,
+				     struct op_label_style *style)
+{
+	uint32_t demangling = 0;
+
+	OP_TRY(pp_parse_word("--demangle", word ?: "normal", demanglings,
+			     &demangling));
+	style->demangling = demangling;
+	return NULL;
+}
+
 struct op_error *pp_functions_parse(struct op_query *query,
 				    struct op_report_options *report,
 				    bool merges_libraries)
 {
-	uint32_t demangling;
-
 	OP_TRY(parse_query(query, merges_libraries));
-	OP_TRY(pp_parse_word("--demangle", pp_functions.demangle ?: "normal",
-			     demanglings, &demangling));
-	report->style.demangling = demangling;
+	OP_TRY(pp_parse_demangling(pp_functions.demangle, &report->style));
 	OP_TRY(op_texts_split(&report->include_symbols,
 			      pp_functions.include ?: ""));
 	OP_TRY(op_texts_split(&report->exclude_symbols,

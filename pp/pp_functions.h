@@ -13,6 +13,10 @@ extern struct pp_function_words {
 	char *include, *exclude, *threshold, *merge, *separate, *demangle;
 } pp_functions;
 
+/** The value of --demangle, or NULL for the default. */
+struct op_error *pp_parse_demangling(const char *word,
+				     struct op_label_style *style);
+
 /**
  * After pp_source_parse(), fill in what those options say. A tool that
  * @merges_libraries always does so, and refuses to be asked. The caller clears

@@ -14,6 +14,7 @@ import jobs
 import lines
 import month
 import reports
+import screens
 import unwinding
 from bench import Bench, Command, Unavailable
 from profilers import PERIOD, Opscope, Perf, Trial, run_trial, side_by_side
@@ -134,5 +135,6 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     **annotation.BENCHMARKS,
     **counts.BENCHMARKS,
     **month.BENCHMARKS,
+    **screens.BENCHMARKS,
     **unwinding.BENCHMARKS,
 }
