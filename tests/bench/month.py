@@ -73,7 +73,9 @@ def wrong_totals(bench: Bench, report: Command, expected: Counter[str]) -> int:
     return sum(found[name] != expected[name] for name in found | expected)
 
 
-def time_report(bench: Bench, directory: Path, name: str, period: Period) -> Iterator[Row]:
+def time_report(
+    bench: Bench, directory: Path, name: str, period: Period
+) -> Iterator[Row]:
     what, limit = REPORTS[name]
     report = ["opreport", f"--session-dir={directory}", "-l", period.word]
     runs = [bench.measure([*report, "--threshold=0.1"]) for _ in range(bench.repeats)]
@@ -89,7 +91,9 @@ def month(bench: Bench) -> Iterator[Row]:
     directory = Path(os.environ.get("OPSCOPE_MONTH", bench.dir / "history")).resolve()
     notes = generate(bench, directory)
     sizes = [path.stat().st_size for path in directory.glob("samples/current/*")]
-    yield Row(f"disk, in {len(sizes)} files", megabytes, sum(sizes), DISK, 1, "the limit")
+    yield Row(
+        f"disk, in {len(sizes)} files", megabytes, sum(sizes), DISK, 1, "the limit"
+    )
     ((time, memory),) = (map(int, line[1:]) for line in notes if line[0] == "writer")
     yield Row("writing an hour, CPU", seconds, time / 1e9, WRITER_CPU, 1, "0.1% of all")
     yield Row("  memory", megabytes, memory * 1024, WRITER_MEMORY, 1, "its share")

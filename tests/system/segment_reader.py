@@ -195,7 +195,9 @@ def read_stacks(rows):
         if miss:
             guesses[key] = basis + unzigzag(miss - 1)
         frames.append(guesses.get(key, 0))
-        yield SimpleNamespace(caller=path[depth - 1] if depth else NONE, frame=frames[-1])
+        yield SimpleNamespace(
+            caller=path[depth - 1] if depth else NONE, frame=frames[-1]
+        )
         path[depth:] = [row]
 
 

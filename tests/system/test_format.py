@@ -5,8 +5,11 @@ import subprocess
 import time
 from collections import Counter
 
+import pytest
 from expect import CLOCK, PERIOD, SHARES, assert_samples, assert_shares, truth
+from sandbox import wait_until
 from segment_reader import NONE, read_session
+from test_service import service  # a fixture
 
 CURRENT = "oprofile_data/samples/current"
 RECEIVED, STORED, FILTERED_AND_DROPPED = 0, 1, range(2, 7)
@@ -67,3 +70,60 @@ def test_appended_run_joins_the_segment_before_it(box, workload):
     assert len({run.id for run in segment.runs}) == 2
     spent = sum(truth(result)["seventy"] for result in results)
     assert_samples(samples_by_function(segment)["seventy"], spent)
+
+
+def samples_by_stack(segments):
+    """Callers by their name or else their address, and sampled code by address."""
+    samples = Counter()
+    for segment in segments:
+        for count in segment.counts:
+            path, row = [], count.stack
+            while row != NONE:
+                frame = segment.frames[segment.stacks[row].frame]
+                name = frame.function != NONE and segment.functions[frame.function].name
+                path.append(
+                    (segment.images[frame.image].path, path and name or frame.address)
+                )
+                row = segment.stacks[row].caller
+            samples[segment.tasks[count.task].comm, *path] += count.samples
+    return samples
+
+
+def assert_sums_agree(volume):
+    by_frame, sums, total = Counter(), Counter(), Counter()
+    for count in volume.counts:
+        by_frame[volume.stacks[count.stack].frame] += count.weight
+    for rows, weights in [(volume.sums, sums), (volume.total, total)]:
+        for row in rows:
+            weights[row.stack] += row.weight
+    assert by_frame == sums == total
+
+
+@pytest.mark.parametrize(("keep", "seconds"), [("1h", 60), ("1s", 3600)])
+def test_rolled_up_history_holds_the_same_stacks(service, keep, seconds):
+    current = service.dir / "samples/current"
+    service.start()
+    for _ in range(3):
+        service.work(milliseconds=60)
+        service.control("--dump")
+    service.stop()
+    before = read_session(current)
+
+    def has_rolled_up():
+        service.control("--dump")
+        return all(
+            int(path.name[:8]) > before[-1].last for path in current.glob("*.seg")
+        )
+
+    service.configure(keep_seconds="1s", keep_minutes=keep)
+    service.start()
+    wait_until(has_rolled_up, "the roll-up")
+    service.stop()
+    after = read_session(current)
+
+    assert samples_by_stack(after) == samples_by_stack(before)
+    assert after[0].resolution == seconds * 10**9 and after[0].samples
+    assert {(row.cpu, after[0].tasks[row.task].tid) for row in after[0].counts} == {
+        (NONE, NONE)
+    }
+    assert_sums_agree(after[0])
