@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 
+#include "daemon/control/daemon.h"
 #include "libop/collect/op_history_mark.h"
 #include "libop/db/op_session.h"
 #include "libop/process/op_procfs.h"
@@ -90,6 +91,7 @@ static void print_disk(const char *indent, const char *session_dir)
 	struct op_session_size size = {};
 	op_auto(error) struct op_error *err =
 		path ? op_session_size(path, &size) : op_error_nomem();
+	bool is_small = MIB(size.bytes) < 1;
 
 	if (err && err->kind != OP_ERROR_MISSING)
 		print_line(indent, "Disk used: unknown: %s", err->message);
@@ -97,9 +99,10 @@ static void print_disk(const char *indent, const char *session_dir)
 		print_line(indent, "Disk used: none");
 	else
 		print_line(indent,
-			   "Disk used: %.2f MiB for %" PRIu64
+			   "Disk used: %.1f %s for %" PRIu64
 			   " samples since %s",
-			   MIB(size.bytes), size.samples,
+			   is_small ? MIB(size.bytes) * 1024 : MIB(size.bytes),
+			   is_small ? "KiB" : "MiB", size.samples,
 			   date_text(size.held.begin).text);
 }
 
@@ -136,12 +139,10 @@ void health_print(const char *indent, const char *session_dir,
 
 struct op_error *health_print_service(const char *session_dir, bool asked_for)
 {
-	const struct op_control_request request = { .action =
-							    OP_CONTROL_STATUS };
 	const char *indent = "  ";
-	struct op_daemon_state state;
+	struct op_daemon_state state = {};
 	op_auto(error) struct op_error *err =
-		op_control_ask(session_dir, &request, &state);
+		daemon_ask(session_dir, OP_CONTROL_STATUS, "", &state);
 
 	if (err && (err->os_code == EACCES || err->os_code == EPERM))
 		err = op_error_hint(err, "use sudo");

@@ -216,7 +216,6 @@ static struct op_error *daemon_status(const struct command *command)
 {
 	op_auto(store) struct store store = STORE_INIT;
 	op_auto(settings) struct settings live = { 0 };
-	struct op_control_request request = { .action = OP_CONTROL_STATUS };
 	struct op_daemon_state state;
 
 	OP_TRY(store_open(&store, false));
@@ -225,7 +224,7 @@ static struct op_error *daemon_status(const struct command *command)
 				      command->session_dir, true));
 	const char *dir = store.current.session_dir;
 
-	OP_TRY(op_control_ask(dir, &request, &state));
+	OP_TRY(daemon_ask(dir, OP_CONTROL_STATUS, "", &state));
 	OP_TRY(settings_init(&live));
 	if (state.pid)
 		printf("Daemon %s: pid %u\n",

@@ -147,7 +147,7 @@ def test_it_records_stacks_and_shows_its_health(service):
     health = service.health()
     assert health["Service running"] == f"pid {service.process.pid}"
     assert service.counts() == dict(stored=found.total, lost=0, dropped=0, waiting=0)
-    assert f"for {found.total} samples" in health["Disk used"]
+    assert f"for {found.total} samples since 2" in health["Disk used"]
     assert health["Last flush"].endswith(" ago")
     assert health["Collector restarts"] == health["Images left out"] == "0"
     pids = f"{service.process.pid},{service.collector()}"
@@ -294,6 +294,17 @@ def test_other_recorders_work_beside_it_and_leave_the_history_alone(service):
     assert_refusals()
     assert "the service's history" in box.refused("opcontrol", history, "--start")
     service.assert_holds(used)
+
+
+def test_opcontrol_remembers_a_group_and_passes_it_on(root, cgroup):
+    assert "no group" in root.refused("opcontrol", "--group=no-such-group")
+    root.run("opcontrol", "--group=nogroup", "--session-dir=own", f"--cgroup={cgroup}")
+    root.run("opcontrol", "--start")
+    assert "\nGroup: nogroup\n" in root.run("opcontrol", "--status").stdout
+    root.run("opcontrol", "--shutdown")
+    assert (root.dir / "own/samples/current").group() == "nogroup"
+    root.run("opcontrol", "--group=none")
+    assert "Group:" not in root.run("opcontrol", "--status").stdout
 
 
 def test_stalled_clients_hold_up_nothing(service):
