@@ -5,6 +5,10 @@
 #include "libop/perf/op_duplicates.h"
 #include "libutil/op_time.h"
 
+enum {
+	USUAL_ROOM = 1 << 20
+};
+
 /* A mapping with the longest path, after a LOST record. */
 enum {
 	LARGEST_PROCESS_RECORD = PATH_MAX + 256
@@ -299,6 +303,11 @@ void op_batch_reset(struct op_batch *batch)
 	     i++)
 		free(envelope_of(batch, &batch->order.items[i])->stack.moved);
 	batch->has_moved_stacks = false;
+	/* The room that one storm took is not kept for good. */
+	if (batch->bytes.capacity > OP_MAX(8 * batch->bytes.count, (size_t)USUAL_ROOM)) {
+		op_vector_clear(&batch->bytes);
+		op_vector_clear(&batch->order);
+	}
 	batch->bytes.count = batch->order.count = batch->applied = 0;
 }
 

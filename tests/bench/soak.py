@@ -4,7 +4,7 @@ Broker and collector are measured together, five times a second. The first
 quarter of the run is warm-up. A quantity is flat if its median in the last
 quarter exceeds that in the second by no more than 2 MB of memory (one huge
 page), 4 descriptors or 1 mount. The peak is the sum of the two processes'
-high-water marks as the kernel keeps them, rings included, and must be under
+high-water marks as the kernel keeps them, with all their rings, and must be under
 50 MB. The exit status is 1 after any miss.
 """
 
@@ -43,6 +43,13 @@ def kilobytes(pid: int, field: str) -> int:
     return int(status.partition(f"{field}:")[2].split()[0])
 
 
+def unlisted_ring_kilobytes(pid: int) -> int:
+    """Rings are resident all along, but are not always counted as the process's."""
+    maps = Path(f"/proc/{pid}/smaps").read_text()
+    rings = re.findall(r"\[perf_event\]\nSize: +(\d+).*?Rss: +(\d+)", maps, re.DOTALL)
+    return sum(int(size) - int(listed) for size, listed in rings)
+
+
 def mount_of_each_descriptor(pid: int) -> Iterator[str]:
     for info in Path(f"/proc/{pid}/fdinfo").iterdir():
         with contextlib.suppress(OSError):  # closed meanwhile
@@ -51,8 +58,9 @@ def mount_of_each_descriptor(pid: int) -> Iterator[str]:
 
 def measure(pids: list[int]) -> Holdings:
     mounts = [mount for pid in pids for mount in mount_of_each_descriptor(pid)]
+    rings = sum(map(unlisted_ring_kilobytes, pids))
     resident, peak = (
-        1024 * sum(kilobytes(pid, field) for pid in pids)
+        1024 * (rings + sum(kilobytes(pid, field) for pid in pids))
         for field in ["VmRSS", "VmHWM"]
     )
     return Holdings(resident, len(mounts), len(set(mounts)), peak)
@@ -159,6 +167,13 @@ def judge_profile(folder: Path, binaries: int) -> Iterator[bool]:
         missing <= event["stored"] / 1000,
         f"samples: {event['stored']} stored, {missing} lost or left out",
     )
+    whole = report(folder)
+    times, gaps = whole["time"], whole["gaps"]
+    yield verdict(
+        times["resolution"] == 3600 * 10**9,
+        f"roll-ups: the oldest counts are by {times['resolution'] // 10**9} s",
+    )
+    yield verdict(not gaps, f"gaps: {len(gaps)}")
     files = list((folder / "history/samples/current").iterdir())
     size = sum(path.stat().st_size for path in files)
     print(f"      history: {len(files)} files, {size / MB:.2f} MB")

@@ -34,7 +34,7 @@ class Load:
 
     def short_process(self, _: int) -> None:
         words = [str(self.churn), "1", "exit"]
-        assert not os.waitpid(os.posix_spawn(words[0], words, {}), 0)[1]
+        assert not os.waitpid(os.posix_spawn(words[0], words, os.environ), 0)[1]
         self.done["short processes"] += 1
 
     def build(self, number: int, path: Path) -> None:
