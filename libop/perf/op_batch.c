@@ -6,12 +6,9 @@
 #include "libutil/op_time.h"
 
 enum {
+	/* A mapping with the longest path, after a LOST record. */
+	LARGEST_PROCESS_RECORD = PATH_MAX + 256,
 	USUAL_ROOM = 1 << 20
-};
-
-/* A mapping with the longest path, after a LOST record. */
-enum {
-	LARGEST_PROCESS_RECORD = PATH_MAX + 256
 };
 
 /* Stands before each record's bytes. */
