@@ -380,7 +380,9 @@ def test_a_crash_on_an_image_costs_only_its_names(service, workload):
     )
     used = service.work()
     service.control("--dump")
-    victim = service.box.start(deadly, 60_000, cgroup=service.cgroup)
+    # Moved in afterwards, so that no shell is sampled under the same pid.
+    victim = service.box.start(deadly, 60_000)
+    (service.cgroup / "cgroup.procs").write_text(str(victim.pid))
     wait_until(lambda: service.health()["Images left out"] != "0", "the crash")
     service.collector()
     used += service.work()
