@@ -60,7 +60,8 @@ static struct op_error *look(struct stored *stored)
 		stored->shown_end && stored->shown_end != window_end(stored);
 	feed->is_growing = nothing.summary.being_written &&
 			   stored->asked.end > nothing.summary.held.end;
-	strcpy(feed->state, feed->is_growing ? "following" : "stored");
+	snprintf(feed->state, sizeof(feed->state), "%s",
+		 feed->is_growing ? "following" : "stored");
 	return NULL;
 }
 

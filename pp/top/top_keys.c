@@ -26,7 +26,7 @@ static bool is_enter(int key)
 static void start_afresh(struct top_browser *browser)
 {
 	top_shown(browser)->cursor = (struct top_cursor){};
-top_shown(browser)->detail_width = 0;
+	top_shown(browser)->detail_width = 0;
 	browser->needs_rows = true;
 }
 
@@ -66,8 +66,8 @@ static struct top_page page_within(const struct top_page *outer,
 {
 	struct top_page page = { kind, .scope = outer->scope };
 
-	strcpy(page.scope_name, outer->scope_name);
-	strcpy(page.function_name, outer->function_name);
+	memcpy(page.scope_name, outer->scope_name, TOP_TEXT_SIZE);
+	memcpy(page.function_name, outer->function_name, TOP_TEXT_SIZE);
 	return page;
 }
 

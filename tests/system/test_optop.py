@@ -1,10 +1,12 @@
 """optop, as a user meets it: on a terminal, with programs whose shares are known."""
 
 import os
+import random
 import re
 import shutil
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -188,6 +190,35 @@ def test_a_session_is_followed_while_it_is_written(root, cgroup, optop, workload
     root.run(workload("shares"), 200, cgroup=cgroup)
     root.run("opcontrol", session, "--shutdown")
     assert_shares(samples(screen.wait("(?s)^stored.*seventy")), SHARES)
+
+
+def test_a_time_range_shows_only_its_samples(box, optop, workload):
+    box.run("operf", LIVE, workload("shares"), 100)
+    second = int(time.time()) + 1
+    wait_until(lambda: time.time() >= second, "the next second")
+    box.run("operf", "--append", LIVE, workload("call_paths"), 30)
+    assert "seventy" not in optop(box, f"time:{second}..").wait("leaf")
+    text = optop(box, f"time:..{second}").wait("seventy")
+    assert_shares(samples(text), SHARES)
+    assert "leaf" not in text
+
+
+def test_each_event_has_its_own_rows(box, optop, workload):
+    box.run("operf", f"{LIVE},page-faults:1", workload("shares"), 60)
+    screen = optop(box, "-b")
+    assert rows(screen.wait("samples  cpu-clock"))[0].rest.endswith("seventy")
+    screen.press("e")
+    assert samples(screen.wait("samples  page-faults")).get("seventy", 0) < 3
+
+
+def test_random_keys_lead_nowhere_bad(box, optop, workload):
+    box.run("operf", "-g", LIVE, workload("call_paths"), 40)
+    screen = optop(box, "-b", width=60, height=12)
+    screen.wait("leaf")
+    keys = [*"12345acstnwzei?+-<>gG/é", "Space", "BSpace", "Up", "NPage", "PPage"]
+    keys += 4 * ["Enter", "Down", "Left"]
+    screen.press(*random.Random(6).choices(keys, k=400), "Enter", "1", "q")
+    assert screen.exit_status() == 0
 
 
 @pytest.fixture
