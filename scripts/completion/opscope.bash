@@ -57,7 +57,7 @@ _opscope_offer_item() {
 
 # The words of a description such as "sum over a, b (default) or c".
 _opscope_choices() {
-	sed -E 's/ *\([^)]*\)//g' <<<"$description" |
+	sed -E 's/ *\([^)]*\)//g; s/\[[^]]*\]//g' <<<"$description" |
 		grep -oE '[a-z][a-z0-9-]*(, [a-z0-9-]+)+(,| or) [a-z0-9-]+($|;)' |
 		sed 's/ or / /; s/[,;]//g' | tr ' ' '\n'
 }
@@ -170,8 +170,10 @@ _opscope() {
 			((++i < cword)) && continue
 			_opscope_value
 			return
-		elif [[ $usage == *COMMAND* && ${words[i]} != -[!-]* && ${words[i]} != --?* ]]; then
-			[[ ${words[i]} == -- ]] && ((i++))
+		elif [[ $usage == *COMMAND* && ${words[i]} == -- ]]; then
+			_opscope_command $((i + 1))
+			return
+		elif [[ $usage == *'] COMMAND'* && ${words[i]} != -* ]]; then
 			_opscope_command "$i"
 			return
 		fi
@@ -183,7 +185,7 @@ _opscope() {
 		_opscope_option
 	else
 		case $usage in
-		*COMMAND*) _opscope_command "$cword" ;;
+		*'] COMMAND'*) _opscope_command "$cword" ;;
 		*SPECIFICATION*) _opscope_specification ;;
 		*EVENT*) _opscope_offer_item _opscope_events ;;
 		*FILE* | *DIR*) _filedir ;;

@@ -30,7 +30,9 @@ class SystemdGuest(Guest):
 
     def _start(self):
         drive = f"if=virtio,format=raw,cache=unsafe,file={self.dir}/disk"
-        self._boot([*self._board(None, False), *self._clock(), "-drive", drive], OPTIONS)
+        self._boot(
+            [*self._board(None, False), *self._clock(), "-drive", drive], OPTIONS
+        )
         self.sh("systemctl is-system-running --wait", status=None)
 
     def _initramfs(self):
@@ -46,7 +48,9 @@ class SystemdGuest(Guest):
         }
         root = tempfile.mkdtemp(dir=self.dir)
         tarfile.open(fileobj=io.BytesIO(archive(files))).extractall(root)
-        output("sh", "-c", "find . | cpio --quiet -o -H newc -R 0:0 >../initrd", cwd=root)
+        output(
+            "sh", "-c", "find . | cpio --quiet -o -H newc -R 0:0 >../initrd", cwd=root
+        )
         return self.dir / "initrd"
 
     def reboot(self):

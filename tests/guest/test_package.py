@@ -20,7 +20,8 @@ CONFIG = "/etc/opscope/oprofiled.conf"
 HISTORY = "/var/lib/opscope"
 CALLERS = {"left": 50, "right": 30, ";".join(["recurse"] * 6): 20}
 # systemd-analyze security's, from 0 to 100. A unit without settings has 96.
-MAX_EXPOSURE = 45
+MAX_EXPOSURE = 40
+JSON = "--output=json --output-fields=PRIORITY,MESSAGE"
 SET_UP = """
 useradd --create-home reader; useradd --create-home other
 chmod 700 /home/*
@@ -47,7 +48,9 @@ class Machine(SystemdGuest):
         """Return once the history holds all that has happened, and has grown."""
         self.markers += 1
         marker = self.add("shares", f"/work/marker{self.markers}")
-        self.wait_for(f"{marker} 200; opreport --history --symbols {marker} | grep seventy")
+        self.wait_for(
+            f"{marker} 200; opreport --history --symbols {marker} | grep seventy"
+        )
 
     def history(self, *words):
         return report(self, "--history", *words)
@@ -65,7 +68,7 @@ class Machine(SystemdGuest):
     def journal(self):
         """The service's own lines since it last started, with their priorities."""
         match = f"_SYSTEMD_INVOCATION_ID={self.show('InvocationID')}"
-        lines = self.sh(f"journalctl --sync; journalctl -o json {match}").stdout
+        lines = self.sh(f"journalctl --sync; journalctl {JSON} {match}").stdout
         entries = map(json.loads, lines.splitlines())
         return [(int(entry["PRIORITY"]), entry["MESSAGE"]) for entry in entries]
 
@@ -172,7 +175,8 @@ def test_programs_have_names_wherever_they_lie(g):
 )
 def test_jit_maps_in_tmp_give_names(g, name, private, mode, shares):
     program = g.add("jit", f"/usr/local/bin/{name}")
-    g.sh(f"systemd-run --wait -p PrivateTmp={private} -p User=other {program} 1500 {mode}")
+    unit = f"systemd-run --wait -p PrivateTmp={private} -p User=other"
+    g.sh(f"{unit} {program} 1500 {mode}")
     g.catch_up()
     found = g.history(f"comm:{name}")
     assert_shares(found.symbols, shares, at_least=50)
@@ -205,7 +209,9 @@ def test_the_collector_is_confined_and_so_is_the_unit(g):
 def test_only_the_group_reads_the_history(g):
     g.catch_up()
     g.sh("usermod --append --groups opscope reader; systemctl restart oprofiled")
-    assert report(g, "--history", prefix=["runuser", "-u", "reader", "--"]).symbols["seventy"]
+    assert report(g, "--history", prefix=["runuser", "-u", "reader", "--"]).symbols[
+        "seventy"
+    ]
     refused = g.sh("runuser -u other -- opreport --history", status=1)
     assert not refused.stdout and "opscope" in refused.stderr
     assert not g.sh(f"find {HISTORY}/samples/*/ -perm /o=rwx,g=w").stdout

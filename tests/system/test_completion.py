@@ -74,6 +74,8 @@ def shell(tmp_path_factory, build_dir, programs):
         ("opreport --merge=cpu,unit", "mask "),
         ("opreport --session-dir=els", "ewhere/"),
         ("opreport -l lib-i", "mage:"),
+        ("opreport --history tim", "e:"),
+        ("opreport --by=comm,cont", "ainer "),
         ("opreport session:be", "fore "),
         ("opreport session:current,be", "fore "),
         ("opreport --session-dir=elsewhere session:b", "aseline "),
