@@ -107,6 +107,7 @@ static void choose_colours(void)
 struct op_error *top_terminal_open(void)
 {
 	prepare_farewell();
+	del_curterm(cur_term); /* newterm() makes its own */
 	replace_handlers(SIG_DFL, restore_and_die);
 	screen = newterm(NULL, stdout, stdin);
 	if (!screen)

@@ -17,7 +17,7 @@ enum top_colour {
 
 /** Fails, with the cure, unless there is a terminal that can show a screen. */
 struct op_error *top_terminal_check(void);
-/** Start curses. A signal that kills us restores the terminal first. */
+/** After that, start curses. A fatal signal restores the terminal first. */
 struct op_error *top_terminal_open(void);
 void top_terminal_close(void);
 #endif
