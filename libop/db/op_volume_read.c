@@ -14,6 +14,7 @@ struct reader {
 	struct op_profile piece;
 	OP_VECTOR(struct op_stack) stacks; /* read when first needed */
 	OP_VECTOR(size_t) streams; /* the first part of each to read */
+	OP_VECTOR(uint32_t) tasks; /* the one that stands for each */
 	bool flat, timeless;
 	bool sums_up; /* since many rows would have equal keys */
 };
@@ -24,6 +25,26 @@ static void op_drop_reader(struct reader *reader)
 	op_profile_clear(&reader->piece);
 	op_vector_clear(&reader->stacks);
 	op_vector_clear(&reader->streams);
+	op_vector_clear(&reader->tasks);
+}
+
+/* The head has each thread's process too, for the sums. */
+static struct op_error *choose_tasks(struct reader *reader)
+{
+	struct op_profile *head = &reader->piece;
+
+	op_for_each (task, &head->tasks) {
+		struct op_task process = *task;
+		const struct op_task *found = NULL;
+
+		process.key.tid = OP_NONE;
+		if (task->key.tid != OP_NONE &&
+		    reader->reading->unwanted & OP_DIMENSION_TID)
+			found = op_table_find(&head->tasks, &process.key);
+		OP_TRY(op_vector_push(&reader->tasks,
+				      (found ?: task) - head->tasks.items));
+	}
+	return NULL;
 }
 
 static struct op_error *read_stacks(struct reader *reader)
@@ -71,9 +92,6 @@ static struct op_error *hand_over(struct reader *reader)
 
 	piece->merged_away |=
 		reading->unwanted & (LACKING_IN_SUMS | OP_DIMENSION_TIME);
-	if (reading->unwanted & OP_DIMENSION_TID)
-		op_for_each (task, &piece->tasks)
-			task->key.tid = OP_NONE;
 	OP_TRY(add_stacks(reader));
 	return reading->visit(reading->context, piece);
 }
@@ -97,6 +115,7 @@ OP_INLINE struct op_error *add_count(struct reader *reader,
 {
 	if (reader->piece.counts.count == PIECE_COUNTS)
 		OP_TRY(start_next_piece(reader));
+	count.key.task = reader->tasks.items[count.key.task];
 	if (reader->timeless)
 		count.key.time = 0;
 	if (reader->reading->unwanted & OP_DIMENSION_CPU)
@@ -204,8 +223,11 @@ struct op_error *op_volume_read(struct op_volume *volume,
 	*head = (struct op_profile){};
 	if (!reader.zstd)
 		return op_error_nomem();
+	OP_TRY(choose_tasks(&reader));
 	OP_TRY(choose_streams(&reader));
-	reader.sums_up = reader.timeless && reader.streams.count > 1;
+	reader.sums_up = reader.timeless &&
+			 (reader.streams.count > 1 ||
+			  (reader.flat && volume->resolution < OP_MINUTE));
 	op_for_each (part, &reader.streams)
 		OP_TRY(read_stream(&reader, *part));
 	return hand_over(&reader);
