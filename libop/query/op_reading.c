@@ -13,17 +13,24 @@ enum {
 /* A live recorder flushes far more often, if it has anything to write. */
 static const int64_t longest_lag = 30 * OP_SECOND;
 
+/* Asking the calendar takes microseconds, so each time is asked about once. */
+struct sliced_time {
+	int64_t key, begin;
+};
+
 /* Of one session. */
 struct reading {
 	struct op_query *query;
 	struct op_selection *selection;
 	struct op_run latest_run; /* its texts are stale */
 	struct op_holes holes;
+	OP_TABLE(struct sliced_time) times; /* of the latest segment */
 };
 
 static void op_drop_reading(struct reading *reading)
 {
 	op_vector_clear(&reading->holes);
+	op_table_clear(&reading->times);
 }
 
 static uint32_t kept_dimensions(const struct op_query *query,
@@ -76,30 +83,30 @@ static void count_samples(struct reading *reading,
 }
 
 /* Before merging, so that memory goes by slices and not by seconds. */
-static void slice_counts(struct reading *reading, struct op_profile *segment)
+static struct op_error *slice_counts(struct reading *reading,
+				     struct op_profile *segment)
 {
 	struct op_coverage *coverage = &reading->selection->coverage;
-	struct {
-		int64_t time, begin;
-	} known[256] = {};
 
 	if (!reading->selection->profile.counts.count)
 		coverage->slicing = op_coverage_slicing(
 			coverage, reading->query->slices, coverage->resolution);
+	op_table_clear(&reading->times);
 	op_for_each (count, &segment->counts) {
-		int64_t time = count->key.time;
-		typeof(*known) *slot = &known[op_hash_key(&time, sizeof(time)) %
-					      OP_COUNT_OF(known)];
+		struct sliced_time time = { .key = count->key.time };
+		size_t known = reading->times.count;
+		uint32_t row = 0;
 
-		if (slot->time != time || !time)
-			*slot = (typeof(*slot)){
-				time, op_slice_begin(coverage->slicing, time)
-			};
-		count->key.time = slot->begin;
+		OP_TRY(op_table_intern(&reading->times, &time, &row));
+		if (row == known)
+			reading->times.items[row].begin =
+				op_slice_begin(coverage->slicing, time.key);
+		count->key.time = reading->times.items[row].begin;
 	}
 	/* Merging must not round these times again. */
 	segment->resolution = 1;
 	op_table_reindex(&segment->counts);
+	return NULL;
 }
 
 static void forget_stacks(struct op_profile *segment)
@@ -119,7 +126,7 @@ static struct op_error *add_segment(void *context, struct op_profile *segment)
 	count_samples(reading, segment, kept);
 	OP_TRY(op_filter(&query->spec, query->exclude_dependent, segment));
 	if (query->slices)
-		slice_counts(reading, segment);
+		OP_TRY(slice_counts(reading, segment));
 	if (query->totals_only)
 		forget_stacks(segment);
 	if (profile->runs.count || profile->functions.count)
