@@ -12,6 +12,8 @@ from machine import TIMEOUT_SECONDS, Guest, archive
 HERE = Path(__file__).parent
 # Without udev, a login prompt would wait for its terminal.
 OPTIONS = "systemd.wants=jobs.service systemd.getty_auto=no systemd.show_status=no"
+# The disk has no modules, and no program to load them.
+MODULES = ["virtio_pci", "virtio_console", "virtio_blk", "loop"]
 JOBS_UNIT = b"[Service]\nExecStart=/bin/sh /jobs\nEnvironment=HOME=/root\n"
 
 
@@ -36,7 +38,7 @@ class SystemdGuest(Guest):
         self.sh("systemctl is-system-running --wait", status=None)
 
     def _initramfs(self):
-        modules = self._module_files("virtio_pci", "virtio_console", "virtio_blk")
+        modules = self._module_files(*MODULES)
         init = (HERE / "init").read_bytes()
         files = {
             "init": HERE / "systemd-init",

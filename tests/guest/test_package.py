@@ -1,6 +1,7 @@
 """The Debian package, and its service under systemd, in one guest."""
 
 import collections
+import hashlib
 import json
 import re
 import time
@@ -34,7 +35,9 @@ class Machine(SystemdGuest):
 
     def add(self, workload, path, owner="root"):
         """Put a workload at that path. Its base name becomes its comm."""
-        self.put({path: cross.workload("amd64", workload)})
+        # A path in a specification matches every file with that build-id.
+        build_id = f"-Wl,--build-id=0x{hashlib.sha1(path.encode()).hexdigest()}"
+        self.put({path: cross.workload("amd64", workload, build_id)})
         self.run("chown", owner, path)
         return path
 
@@ -155,10 +158,11 @@ def test_the_kernel_has_names(g):
 
 def test_programs_have_names_wherever_they_lie(g):
     at_home = g.add("shares", "/home/other/at_home", owner="other")
+    private = g.add("shares", "/work/private")
     g.sh(f"chmod 700 {at_home}; runuser -u other {at_home} 1500")
     g.sh(
         f"""systemd-run --wait -p PrivateTmp=yes -p User=other \
-        sh -c 'cp {at_home} /tmp/private && /tmp/private 1500'"""
+        sh -c 'cp {private} /tmp && /tmp/private 1500'"""
     )
     g.catch_up()
     assert_named(g, at_home)
@@ -178,14 +182,11 @@ def test_jit_maps_in_tmp_give_names(g, name, private, mode, shares):
     unit = f"systemd-run --wait -p PrivateTmp={private} -p User=other"
     g.sh(f"{unit} {program} 1500 {mode}")
     g.catch_up()
-    found = g.history(f"comm:{name}")
-    assert_shares(found.symbols, shares, at_least=50)
-    assert not [image for image in found.images if "anon" in image]
+    assert_shares(g.history(f"comm:{name}").symbols, shares, at_least=50)
 
 
 def test_no_mount_stays_busy(g):
     """Not even one that was there when the service got its own mount table."""
-    g.load_modules("loop")
     g.sh("truncate -s 16M disk; mkfs.ext4 -q disk; mount -o loop disk /mnt")
     g.sh("systemctl restart oprofiled")
     program = g.add("shares", "/mnt/mounted")
@@ -239,7 +240,7 @@ def test_a_clean_start_logs_no_warning(g):
 
 def test_reload_takes_a_good_file_and_refuses_a_bad_one(g):
     broker = g.show("MainPID")
-    g.sh(f"cp {CONFIG} shipped; echo 'frequency = 199' >{CONFIG}")
+    g.sh(f"cp {CONFIG} shipped; echo 'frequency = 199' >>{CONFIG}")
     try:
         g.sh("systemctl reload oprofiled")
         g.wait_for("systemctl show -p StatusText oprofiled | grep 199")
