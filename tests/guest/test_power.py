@@ -10,7 +10,9 @@ import random
 import re
 import shutil
 import subprocess
+import tempfile
 import time
+from pathlib import Path
 
 import cross
 import pytest
@@ -23,9 +25,12 @@ MOUNT = "/mnt"
 
 
 @pytest.fixture
-def image(tmp_path):
-    output("/sbin/mke2fs", "-t", "ext4", "-b", 4096, tmp_path / "image", "32M")
-    return tmp_path / "image"
+def image():
+    """It lies in memory, since this host's own syncs would only cost time."""
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        path = Path(folder) / "image"
+        output("/sbin/mke2fs", "-t", "ext4", "-b", 4096, path, "32M")
+        yield path
 
 
 def boot_on(image):
@@ -78,7 +83,8 @@ def cut_for_real(guest):
 def test_power_cuts_on_amd64(image, count):
     with boot_on(image) as guest:
         start_writing(guest, "write")
-        assert not [damage for damage in cuts(guest, image, count) if damage]
+        for damage in cuts(guest, image, count):
+            assert not damage
         flush = cut_for_real(guest)
     print(f"{count + 1} cuts in {flush} flushes")
     assert not damage_in(image, flush, image.with_name("left"))

@@ -92,6 +92,16 @@ static int wait_for(pid_t child)
 	return WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL ? 0 : status;
 }
 
+/* A merged segment may now lie beside those that it was made from. */
+static void rebuild_manifest(const char *path)
+{
+	op_auto(dir) DIR *session = list_session(path);
+	op_auto(ledger) struct ledger ledger = {};
+
+	unlinkat(dirfd(session), "manifest", 0);
+	must(ledger_open(&ledger, path));
+}
+
 static bool survives(struct trial *trial)
 {
 	pid_t child = fork();
@@ -104,6 +114,8 @@ static bool survives(struct trial *trial)
 		return true;
 	child = fork();
 	if (!child) {
+		if (trial->sabotage->fault == FAULT_KILL_AND_LOSS)
+			rebuild_manifest(trial->copy);
 		ledger_recover(trial->copy, trial->flush - 1);
 		_exit(EXIT_SUCCESS);
 	}

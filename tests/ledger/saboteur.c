@@ -15,8 +15,9 @@
 #include "tests/ledger/ledger.h"
 #include "tests/ledger/phase.h"
 
-const char *const fault_names[FAULTS] = { "error", "outage", "short-write",
-					  "disk-full", "kill" };
+const char *const fault_names[FAULTS] = {
+	"error", "outage", "short-write", "disk-full", "kill", "kill-and-loss"
+};
 
 enum kind {
 	READS,
@@ -140,7 +141,7 @@ static void strike(struct sabotage *sabotage, const struct seccomp_data *data,
 		return;
 	sabotage->victim = call.name;
 	sabotage->phase = phase_now();
-	if (sabotage->fault == FAULT_KILL)
+	if (sabotage->fault >= FAULT_KILL)
 		raise(SIGKILL);
 	answer->flags = 0;
 	if (writes_half)

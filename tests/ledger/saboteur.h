@@ -12,6 +12,7 @@ enum fault {
 	FAULT_SHORT_WRITE, /* it writes half */
 	FAULT_DISK_FULL, /* it writes half, and later writes fail */
 	FAULT_KILL, /* SIGKILL, just before it */
+	FAULT_KILL_AND_LOSS, /* the same, and then the manifest is lost */
 	FAULTS
 };
 

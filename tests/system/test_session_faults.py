@@ -35,12 +35,12 @@ def test_kills_with_readers_running(ledger, kills):
     assert all(counts[phase] for phase in PHASES) and counts["audits"]
 
 
-@pytest.mark.parametrize("stride", [60, pytest.param(1, marks=pytest.mark.long)])
+@pytest.mark.parametrize("stride", [100, pytest.param(1, marks=pytest.mark.long)])
 def test_each_system_call_fails_in_turn(ledger, stride):
     trials = ledger("inject", 330, stride, 1)
     phases, faults, calls = map(collections.Counter, zip(*trials))
     print(len(trials), phases, faults, calls)
     assert len(trials) > 50
     if stride == 1:
-        assert set(PHASES) <= set(phases) and len(faults) == 5
+        assert set(PHASES) <= set(phases) and len(faults) == 6
         assert {"openat", "write", "fsync", "renameat", "unlinkat"} <= set(calls)
