@@ -164,3 +164,17 @@ struct op_error *op_make_directories(const char *path, mode_t mode)
 	}
 	return NULL;
 }
+
+FILE *op_scratch_file(void)
+{
+	const char *directory = secure_getenv("TMPDIR");
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/opscope-XXXXXX",
+		 directory && *directory ? directory : "/tmp");
+	int fd = mkostemp(path, O_CLOEXEC);
+
+	if (fd >= 0)
+		unlink(path);
+	return op_stream_of(fd, "w+");
+}

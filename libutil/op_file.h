@@ -44,6 +44,9 @@ bool op_read_line(const char *path, char *line, size_t size);
 struct op_error *op_publish_file(int dir, const char *name, mode_t mode,
 				 const void *data, size_t size);
 
+/** A new file without a name in $TMPDIR or /tmp; or NULL, with errno set. */
+FILE *op_scratch_file(void);
+
 /** Like mkdir -p. */
 struct op_error *op_make_directories(const char *path, mode_t mode);
 #endif

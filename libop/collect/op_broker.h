@@ -9,6 +9,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "libop/collect/op_past.h"
 #include "libop/process/op_procfs.h"
 
 enum op_broker_file {
@@ -53,6 +54,8 @@ struct op_broker {
 	bool has_privilege;
 	/* Tests put made-up files here. "" for the real ones. */
 	const char *root;
+	/* In an import, it is asked in place of the broker. Otherwise NULL. */
+	const struct op_past *past;
 };
 
 /** A descriptor for reading, or -1 with errno set. */

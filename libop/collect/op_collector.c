@@ -19,8 +19,9 @@ void op_collector_settings_clear(struct op_collector_settings *settings)
 
 static void follow_wall_clock(struct op_collector *collector)
 {
-	collector->wall_offset =
-		op_now(CLOCK_REALTIME) - op_now(CLOCK_MONOTONIC);
+	if (!collector->setup->broker.past)
+		collector->wall_offset =
+			op_now(CLOCK_REALTIME) - op_now(CLOCK_MONOTONIC);
 }
 
 struct op_error *op_collector_init(struct op_collector *collector,
@@ -94,6 +95,9 @@ static struct op_error *add_task(struct op_collector *collector,
 	struct op_profile *profile = &collector->profile;
 	struct op_task task = { { .tgid = process->key, .tid = thread->key } };
 
+	if (!thread->comm[0] && collector->setup->broker.past)
+		snprintf(thread->comm, sizeof(thread->comm), ":%d",
+			 (int)thread->key);
 	if (!thread->comm[0])
 		op_procfs_comm(process->key, thread->key, thread->comm);
 	OP_TRY(op_frames_application(&collector->frames, process, thread->key,
@@ -135,8 +139,9 @@ static struct op_error *find_process(struct op_collector *collector,
 				     const struct op_record *record,
 				     struct op_process **ret)
 {
-	/* The idle task, or one that has given up its pid. */
-	bool has_no_maps = !record->pid || record->pid == UINT32_MAX;
+	/* The idle task, one that has given up its pid, or one long gone. */
+	bool has_no_maps = !record->pid || record->pid == UINT32_MAX ||
+			   collector->setup->broker.past;
 	struct op_process *process =
 		op_tasks_process(&collector->tasks, record->pid);
 
@@ -258,7 +263,8 @@ static struct op_error *take_sample(struct op_collector *collector,
 		return NULL;
 	}
 	OP_TRY(find_frame(collector, process, record, &frame));
-	if (is_idle(&collector->profile, record, frame))
+	if (!collector->setup->broker.past &&
+	    is_idle(&collector->profile, record, frame))
 		return NULL;
 	OP_TRY(find_task(collector, process, record, &task));
 	*fate = passes_filter(collector, record->sample.in_kernel, frame,
@@ -325,7 +331,7 @@ static struct op_error *follow_process(struct op_collector *collector,
 	if (!process)
 		return NULL;
 	collector->process_records++;
-	if (record->type != OP_RECORD_MMAP)
+	if (record->type != OP_RECORD_MMAP || collector->setup->broker.past)
 		return NULL;
 	OP_TRY(op_procfs_prune(process, record->tid, record->time, &opener));
 	return hold_file(collector, process, record->tid,

@@ -142,14 +142,19 @@ static struct op_error *read_image(struct op_image_cache *images,
 				   const struct op_sighting *sighting,
 				   struct op_image **ret)
 {
+	const struct op_past *past = images->broker->past;
 	op_auto(elf) struct op_elf *elf = NULL;
 	struct stat status = {};
 	bool is_file = op_backing_is_file(sighting->backing);
 	const char *id;
 	uint32_t owner = 0;
 
-	OP_TRY(is_file ? op_mapped_file_open(images->broker, sighting, &elf) :
-			 open_vdso(images, sighting, &elf, &owner));
+	if (past)
+		OP_TRY(past->open(past->context, sighting->backing, &elf));
+	else if (is_file)
+		OP_TRY(op_mapped_file_open(images->broker, sighting, &elf));
+	else
+		OP_TRY(open_vdso(images, sighting, &elf, &owner));
 	fstat(op_elf_fd(elf), &status);
 	OP_TRY(identify(images, elf, &status, &id));
 	OP_TRY(intern(images, sighting->backing->path, id,
@@ -181,6 +186,8 @@ static struct op_error *add_unread(struct op_image_cache *images,
 				   const char *why, struct op_image **ret)
 {
 	OP_TRY(intern(images, path, id, OP_UNKNOWN_OWNER, ret));
+	if (!(*ret)->problem && images->broker->past)
+		(*ret)->problem = op_format("when it was imported, %s", why);
 	if (!(*ret)->problem)
 		(*ret)->problem = op_format(
 			"when it was recorded, %s; %s", why,
@@ -205,11 +212,14 @@ static bool is_open_since(struct op_image *image, int64_t time)
 struct op_error *op_image_cache_resolve(struct op_image_cache *images,
 					const struct op_sighting *sighting)
 {
+	const struct op_past *past = images->broker->past;
 	struct op_backing *backing = sighting->backing;
 	char id[OP_MAPPED_ID_SIZE];
 
 	if (backing->image)
 		return NULL;
+	if (past)
+		past->identify(past->context, backing);
 	op_mapped_id(backing, id);
 	struct op_image *image = find(images, backing->path, id, 0);
 

@@ -15,7 +15,7 @@ void op_jit_init(struct op_jit *jit, struct op_code_view memory)
 				.pid = memory.pid,
 				.tmp = -1,
 				.file.fd = -1 };
-	if (!op_procfs_credentials(jit->pid, &jit->credentials))
+	if (jit->broker->past || !op_procfs_credentials(jit->pid, &jit->credentials))
 		return;
 	jit->tmp = op_broker_hold_tmp(jit->broker, memory.tid);
 	jit->memory = memory;
@@ -143,6 +143,10 @@ static void find_map(struct op_jit *jit)
 struct op_error *op_jit_update(struct op_jit *jit,
 			       const struct op_process *process, bool thorough)
 {
+	const struct op_past *past = jit->broker->past;
+
+	if (past && process && !jit->last_update)
+		past->find_jit_file(past->context, process, &jit->file);
 	jit->last_update = op_now(CLOCK_MONOTONIC);
 	if (jit->credentials.inner_pid &&
 	    (thorough || jit->last_update >= jit->next_search)) {

@@ -28,7 +28,8 @@ struct op_error *op_kernel_code_refresh(struct op_kernel_code *kernel,
 	char uevents[sizeof(kernel->uevents)] = "", path[PATH_MAX];
 	bool is_first = !kernel->modules_checked, changed = false;
 
-	if (!is_first && time <= kernel->modules_checked)
+	if (kernel->broker->past ||
+	    (!is_first && time <= kernel->modules_checked))
 		return NULL;
 	kernel->modules_checked = op_now(CLOCK_MONOTONIC);
 	if (op_read_line(under_root(kernel, "/sys/kernel/uevent_seqnum", path),
@@ -225,8 +226,13 @@ struct op_error *op_kernel_code_locate(struct op_kernel_code *kernel,
 				       uint64_t address, int64_t time,
 				       struct op_location *ret)
 {
+	const struct op_past *past = kernel->broker->past;
 	struct op_kernel_symbol symbol;
 
+	if (past && find_generated(kernel, address, ret))
+		return NULL;
+	if (past)
+		return past->locate_kernel(past->context, address, ret);
 	if (!kernel->symbols)
 		OP_TRY(look_at_kernel(kernel));
 	place_nowhere(kernel, ret);

@@ -39,6 +39,8 @@ static const unsigned char *block_at(const struct op_code_view *view,
 {
 	struct op_live_code *code = view->code;
 
+	if (code->broker->past)
+		return NULL;
 	if (!code->blocks)
 		code->blocks = calloc(KEPT_BLOCKS, sizeof(*code->blocks));
 	if (!code->blocks)

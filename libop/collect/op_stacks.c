@@ -1,5 +1,6 @@
 #include "libop/collect/op_stacks.h"
 
+#include "libop/collect/op_user_chain.h"
 #include "libop/collect/op_user_stack.h"
 
 void op_stacks_clear(struct op_stacks *stacks)
@@ -103,7 +104,8 @@ static struct op_error *walk(struct op_stacks *stacks,
 			     enum op_walk_end *end)
 {
 	const struct op_sample_record *sample = &record->sample;
-	bool is_kernel_thread = !sample->registers && !process->maps.count &&
+	bool is_kernel_thread = !sample->registers && !sample->user_chain &&
+				!process->maps.count &&
 				process->known_since != INT64_MAX;
 
 	*end = OP_WALK_WHOLE;
@@ -116,7 +118,11 @@ static struct op_error *walk(struct op_stacks *stacks,
 			return NULL;
 	}
 	*end = OP_WALK_NO_PROCESS;
-	if (!sample->in_guest && record->time >= process->known_since)
+	if (sample->user_chain)
+		OP_TRY(op_user_chain_walk(stacks->frames, process, record,
+					  stacks->max_depth, &stacks->walked,
+					  end));
+	else if (!sample->in_guest && record->time >= process->known_since)
 		OP_TRY(op_user_stack_walk(stacks->frames, process, record,
 					  stacks->max_depth, &stacks->walked,
 					  end));

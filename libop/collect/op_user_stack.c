@@ -141,6 +141,15 @@ read_generated(void *context, uint64_t address,
 	return code;
 }
 
+static const struct op_cpu *cpu_of(const struct op_past *past, uint64_t abi)
+{
+	if (!past)
+		return op_cpu_of_host(abi);
+	if (abi == PERF_SAMPLE_REGS_ABI_64)
+		return past->wide_cpu;
+	return abi == PERF_SAMPLE_REGS_ABI_32 ? past->narrow_cpu : NULL;
+}
+
 struct op_error *
 op_user_stack_walk(struct op_frames *frames, const struct op_process *process,
 		   const struct op_record *record, uint32_t max_depth,
@@ -150,7 +159,8 @@ op_user_stack_walk(struct op_frames *frames, const struct op_process *process,
 	const struct op_sample_record *sample = &record->sample;
 	struct walker walker = { frames,
 				 record,
-				 op_cpu_of_host(sample->abi),
+				 cpu_of(frames->images.broker->past,
+					sample->abi),
 				 { process, record->tid, NULL } };
 	const struct op_walk_host host = { find, is_code, read_generated,
 					   &walker };

@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "libop/perf/op_fields.h"
 #include "libop/perf/op_stack_copy.h"
 
 enum {
@@ -33,6 +34,7 @@ enum op_record_type {
 struct op_file_identity {
 	uint8_t build_id[OP_MAX_MAPPED_BUILD_ID];
 	uint32_t build_id_size;
+	uint32_t generation; /* of the inode; 0 if it was not told */
 	uint64_t device, inode; /* device as makedev() gives it */
 };
 
@@ -43,6 +45,9 @@ struct op_sample_record {
 	/* The kernel's frames, innermost first, among marks of context. */
 	const uint64_t *chain;
 	uint32_t chain_length, max_chain_length;
+	/* User frames that were found by frame pointers, innermost first. */
+	const uint64_t *user_chain;
+	uint32_t user_chain_length;
 	/* User registers, one for each bit of the mask; or NULL. */
 	const uint64_t *registers;
 	uint64_t register_mask, abi;
@@ -99,4 +104,32 @@ void op_record_decode(const struct perf_event_header *header,
 
 /** The id of the event that wrote it, given PERF_SAMPLE_IDENTIFIER; else 0. */
 uint64_t op_record_event_id(const struct perf_event_header *header);
+
+/** A record as perf has saved it. Its body is aligned to 8 bytes. */
+struct op_saved_record {
+	uint32_t type;
+	uint16_t misc;
+	struct op_fields body;
+};
+
+/** Parts of a sample that only perf asks for. Each may be empty. */
+struct op_sample_extras {
+	struct op_fields counts; /* as the event's read_format has them */
+	struct op_fields branches; /* from, to and flags; the latest first */
+	struct op_stack_copy stack;
+};
+
+/**
+ * Like op_record_decode(). A sample's chain and registers are turned to this
+ * host's byte order where they lie, so decode it only once.
+ */
+void op_record_decode_saved(const struct op_saved_record *saved,
+			    const struct perf_event_attr *attr,
+			    struct op_record *record,
+			    struct op_sample_extras *extras);
+/** 0 if records of events with @attr have none. */
+uint64_t op_saved_record_time(const struct op_saved_record *saved,
+			      const struct perf_event_attr *attr);
+uint64_t op_saved_record_id(const struct op_saved_record *saved,
+			    const struct perf_event_attr *attr);
 #endif

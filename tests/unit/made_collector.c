@@ -5,7 +5,7 @@
 static struct op_quarantine quarantine;
 struct op_collector_settings collector_settings;
 struct op_collector_setup collector_setup = { .settings = &collector_settings,
-					      .broker = { -1, false, "." },
+					      .broker = { .socket = -1, .root = "." },
 					      .quarantine = &quarantine,
 					      .follow_all = true };
 struct op_collector collector;

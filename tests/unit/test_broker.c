@@ -67,7 +67,7 @@ TEST(broker_opens_no_secret_under_the_name_of_a_jit_file)
 
 TEST(broker_finds_maps_only_in_directories_that_it_holds)
 {
-	broker = (struct op_broker){ -1, false, "." };
+	broker = (struct op_broker){ .socket = -1, .root = "." };
 	unit_write_text("proc/7/root/tmp/perf-1.map", "");
 	int held = op_broker_hold_tmp(&broker, 7);
 	struct op_broker_request map = { OP_BROKER_JIT_MAP, 1, held, 0, NULL };

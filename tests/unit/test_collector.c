@@ -57,7 +57,7 @@ TEST(a_file_replaced_before_it_was_opened_gives_no_name)
 	struct op_record map = made_mmap(PID, BASE, path);
 
 	map.mmap.identity =
-		(struct op_file_identity){ { 0xab, 0xcd }, 2, 0, 0 };
+		(struct op_file_identity){ .build_id = { 0xab, 0xcd }, .build_id_size = 2 };
 	collector_start();
 	collector_feed(made_exec(PID, "made"));
 	collector_feed(map);
