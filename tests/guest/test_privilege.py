@@ -5,16 +5,19 @@ right to, which shows that the test would notice if it worked.
 """
 
 import contextlib
+import re
 
 import cross
 import pytest
 from report import report
-from stacks import holding, read_stacks
 
 SERVICE, READERS = 1001, 1002
 SESSION = "--session-dir=/work/history"
 PLACEHOLDER = bytes(range(0xA0, 0xB4))
 MILLISECONDS = 60
+# A JIT's files are looked for only while it lives, however late the collector is.
+THEN_END_JIT = f"""& until [ $(cut -d' ' -f14 /proc/$!/stat) -ge 15 ]; do
+    usleep 50000; done; opcontrol {SESSION} --dump; kill $!"""
 
 
 @contextlib.contextmanager
@@ -64,11 +67,11 @@ def threads_of(guest, pid):
 def test_confined_collector_names_stacks_and_generated_code(guest):
     install_jit(guest)
     guest.workload("shares")
-    settings = ["stacks = yes", "frequency = 300"]
+    settings = ["stacks = yes", "frequency = 100"]
     with service(guest, *settings) as (broker, collector):
         guest.sh(
-            """mkdir -m 700 private; cp /usr/bin/shares private; chmod 700 private/*
-            private/shares 150; umask 077; jit 200 map"""
+            f"""mkdir -m 700 private; cp /usr/bin/shares private; chmod 700 private/*
+            private/shares 300; umask 077; jit 99999 map {THEN_END_JIT}"""
         )
         threads = threads_of(guest, collector)
         control = threads_of(guest, broker)[0]
@@ -80,10 +83,10 @@ def test_confined_collector_names_stacks_and_generated_code(guest):
             assert thread[f"Cap{kind}"] == ["0" * 16]
         assert (thread["NoNewPrivs"], thread["Seccomp"]) == (["1"], ["2"])
     assert control["Seccomp"] == ["0"] and int(control["CapEff"][0], 16)
-    stacks = read_stacks(guest, SESSION)
-    assert any("main" in stack.user for stack in holding(stacks, "seventy"))
-    assert holding(stacks, "first")
-    assert any(stack.kernel for stack in stacks)
+    folded = guest.run("opreport", "--format=folded", SESSION).stdout
+    assert re.search(r"^shares;_start;.*;main;seventy ", folded, re.M)
+    assert re.search(r"^jit;.*\bfirst ", folded, re.M)
+    assert re.search(r"\b(schedule|handle_mm_fault|do_exit)\b", folded)
 
 
 def test_only_its_group_reads_the_history_and_nobody_controls_it(one_guest):
@@ -98,7 +101,7 @@ def test_only_its_group_reads_the_history_and_nobody_controls_it(one_guest):
     read = f"opreport {SESSION}"
     current = "/work/history/samples/current"
     with reader(guest):
-        with service(guest, f"group = {READERS}", "frequency = 300") as pids:
+        with service(guest, f"group = {READERS}", "stacks = no") as pids:
             assert may("root", f"opcontrol {SESSION} --dump")
             assert may("reader", read)
             assert not may("user", read)
@@ -111,7 +114,7 @@ def test_only_its_group_reads_the_history_and_nobody_controls_it(one_guest):
             # The daemon checks its callers, whatever the socket's mode.
             guest.sh("chmod 666 $(find history -type s)")
             assert not may("user", f"opcontrol {SESSION} --dump")
-        with service(guest):
+        with service(guest, "stacks = no"):
             assert not may("reader", read)
         assert may("root", read)
 
@@ -149,15 +152,18 @@ def names_by_command(guest, *words):
     return names
 
 
+def run_jit(mode, file):
+    inner = f"touch {file}; chown $1 {file}; exec ./$0 99999 {mode}"
+    return f"cp /usr/bin/jit $0; sh -c '{inner}' $0 $1 {THEN_END_JIT}"
+
+
 # In each script $0 is the victim, which root runs, and $1 is who plays the trick.
 RUN = f"./$0 {MILLISECONDS}"
 PLANT_DEBUG_FILE = "mkdir -p ${2%/*}; cp $0.forged $2; chown $1 $2"
 WHILE_WATCHED = {
     "debug": f"{PLANT_DEBUG_FILE}; {RUN}",
-    "map": """cp /usr/bin/jit $0
-        sh -c 'f=/tmp/perf-$$.map; touch $f; chown $1 $f; exec ./$0 200 map' $0 $1""",
-    "dump": """cp /usr/bin/jit $0
-        sh -c 'f=jit-$$.dump; touch $f; chown $1 $f; exec ./$0 200 dump' $0 $1""",
+    "map": run_jit("map", "/tmp/perf-$$.map"),
+    "dump": run_jit("dump", "jit-$$.dump"),
     "twin": f'chown $1 $0.forged; su $1 -c "./$0.forged {MILLISECONDS}"; {RUN}',
 }
 # These need the collector to come late, as it does to any short process.
