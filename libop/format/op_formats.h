@@ -5,6 +5,7 @@
 #ifndef OP_FORMATS_H
 #define OP_FORMATS_H
 #include "libop/format/op_writers.h"
+#include "libop/query/op_comparison.h"
 
 /** How a report was asked for. Each text but the title may be NULL. */
 struct op_command {
@@ -26,6 +27,9 @@ struct op_document {
 	 */
 	const struct op_groups *groups;
 	struct op_view view;
+	/* With --compare, else NULL. The selection holds both sides; no view.
+	 */
+	const struct op_comparison *comparison;
 	struct op_texts remarks; /* see OP_FORMAT_REMARKS */
 };
 
@@ -57,6 +61,9 @@ struct op_output_format {
 	/** The caller checks @out for errors. */
 	struct op_error *(*write)(FILE *out,
 				  const struct op_document *document);
+	/** The same for a document with a comparison; NULL if it cannot. */
+	struct op_error *(*write_comparison)(
+		FILE *out, const struct op_document *document);
 };
 
 /** Fails with OP_ERROR_USAGE, and lists the formats, for an unknown @name. */

@@ -1,0 +1,47 @@
+/*
+ * op_change.h: how a cost changed between two sets of runs, and whether noise
+ * explains that. doc/comparing.md gives the method.
+ */
+#ifndef OP_CHANGE_H
+#define OP_CHANGE_H
+#include "libutil/op_table.h"
+
+enum op_side {
+	OP_OLD,
+	OP_NEW,
+	OP_SIDES
+};
+
+enum op_verdict {
+	OP_WITHIN_NOISE,
+	OP_HIGHER,
+	OP_LOWER
+};
+
+struct op_change {
+	uint64_t samples[OP_SIDES]; /* as taken, in all runs */
+	double cost[OP_SIDES]; /* the mean of the runs */
+	/**
+	 * The confidence interval of new / old cost, from 0 to INFINITY. It
+	 * leaves out 1 unless the verdict is OP_WITHIN_NOISE.
+	 */
+	double low, high;
+	enum op_verdict verdict;
+};
+
+/** New / old cost: INFINITY for what is new, and 1 if both are 0. */
+static inline double op_change_ratio(const struct op_change *change)
+{
+	return change->cost[OP_NEW] == change->cost[OP_OLD] ?
+		       1 :
+		       change->cost[OP_NEW] / change->cost[OP_OLD];
+}
+
+/** "higher", "lower" or "noise". */
+static inline const char *op_verdict_name(enum op_verdict verdict)
+{
+	return verdict == OP_HIGHER ? "higher" :
+	       verdict == OP_LOWER  ? "lower" :
+				      "noise";
+}
+#endif
