@@ -113,26 +113,6 @@ static struct op_error *choose_times(struct op_recording_options *options)
 	return NULL;
 }
 
-static struct op_error *choose_resolution(int64_t *ret)
-{
-	if (!given.resolution)
-		return NULL;
-	OP_TRY(with_option("--resolution",
-			   op_parse_duration(given.resolution, ret)));
-	/* So that counts never straddle those of another run, or a roll-up's.
-	 */
-	if (*ret >= OP_MILLISECOND &&
-	    !((*ret <= OP_SECOND ? OP_SECOND : OP_MINUTE) % *ret) &&
-	    !(*ret % (*ret <= OP_SECOND ? OP_MILLISECOND : OP_SECOND)))
-		return NULL;
-	return op_error_hint(
-		op_error_new(
-			OP_ERROR_USAGE,
-			"--resolution=%s does not divide a second into whole milliseconds, or a minute into whole seconds",
-			given.resolution),
-		"give a time such as 1ms, 10ms, 250ms, 5s or 1m");
-}
-
 static void announce(void *context)
 {
 	const struct op_recording_options *options = context;
@@ -173,7 +153,9 @@ static struct op_error *configure(struct op_recording_options *options)
 		(given.by_cpu ? OP_SEPARATE_CPU : 0);
 	OP_TRY(choose_target(options));
 	OP_TRY(choose_times(options));
-	OP_TRY(choose_resolution(&options->settings.resolution));
+	if (given.resolution)
+		OP_TRY(op_parse_resolution(given.resolution,
+					   &options->settings.resolution));
 	OP_TRY(check_session_dir(recording_arguments.session_dir));
 	return apply_recording_arguments(DEFAULT_FREQUENCY, options);
 }

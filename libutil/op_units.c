@@ -161,3 +161,23 @@ struct op_short_text op_rough_duration_text(int64_t nanoseconds)
 
 	return op_duration_text((nanoseconds + unit / 2) / unit * unit);
 }
+
+struct op_error *op_parse_resolution(const char *text, int64_t *ret)
+{
+	struct op_error *err = op_parse_duration(text, ret);
+
+	if (err)
+		return op_error_wrap(err, "--resolution");
+	/* So that counts never straddle those of another run, or a roll-up's.
+	 */
+	if (*ret >= OP_MILLISECOND &&
+	    !((*ret <= OP_SECOND ? OP_SECOND : OP_MINUTE) % *ret) &&
+	    !(*ret % (*ret <= OP_SECOND ? OP_MILLISECOND : OP_SECOND)))
+		return NULL;
+	return op_error_hint(
+		op_error_new(
+			OP_ERROR_USAGE,
+			"--resolution=%s does not divide a second into whole milliseconds, or a minute into whole seconds",
+			text),
+		"give a time such as 1ms, 10ms, 250ms, 5s or 1m");
+}

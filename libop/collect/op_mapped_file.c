@@ -29,7 +29,7 @@ static bool is_identical(const struct op_file_identity *a,
  * On overlayfs and btrfs, stat() tells another device or inode than mappings
  * do. So map the file, without touching it, and see what the kernel calls it.
  */
-static bool maps_as(int fd, const struct op_file_identity *expected)
+bool op_file_maps_as(int fd, const struct op_file_identity *expected)
 {
 	void *address = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
 	struct op_file_identity identity;
@@ -59,7 +59,7 @@ static bool is_mapped_file(const struct op_backing *backing, struct op_elf *elf,
 		return false;
 	return (status.st_ino == identity->inode &&
 		(still_mapped || status.st_dev == identity->device)) ||
-	       maps_as(op_elf_fd(elf), identity);
+	       op_file_maps_as(op_elf_fd(elf), identity);
 }
 
 static int open_route(const struct op_broker *broker,

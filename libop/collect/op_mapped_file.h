@@ -18,6 +18,9 @@ struct op_sighting {
 /** The build-id that the kernel read, in hex; "" if it read none. */
 void op_mapped_id(const struct op_backing *backing, char id[OP_MAPPED_ID_SIZE]);
 
+/** Whether the kernel would tell of a mapping of @fd with this inode. */
+bool op_file_maps_as(int fd, const struct op_file_identity *expected);
+
 /**
  * Open the file of @sighting by any route, accepting only what has the build-id
  * or else the inode that the kernel told of. Another user's forgery is refused:

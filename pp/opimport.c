@@ -1,0 +1,167 @@
+/* opimport: turn a recording of perf's into a session. */
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/stat.h>
+
+#include "libop/collect/op_import.h"
+#include "libop/db/op_session.h"
+#include "libop/image/op_kernel_file.h"
+#include "libutil/op_cli.h"
+#include "libutil/op_units.h"
+
+static struct {
+	char *session_dir, *vmlinux, *image_path, *root, *resolution, *abi;
+	char **debug_dirs;
+	int append, by_thread, by_cpu, version;
+} given;
+
+static const struct poptOption table[] = {
+	{ "session-dir", 'd', POPT_ARG_STRING, &given.session_dir, 0,
+	  "write the session here (default ./" OP_LOCAL_SESSION_DIR ")",
+	  "DIR" },
+	{ "append", 0, POPT_ARG_NONE, &given.append, 0,
+	  "add to the current session, rather than start a new one", NULL },
+	{ "resolution", 0, POPT_ARG_STRING, &given.resolution, 0,
+	  "keep times this finely, down to 1ms (default 1s)", "TIME" },
+	{ "separate-thread", 't', POPT_ARG_NONE, &given.by_thread, 0,
+	  "have reports show each thread apart", NULL },
+	{ "separate-cpu", 'c', POPT_ARG_NONE, &given.by_cpu, 0,
+	  "have reports show each CPU apart", NULL },
+	{ "vmlinux", 'k', POPT_ARG_STRING, &given.vmlinux, 0,
+	  "the kernel that ran", "FILE" },
+	{ "image-path", 'p', POPT_ARG_STRING, &given.image_path, 0,
+	  "trees to search for the binaries that ran", "DIRS" },
+	{ "root", 'R', POPT_ARG_STRING, &given.root, 0,
+	  "another file system root in which to find binaries", "DIR" },
+	{ "debug-dir", 0, POPT_ARG_ARGV, &given.debug_dirs, 0,
+	  "a tree laid out like /usr/lib/debug; may repeat", "DIR" },
+	{ "abi", 'a', POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, &given.abi, 0,
+	  NULL, NULL },
+	{ "version", 'v', POPT_ARG_NONE, &given.version, 0, "show the version",
+	  NULL },
+	POPT_AUTOHELP POPT_TABLEEND
+};
+
+static struct op_error *require_directory(const char *option, const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status) < 0)
+		return op_error_os(errno, "%s: %s", option, path);
+	return S_ISDIR(status.st_mode) ?
+		       NULL :
+		       op_error_os(ENOTDIR, "%s: %s", option, path);
+}
+
+static struct op_error *choose_search(struct op_search *search)
+{
+	if (given.vmlinux) {
+		OP_TRY(op_kernel_file_check(given.vmlinux, "", ""));
+		op_auto(free) char *path = realpath(given.vmlinux, NULL);
+
+		OP_TRY(op_texts_add(&search->files, "%s",
+				    path ?: given.vmlinux));
+	}
+	if (given.image_path)
+		OP_TRY(op_texts_split(&search->image_paths, given.image_path));
+	op_for_each (path, &search->image_paths)
+		OP_TRY(require_directory("--image-path", *path));
+	for (char **dir = given.debug_dirs; dir && *dir; dir++) {
+		OP_TRY(require_directory("--debug-dir", *dir));
+		OP_TRY(op_texts_add(&search->debug_dirs, "%s", *dir));
+	}
+	if (!given.root)
+		return NULL;
+	OP_TRY(require_directory("--root", given.root));
+	search->root = realpath(given.root, NULL);
+	return search->root ? NULL :
+			      op_error_os(errno, "--root: %s", given.root);
+}
+
+static struct op_error *configure(const char **words,
+				  struct op_import_options *options)
+{
+	if (given.abi)
+		return op_error_hint(
+			op_error_new(
+				OP_ERROR_USAGE,
+				"--abi: sessions are alike on every machine, and need no converting"),
+			"copy the session directory, or use oparchive");
+	if (!words || words[1])
+		return op_error_hint(
+			op_error_new(
+				OP_ERROR_USAGE,
+				"name one perf.data file, or - for a pipe"),
+			"see opimport --help");
+	options->path = words[0];
+	options->session_dir = given.session_dir ?: OP_LOCAL_SESSION_DIR;
+	if (!*options->session_dir)
+		return op_error_new(OP_ERROR_USAGE,
+				    "--session-dir needs a directory");
+	options->append = given.append;
+	options->separation = OP_SEPARATE_LIB | OP_SEPARATE_KERNEL |
+			      (given.by_thread ? OP_SEPARATE_THREAD : 0) |
+			      (given.by_cpu ? OP_SEPARATE_CPU : 0);
+	if (given.resolution)
+		OP_TRY(op_parse_resolution(given.resolution,
+					   &options->resolution));
+	return choose_search(&options->search);
+}
+
+static void do_nothing(int number)
+{
+	(void)number;
+}
+
+/* Ctrl-C is how perf record is ended, and it then writes the rest. */
+static void outlast_first_interrupt(void)
+{
+	const struct sigaction once = { .sa_handler = do_nothing,
+					.sa_flags = SA_RESETHAND | SA_RESTART };
+	struct sigaction before;
+	struct stat status;
+
+	if (!fstat(STDIN_FILENO, &status) && S_ISFIFO(status.st_mode) &&
+	    !sigaction(SIGINT, NULL, &before) && before.sa_handler == SIG_DFL)
+		sigaction(SIGINT, &once, NULL);
+}
+
+static struct op_error *import(const char **words,
+			       struct op_import_options *options)
+{
+	struct op_import_outcome outcome;
+
+	OP_TRY(configure(words, options));
+	if (!strcmp(options->path, "-"))
+		outlast_first_interrupt();
+	OP_TRY(op_import(options, &outcome));
+	op_notify(&op_cli_stderr, "imported %" PRIu64 " sample%s into %s%s%s",
+		  outcome.samples, outcome.samples > 1 ? "s" : "",
+		  options->session_dir,
+		  outcome.time_basis ? "; their times rest on " : "",
+		  outcome.time_basis ?: "");
+	return NULL;
+}
+
+int main(int argc, const char **argv)
+{
+	op_cli_reserve_standard_descriptors();
+	op_auto(popt) poptContext context =
+		poptGetContext(NULL, argc, argv, table, 0);
+	struct op_import_options options = { .notifier = op_cli_stderr };
+
+	poptSetOtherOptionHelp(context, "[OPTION...] FILE");
+	int code = poptGetNextOpt(context);
+
+	if (code < -1)
+		return op_cli_finish(op_cli_option_error(context, code));
+	if (given.version) {
+		op_cli_print_version();
+		return op_cli_finish(NULL);
+	}
+	struct op_error *err = import(poptGetArgs(context), &options);
+
+	op_search_clear(&options.search);
+	return op_cli_finish(err);
+}
