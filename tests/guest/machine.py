@@ -25,6 +25,8 @@ BOARDS = {
 BOOT_OPTIONS = "panic=-1 quiet sysctl.kernel.perf_cpu_time_max_percent=0"
 # The self-tests and key checks of a boot cost seconds under emulation.
 BOOT_OPTIONS += " cryptomgr.notests"
+# On a busy host, x86 finds its timer too slow and panics.
+BOOT_OPTIONS += " no_timer_check"
 LOADED_AT_FIRST_USE = ["libdeflate.so.0", "libdw.so.1", "liblzma.so.5", "libgcc_s.so.1"]
 
 
