@@ -85,6 +85,22 @@ AS_IF([test "$with_ncurses" != no], [PKG_CHECK_MODULES([NCURSES], [ncursesw], []
 	[AC_MSG_ERROR([ncursesw is missing: run scripts/install-deps, or give --without-ncurses])])])
 AM_CONDITIONAL([NCURSES], [test "$with_ncurses" != no])
 
+AC_ARG_WITH([bpf], [AS_HELP_STRING([--without-bpf],
+	[do without clang and libbpf: stacks are copied, and waits are not recorded])])
+AC_ARG_VAR([BPF_CC], [the clang that compiles BPF programs])
+AC_CHECK_DECL([__aarch64__], [BPF_CPPFLAGS=-DOP_FOR_ARM64],
+	[AC_CHECK_DECL([__x86_64__], [], [with_bpf=no])])
+AS_IF([test "$with_bpf" != no], [
+	AC_CHECK_PROGS([BPF_CC], [clang])
+	PKG_CHECK_MODULES([BPF], [libbpf >= 1.0], [], [BPF_CC=])
+	AS_IF([test -z "$BPF_CC"], [AC_MSG_ERROR([clang or libbpf is missing: run scripts/install-deps, or give --without-bpf])])
+	DEPS_LIBS="$DEPS_LIBS $BPF_LIBS"
+	dnl The kernel's headers are wherever the compiler for the host finds them.
+	BPF_CPPFLAGS="$BPF_CPPFLAGS $BPF_CFLAGS $($CC $CPPFLAGS $CFLAGS -E -Wp,-v - \
+		</dev/null 2>&1 | sed -n 's|^ \(/.*\)|-idirafter \1|p' | tr '\n' ' ')"])
+AC_SUBST([BPF_CPPFLAGS])
+AM_CONDITIONAL([HAVE_BPF], [test "$with_bpf" != no])
+
 AC_ARG_ENABLE([werror],
 	[AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])

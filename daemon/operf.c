@@ -146,7 +146,9 @@ static struct op_error *check_session_dir(const char *path)
 static struct op_error *configure(struct op_recording_options *options)
 {
 	options->append = given.append;
-	options->settings.max_depth = given.callgraph ? OP_MAX_DEPTH : 0;
+	options->settings.max_depth =
+		given.callgraph || recording_arguments.unwind ? OP_MAX_DEPTH :
+								0;
 	options->settings.separation =
 		OP_SEPARATE_LIB | OP_SEPARATE_KERNEL |
 		(given.by_thread ? OP_SEPARATE_THREAD : 0) |

@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "libop/collect/op_unwinder.h"
+
 struct recording_arguments recording_arguments;
 
 struct poptOption recording_option_table[] = {
@@ -14,6 +16,9 @@ struct poptOption recording_option_table[] = {
 	  &recording_arguments.events, 0, NULL, NULL },
 	{ "frequency", 'F', POPT_ARG_STRING, &recording_arguments.frequency, 0,
 	  "samples a second, for events without a count", "HZ" },
+	{ "unwind", 0, POPT_ARG_STRING, &recording_arguments.unwind, 0,
+	  "how to get call stacks: auto (default), kernel, copy, fp or check",
+	  "HOW" },
 	{ "cgroup", 0, POPT_ARG_STRING, &recording_arguments.cgroup, 0,
 	  "record only the cgroup with this directory", "PATH" },
 	{ "session-dir", 'd', POPT_ARG_STRING, &recording_arguments.session_dir,
@@ -73,6 +78,8 @@ struct op_error *apply_recording_arguments(uint32_t default_frequency,
 	struct op_collector_settings *settings = &options->settings;
 
 	OP_TRY(choose_events(default_frequency, &settings->events));
+	if (given->unwind)
+		OP_TRY(op_parse_unwinding(given->unwind, &settings->unwinding));
 	if (given->vmlinux) {
 		struct op_error *err = resolve("--vmlinux", given->vmlinux,
 					       &settings->vmlinux);

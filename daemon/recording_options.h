@@ -7,7 +7,7 @@
 /** As popt stores them. */
 struct recording_arguments {
 	char **events, **debug_dirs;
-	char *frequency, *vmlinux, *cgroup, *session_dir, *group;
+	char *frequency, *vmlinux, *cgroup, *session_dir, *group, *unwind;
 	int version;
 };
 

@@ -42,6 +42,7 @@ static struct op_error *rehearse(struct rehearsal *rehearsal,
 		.events = &rehearsal->events,
 		.tasks = { &self, 1, 0 },
 		.registers = registers,
+		.copies_stacks = registers,
 	};
 
 	OP_TRY(op_events_add(

@@ -140,14 +140,22 @@ static struct op_error *prepare(struct collection *collection)
 {
 	const struct op_collection_setup *setup = collection->setup;
 
+	const struct op_lessons *lessons = NULL;
+
 	op_tune_heap();
 	OP_TRY(op_inbox_open(setup->sampler, setup->ring_size,
 			     &collection->inbox));
 	op_sampler_fit_rates(setup->sampler, setup->events,
 			     op_inbox_ring_size(collection->inbox),
 			     &setup->log->both);
+	if (setup->sampler->program)
+		OP_TRY(op_walker_connect(
+			setup->unwinder->walker, setup->sampler,
+			setup->collector.settings->max_depth,
+			op_inbox_ring_size(collection->inbox), &lessons));
 	OP_TRY(op_confine(collection->inbox, setup->user, setup->dir));
 	OP_TRY(op_collector_init(&collection->collector, &setup->collector));
+	collection->collector.frames.lessons = lessons;
 	if (setup->control && !setup->is_service)
 		collection->signals = listen_for_termination();
 	OP_TRY(meet_processes(collection));

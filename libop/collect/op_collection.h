@@ -8,6 +8,7 @@
 #include "libop/collect/op_accounts.h"
 #include "libop/collect/op_control.h"
 #include "libop/collect/op_log.h"
+#include "libop/collect/op_unwinder.h"
 
 enum {
 	OP_MAX_REMEMBERED_PIDS = 1 << 16
@@ -27,6 +28,7 @@ struct op_shared_state {
 
 struct op_collection_setup {
 	struct op_collector_setup collector;
+	const struct op_unwinder *unwinder;
 	struct op_sampler *sampler;
 	struct op_events
 		*events; /* the settings', whose rates may be lowered */

@@ -15,6 +15,7 @@ void op_collector_settings_clear(struct op_collector_settings *settings)
 	op_texts_clear(&settings->only_images);
 	free(op_take(&settings->vmlinux));
 	free(op_take(&settings->target));
+	free(op_take(&settings->unwinder));
 }
 
 static void follow_wall_clock(struct op_collector *collector)
@@ -237,12 +238,10 @@ static struct op_error *store(struct op_collector *collector,
 		.samples = 1,
 		.weight = record->sample.weight,
 	};
-	enum op_counter fate;
 
 	OP_TRY(op_stacks_add(&collector->stacks, process, record, frame,
-			     &count.key.stack, &fate));
-	if (fate != OP_COUNTERS)
-		op_collector_counters(collector, record->event)[fate]++;
+			     op_collector_counters(collector, record->event),
+			     &count.key.stack));
 	collector->kernel_samples += record->sample.in_kernel;
 	return op_profile_count(profile, &count);
 }
@@ -308,7 +307,7 @@ static struct op_error *hold_file(struct op_collector *collector,
 		return NULL;
 	return op_image_cache_resolve(
 		&collector->frames.images,
-		&(struct op_sighting){ process, tid, mapping->backing });
+		&(struct op_sighting){ process, tid, mapping->backing, 0 });
 }
 
 struct op_error *op_collector_hold_files(struct op_collector *collector,

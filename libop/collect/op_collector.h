@@ -16,6 +16,15 @@ struct op_sink {
 	int64_t interval; /* nanoseconds between flushes; the first is sooner */
 };
 
+/** How user stacks are to be got: --unwind. */
+enum op_unwinding {
+	OP_UNWIND_AUTO,
+	OP_UNWIND_KERNEL,
+	OP_UNWIND_COPY,
+	OP_UNWIND_FP,
+	OP_UNWIND_CHECK, /* in the kernel and from a copy, and compared */
+};
+
 /** What the user chose. */
 struct op_collector_settings {
 	struct op_events events;
@@ -24,6 +33,8 @@ struct op_collector_settings {
 	struct op_texts only_images; /* paths; empty for all */
 	uint32_t separation; /* of enum op_separation */
 	uint32_t max_depth; /* of stacks; 0 to record none */
+	enum op_unwinding unwinding;
+	char *unwinder; /* the one that was chosen and why, in words; or NULL */
 	int64_t resolution; /* of times, in nanoseconds; 0 for a second */
 	char *target; /* what is recorded, in words; or NULL */
 	const struct op_sink *sink; /* or NULL */

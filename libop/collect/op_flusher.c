@@ -121,6 +121,11 @@ static void account_for_kernel(struct op_flusher *flusher)
 		counters[OP_TIME_RUNNING] +=
 			growth(from->time_running, to->time_running);
 		counters[OP_LOST_SAMPLES] += growth(from->lost, to->lost);
+		counters[OP_RECEIVED] += growth(from->filtered, to->filtered);
+		counters[OP_FILTERED_PROCESS] +=
+			growth(from->filtered, to->filtered);
+		counters[OP_RECEIVED_WEIGHT] +=
+			growth(from->filtered_weight, to->filtered_weight);
 	}
 }
 
@@ -137,8 +142,8 @@ static void settle_accounts(struct op_flusher *flusher, bool kept)
 			account->counters[OP_DROPPED_WRITE] +=
 				account->counters[OP_STORED];
 			account->counters[OP_STORED] = 0;
-			for (int i = OP_STACKS_WHOLE;
-			     i <= OP_STACKS_CUT_PROCESS; i++)
+			for (int i = OP_STACKS_WHOLE; i <= OP_STACKS_DIFFERING;
+			     i++)
 				account->counters[i] = 0;
 		}
 		for (int i = 0; i < OP_COUNTERS; i++)

@@ -170,7 +170,7 @@ static struct op_error *is_moved_text(struct op_frames *frames,
 {
 	const struct op_backing *backing = sighting->backing;
 	const struct op_sighting file = { sighting->process, sighting->tid,
-					  backing->covered };
+					  backing->covered, 0 };
 	struct op_compared_block block = {
 		.key = { sighting->process->serial, backing->seen,
 			 address - address % OP_COMPARED_BLOCK }
@@ -205,7 +205,7 @@ static struct op_error *locate(struct op_frames *frames,
 	sighting->backing = mapping ? mapping->backing : NULL;
 	if (!mapping)
 		return NULL;
-	*ret = address - mapping->start + mapping->offset;
+	*ret = sighting->offset = address - mapping->start + mapping->offset;
 	if (mapping->backing->covered)
 		OP_TRY(is_moved_text(frames, sighting, address, &is_moved));
 	if (is_moved) {
@@ -255,7 +255,7 @@ struct op_error *op_frames_in_process(struct op_frames *frames,
 				      uint32_t tid, uint64_t address,
 				      int64_t time, uint32_t *ret)
 {
-	struct op_sighting sighting = { process, tid, NULL };
+	struct op_sighting sighting = { process, tid, NULL, 0 };
 
 	if (time < process->known_since)
 		return op_frames_unknown(
@@ -283,8 +283,8 @@ struct op_error *op_frames_application(struct op_frames *frames,
 				       const struct op_process *process,
 				       uint32_t tid, uint32_t *ret)
 {
-	const struct op_sighting sighting = { process, tid,
-					      process->executable };
+	const struct op_sighting sighting = { process, tid, process->executable,
+					      0 };
 
 	*ret = OP_NONE;
 	if (!process->executable)

@@ -7,6 +7,7 @@
 #include "libop/collect/op_image_cache.h"
 #include "libop/collect/op_jit_frames.h"
 #include "libop/collect/op_kernel_code.h"
+#include "libop/unwind/op_lessons.h"
 #include "libop/unwind/op_walk.h"
 
 struct op_site {
@@ -39,6 +40,7 @@ struct op_recent_call {
 	uint32_t flush, serial, mmaps; /* as long as these hold */
 	uint32_t frame;
 	struct op_rule rule;
+	uint64_t place;
 } __attribute__((aligned(64)));
 
 enum {
@@ -51,6 +53,7 @@ struct op_frames {
 	struct op_kernel_code kernel;
 	struct op_jit_frames jit;
 	struct op_recent_call *calls; /* NULL until a stack is walked */
+	const struct op_lessons *lessons; /* NULL unless the kernel walks */
 	struct op_walk_trail trails[16]; /* by thread */
 	uint32_t flush; /* tells the rows of this profile from earlier ones' */
 	OP_TABLE(struct op_site) sites;

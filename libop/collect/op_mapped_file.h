@@ -13,6 +13,7 @@ struct op_sighting {
 	const struct op_process *process;
 	uint32_t tid; /* a main thread that has ended shows nothing in /proc */
 	struct op_backing *backing;
+	uint64_t offset; /* in its file, where op_frames_find() saw code */
 };
 
 /** The build-id that the kernel read, in hex; "" if it read none. */

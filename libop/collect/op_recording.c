@@ -13,7 +13,6 @@
 #include "libop/image/op_kernel_file.h"
 #include "libop/perf/op_perf_open.h"
 #include "libop/process/op_procfs.h"
-#include "libop/unwind/op_cpu.h"
 
 /* At 4 kHz the default holds over a second of samples. */
 enum {
@@ -34,6 +33,7 @@ enum {
 struct recording {
 	struct op_recording_options *options;
 	struct op_watch watch;
+	struct op_unwinder unwinder;
 	struct op_sampler sampler;
 	struct op_log log;
 	struct op_supervisor supervisor;
@@ -56,6 +56,7 @@ static void release(struct recording *recording)
 	op_supervisor_dismiss(&recording->supervisor);
 	op_control_close(op_take(&setup->control));
 	op_sampler_close(&recording->sampler);
+	op_unwinder_clear(&recording->unwinder);
 	op_kallsyms_query_close(op_take(&setup->collector.kallsyms));
 	op_log_close(&recording->log);
 	op_session_dir_unlock(op_take(&setup->dir));
@@ -95,26 +96,18 @@ static struct op_error *find_roots(const struct recording *recording,
 	return roots->count ? op_procfs_add_descendants(roots) : NULL;
 }
 
-static struct op_error *describe_events(struct op_recording_options *options,
+static struct op_error *describe_events(struct recording *recording,
+					struct op_recording_options *options,
 					struct op_sampler_options *sampling)
 {
-	uint64_t registers =
-		options->settings.max_depth ? op_cpu_sampled_registers() : 0;
-
-	if (options->settings.max_depth && !registers)
-		return op_error_hint(
-			op_error_new(
-				OP_ERROR_USAGE,
-				"call stacks are not supported on this CPU"),
-			"record without them");
 	*sampling = (struct op_sampler_options){
 		.events = &options->settings.events,
 		.cpus = options->cpus,
 		.cgroup = options->cgroup,
-		.registers = registers,
 		.notifier = options->notifier,
 	};
-	return NULL;
+	return op_unwinder_choose(&recording->unwinder, &options->settings,
+				  sampling);
 }
 
 static struct op_error *open_events(struct recording *recording)
@@ -123,8 +116,11 @@ static struct op_error *open_events(struct recording *recording)
 	struct op_numbers *roots = &recording->supervisor.setup.roots;
 	struct op_sampler_options *sampling = &recording->supervisor.sampling;
 
-	OP_TRY(describe_events(options, sampling));
 	OP_TRY(find_roots(recording, roots));
+	recording->unwinder.roots = roots;
+	recording->unwinder.roots_are_running = !options->command;
+	recording->supervisor.setup.unwinder = &recording->unwinder;
+	OP_TRY(describe_events(recording, options, sampling));
 	op_for_each (pid, roots)
 		OP_TRY(op_procfs_add_threads(*pid, &sampling->tasks));
 	if (roots->count && !sampling->tasks.count)
@@ -179,7 +175,7 @@ static size_t ring_size(const struct recording *recording,
 	size_t samples = recording->options->ring_samples;
 	size_t share = ALL_STACK_RINGS_SIZE / sampler->cpus.count;
 
-	if (sampler->copies_stacks)
+	if (sampler->copies_stacks || sampler->program)
 		return OP_MAX(OP_MIN(share, MAX_STACK_RING_SIZE),
 			      MIN_STACK_RING_SIZE);
 	return samples ? OP_MIN(samples, MAX_RING_SIZE / SAMPLE_SIZE) *
@@ -277,7 +273,7 @@ static struct op_error *reload(struct recording *recording)
 	struct op_sampler_options sampling;
 
 	OP_TRY(options->service->reread(options->context, &other));
-	OP_TRY(describe_events(&other, &sampling));
+	OP_TRY(describe_events(recording, &other, &sampling));
 	OP_TRY(op_sampler_open_ahead(&sampling, &trial));
 	op_supervisor_suspend(supervisor);
 	const struct op_supervisor before = *supervisor;
@@ -285,7 +281,8 @@ static struct op_error *reload(struct recording *recording)
 	exchange_settings(options, &other);
 	follow_options(recording, &trial);
 	op_sampler_close(&trial);
-	struct op_error *err = describe_events(options, &supervisor->sampling);
+	struct op_error *err =
+		describe_events(recording, options, &supervisor->sampling);
 
 	if (!err)
 		err = op_supervisor_resume(supervisor);

@@ -63,6 +63,8 @@ static struct op_error *add_run(struct op_profile *profile,
 	OP_TRY(op_strings_intern(strings, boot_id, &run.boot_id));
 	OP_TRY(op_strings_intern(strings, setup->settings->target,
 				 &run.target));
+	OP_TRY(op_strings_intern(strings, setup->settings->unwinder,
+				 &run.unwinder));
 	OP_TRY(describe_cpu(strings, &run));
 	start_now(&run);
 	return op_vector_push(&profile->runs, run);

@@ -101,9 +101,10 @@ static struct op_error *start_with(struct op_stacks *stacks, uint32_t frame,
 static struct op_error *walk(struct op_stacks *stacks,
 			     const struct op_process *process,
 			     const struct op_record *record, uint32_t frame,
-			     enum op_walk_end *end)
+			     struct op_user_walk *how)
 {
 	const struct op_sample_record *sample = &record->sample;
+	enum op_walk_end *end = &how->end;
 	bool is_kernel_thread = !sample->registers && !sample->user_chain &&
 				!process->maps.count &&
 				process->known_since != INT64_MAX;
@@ -125,7 +126,7 @@ static struct op_error *walk(struct op_stacks *stacks,
 	else if (!sample->in_guest && record->time >= process->known_since)
 		OP_TRY(op_user_stack_walk(stacks->frames, process, record,
 					  stacks->max_depth, &stacks->walked,
-					  end));
+					  how));
 	if (sample->in_kernel)
 		return NULL;
 	return start_with(stacks, frame, end);
@@ -171,7 +172,7 @@ static struct op_error *add_nodes(struct op_stacks *stacks,
 struct op_error *op_stacks_add(struct op_stacks *stacks,
 			       const struct op_process *process,
 			       const struct op_record *record, uint32_t frame,
-			       uint32_t *ret, enum op_counter *fate)
+			       uint64_t *counters, uint32_t *ret)
 {
 	static const enum op_counter fates[] = {
 		[OP_WALK_WHOLE] = OP_STACKS_WHOLE,
@@ -182,19 +183,21 @@ struct op_error *op_stacks_add(struct op_stacks *stacks,
 		[OP_WALK_NO_PROCESS] = OP_STACKS_CUT_PROCESS,
 	};
 	const struct op_stack alone = { { OP_NONE, frame } };
-	enum op_walk_end end;
+	struct op_user_walk how = {};
 
-	*fate = OP_COUNTERS;
 	if (!stacks->max_depth)
 		return op_table_intern(&stacks->frames->profile->stacks, &alone,
 				       ret);
 	if (stacks->flush != stacks->frames->flush)
 		op_stacks_clear(stacks);
 	stacks->flush = stacks->frames->flush;
-	OP_TRY(walk(stacks, process, record, frame, &end));
-	if (end != OP_WALK_WHOLE)
+	OP_TRY(walk(stacks, process, record, frame, &how));
+	if (how.end != OP_WALK_WHOLE)
 		OP_TRY(mark_as_cut(stacks));
-	*fate = fates[end];
+	counters[fates[how.end]]++;
+	counters[OP_STACKS_IN_KERNEL] += how.needed_no_copy;
+	counters[OP_STACKS_CHECKED] += how.was_checked;
+	counters[OP_STACKS_DIFFERING] += how.differs;
 	return add_nodes(
 		stacks,
 		&stacks->recent[record->cpu % OP_COUNT_OF(stacks->recent)],

@@ -24,12 +24,12 @@ struct op_stacks {
 };
 
 /**
- * The stack of the sample @record of @process, whose own @frame is known. @fate
- * is one of the counters OP_STACKS_*, or OP_COUNTERS without stacks.
+ * The stack of the sample @record of @process, whose own @frame is known. How
+ * the walk went is added to the OP_STACKS_* among its event's @counters.
  */
 struct op_error *op_stacks_add(struct op_stacks *stacks,
 			       const struct op_process *process,
 			       const struct op_record *record, uint32_t frame,
-			       uint32_t *ret, enum op_counter *fate);
+			       uint64_t *counters, uint32_t *ret);
 void op_stacks_clear(struct op_stacks *stacks);
 #endif

@@ -52,7 +52,7 @@ op_user_chain_walk(struct op_frames *frames, const struct op_process *process,
 		   struct op_numbers *walked, enum op_walk_end *end)
 {
 	const struct op_sample_record *sample = &record->sample;
-	struct op_sighting sighting = { process, record->tid, NULL };
+	struct op_sighting sighting = { process, record->tid, NULL, 0 };
 	size_t first = walked->count;
 	struct op_site *site;
 	uint32_t frame;

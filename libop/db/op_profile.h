@@ -34,6 +34,7 @@ struct op_run {
 	op_string cpu_model;
 	uint32_t cpu_mhz; /* 0 if unknown */
 	op_string target; /* what was recorded, in words */
+	op_string unwinder; /* how it got stacks and why, in words; or "" */
 	uint32_t separation; /* of enum op_separation */
 	/*
 	 * Set by a run's last flush. A run without it, in a session that nobody
@@ -99,6 +100,10 @@ enum op_counter {
 	OP_STACKS_CUT_INVALID, /* a frame that no call can have made */
 	OP_STACKS_CUT_DEPTH, /* more frames than the limit */
 	OP_STACKS_CUT_PROCESS, /* in exec or exit, or its maps were lost */
+	/* Beside that sum. */
+	OP_STACKS_IN_KERNEL, /* walked there to their end, with no copy */
+	OP_STACKS_CHECKED, /* walked both there and from a copy */
+	OP_STACKS_DIFFERING, /* of those */
 	OP_COUNTERS
 };
 

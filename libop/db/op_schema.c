@@ -14,19 +14,13 @@
 #define NONE_OR_ROW_OF(table) .type = OP_FIELD_ROW_OR_NONE, .target = (table)
 
 static const struct op_field runs[] = {
-	FIELD(op_run, key.id, BYTES),
-	TEXT(op_run, host),
-	TEXT(op_run, boot_id),
-	TEXT(op_run, kernel_release),
-	TEXT(op_run, machine),
-	TEXT(op_run, cpu_model),
-	FIELD(op_run, cpu_mhz, PLAIN),
-	TEXT(op_run, target),
-	FIELD(op_run, separation, PLAIN),
-	FIELD(op_run, finished, PLAIN),
-	FIELD(op_run, begin, DELTA),
-	FIELD(op_run, end, DELTA),
-	FIELD(op_run, monotonic_begin, DELTA),
+	FIELD(op_run, key.id, BYTES),	TEXT(op_run, host),
+	TEXT(op_run, boot_id),		TEXT(op_run, kernel_release),
+	TEXT(op_run, machine),		TEXT(op_run, cpu_model),
+	FIELD(op_run, cpu_mhz, PLAIN),	TEXT(op_run, target),
+	TEXT(op_run, unwinder),		FIELD(op_run, separation, PLAIN),
+	FIELD(op_run, finished, PLAIN), FIELD(op_run, begin, DELTA),
+	FIELD(op_run, end, DELTA),	FIELD(op_run, monotonic_begin, DELTA),
 };
 
 static const struct op_field stretches[] = {

@@ -26,6 +26,9 @@ static const char *const counter_names[OP_COUNTERS] = {
 	[OP_STACKS_CUT_INVALID] = "stacks_cut_invalid",
 	[OP_STACKS_CUT_DEPTH] = "stacks_cut_depth",
 	[OP_STACKS_CUT_PROCESS] = "stacks_cut_process",
+	[OP_STACKS_IN_KERNEL] = "stacks_in_kernel",
+	[OP_STACKS_CHECKED] = "stacks_checked",
+	[OP_STACKS_DIFFERING] = "stacks_differing",
 };
 
 void op_write_plain_field(FILE *out, const struct op_field *field)
@@ -54,6 +57,7 @@ void op_run_records(const struct op_selection *selection,
 		struct op_fields record = {};
 
 		op_add_string(&record, "target", profile, run->target);
+		op_add_string(&record, "unwinder", profile, run->unwinder);
 		op_add_text(&record, "state",
 			    op_run_state_name(op_run_state(selection, run)));
 		op_add_text(&record, "begin", op_time_text(run->begin, begin));

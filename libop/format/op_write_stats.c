@@ -60,6 +60,9 @@ static void write_run(FILE *out, const struct op_selection *selection,
 		((double)run->end - (double)run->begin) / OP_SECOND,
 		op_time_text(run->begin, begin),
 		op_run_state_name(op_run_state(selection, run)));
+	if (run->unwinder)
+		write_line(out, "  stacks unwound ",
+			   op_profile_text(&selection->profile, run->unwinder));
 }
 
 static void write_event_title(FILE *out, const struct op_profile *profile,
@@ -89,13 +92,20 @@ static void write_stacks(FILE *out, const uint64_t *counters)
 		[OP_STACKS_CUT_INVALID] = "  cut: invalid frame",
 		[OP_STACKS_CUT_DEPTH] = "  cut: too many frames",
 		[OP_STACKS_CUT_PROCESS] = "  cut: exec, exit or no maps",
+		[OP_STACKS_IN_KERNEL] = "  needed no copy",
+		[OP_STACKS_CHECKED] = "  checked against a copy",
+		[OP_STACKS_DIFFERING] = "  and found to differ",
 	};
 	uint64_t stacks = op_stacks_recorded(counters);
 
 	if (!stacks)
 		return;
 	write_number(out, "stacks", stacks);
-	for (size_t i = OP_STACKS_WHOLE; i < OP_COUNT_OF(titles); i++)
+	size_t last = counters[OP_STACKS_CHECKED]   ? OP_STACKS_DIFFERING :
+		      counters[OP_STACKS_IN_KERNEL] ? OP_STACKS_IN_KERNEL :
+						      OP_STACKS_CUT_PROCESS;
+
+	for (size_t i = OP_STACKS_WHOLE; i <= last; i++)
 		fprintf(out, "  %-30s %14" PRIu64 " %6.2f%%\n", titles[i],
 			counters[i],
 			100 * (double)counters[i] / (double)stacks);

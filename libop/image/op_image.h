@@ -22,6 +22,7 @@ struct op_image {
 	/* The unwinder's, which rest with the symbols. */
 	struct op_rules *rules;
 	void (*destroy_rules)(struct op_rules *rules);
+	uint32_t number; /* by which the walker in the kernel knows it, or 0 */
 	uint32_t mappings; /* how many refer to it */
 	int64_t last_used, checked; /* the latter: that elf had not changed */
 };

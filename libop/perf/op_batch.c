@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "libop/perf/op_duplicates.h"
+#include "libop/perf/op_parts.h"
 #include "libutil/op_time.h"
 
 enum {
@@ -17,6 +18,7 @@ struct envelope {
 	uint32_t from_process_ring;
 	int64_t gap_until; /* if not 0, no record follows */
 	struct op_stack_copy stack; /* which is cut out of the record */
+	struct op_parts parts; /* which follow the record */
 };
 
 /* Relies on the fields that op_sampler.c asks for. */
@@ -142,6 +144,49 @@ static struct op_error *add(struct op_batch *batch, struct op_sampler *sampler,
 	return NULL;
 }
 
+/* Give the record that was added last the parts that came before it. */
+static struct op_error *add_parts(struct op_batch *batch, struct op_parts parts,
+				  struct op_ring start, uint64_t end)
+{
+	size_t size = (size_t)parts.walk_size + parts.stack_size;
+
+	OP_TRY(op_vector_reserve(&batch->bytes, size));
+	op_parts_gather(&parts, start, end,
+			batch->bytes.items + batch->bytes.count);
+	batch->bytes.count += size;
+	envelope_of(batch, &batch->order.items[batch->order.count - 1])->parts =
+		parts;
+	return NULL;
+}
+
+/* Parts stay in the ring until their sample can be taken with them. */
+static struct op_error *take_next(struct op_batch *batch,
+				  struct op_sampler *sampler,
+				  struct op_cpu_ring *from, int64_t horizon,
+				  bool *took)
+{
+	struct op_ring *ring = &from->ring, start = *ring;
+	struct op_parts parts =
+		from->walks ? op_parts_skip(ring, from->walks, &start) :
+			      (struct op_parts){};
+	size_t size = op_ring_next_size(ring);
+	int64_t time =
+		size ? time_of_next(ring, size) + sampler->clock_offset : 0;
+
+	*took = size && time <= horizon;
+	if (!*took) {
+		if (parts.walk_size)
+			*ring = start;
+		return NULL;
+	}
+	from->last_time = time;
+	OP_TRY(add(batch, sampler, from, size));
+	if (parts.walk_size)
+		OP_TRY(add_parts(batch, parts, start, ring->tail));
+	op_ring_skip(ring, size);
+	return NULL;
+}
+
 struct op_error *op_batch_take(struct op_batch *batch,
 			       struct op_sampler *sampler,
 			       struct op_cpu_ring *ring, int64_t horizon)
@@ -149,16 +194,8 @@ struct op_error *op_batch_take(struct op_batch *batch,
 	struct envelope *gap;
 
 	op_ring_begin(&ring->ring);
-	for (size_t size; (size = op_ring_next_size(&ring->ring));) {
-		int64_t time =
-			time_of_next(&ring->ring, size) + sampler->clock_offset;
-
-		if (time > horizon)
-			break;
-		ring->last_time = time;
-		OP_TRY(add(batch, sampler, ring, size));
-		op_ring_skip(&ring->ring, size);
-	}
+	for (bool took = true; took;)
+		OP_TRY(take_next(batch, sampler, ring, horizon, &took));
 	/*
 	 * The kernel tells of a loss only with its next record, when samples
 	 * would have been named from stale maps. A full ring tells at once.
@@ -208,6 +245,21 @@ static void adapt_loss(const struct op_sampler *sampler,
 		record->type = OP_RECORD_GAP;
 }
 
+static void attach_parts(const struct envelope *envelope,
+			 struct op_record *record)
+{
+	const struct perf_event_header *header = (const void *)(envelope + 1);
+	const unsigned char *walk =
+		(const unsigned char *)header + header->size;
+	const struct op_parts *parts = &envelope->parts;
+
+	if (parts->walk_size && parts->tid == record->tid)
+		record->sample.handed = (struct op_handed_walk){
+			walk, parts->walk_size, walk + parts->walk_size,
+			parts->stack_size, parts->stack_base
+		};
+}
+
 static void decode(struct op_sampler *sampler, const struct envelope *envelope,
 		   struct op_record *record)
 {
@@ -235,6 +287,7 @@ static void decode(struct op_sampler *sampler, const struct envelope *envelope,
 	if (record->type == OP_RECORD_SAMPLE) {
 		record->sample.idle_only = idle_only;
 		record->sample.stack = &envelope->stack;
+		attach_parts(envelope, record);
 	} else if (record->type == OP_RECORD_LOST_SAMPLES)
 		adapt_loss(sampler, envelope, record);
 	else if (record->type == OP_RECORD_THROTTLE && idle_only)
@@ -301,7 +354,8 @@ void op_batch_reset(struct op_batch *batch)
 		free(envelope_of(batch, &batch->order.items[i])->stack.moved);
 	batch->has_moved_stacks = false;
 	/* The room that one storm took is not kept for good. */
-	if (batch->bytes.capacity > OP_MAX(8 * batch->bytes.count, (size_t)USUAL_ROOM)) {
+	if (batch->bytes.capacity >
+	    OP_MAX(8 * batch->bytes.count, (size_t)USUAL_ROOM)) {
 		op_vector_clear(&batch->bytes);
 		op_vector_clear(&batch->order);
 	}

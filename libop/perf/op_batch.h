@@ -20,6 +20,7 @@ struct op_cpu_ring {
 	int fd;
 	uint32_t cpu;
 	bool for_processes;
+	uint64_t walks; /* the id of the event that writes parts to it, or 0 */
 	int64_t last_time; /* of the last record taken */
 };
 

@@ -8,6 +8,7 @@
 
 #include "libop/perf/op_namespaces.h"
 #include "libop/perf/op_perf_open.h"
+#include "libop/perf/op_walk_parts.h"
 #include "libutil/op_time.h"
 
 enum {
@@ -18,6 +19,11 @@ enum {
 	SMALLEST_RING = 32 << 10,
 	MIN_STACK_RING_SIZE = 1 << 20,
 	STACK_RINGS_A_SECOND = 8,
+	/* What a sample takes while the kernel is still learning rules. */
+	WALKED_SIZE = 8 << 10,
+	/* Half of a ring is the most that it may hand over at once. */
+	MIN_WALK_RING_SIZE = 256 << 10,
+	ALL_WALK_RINGS_SIZE = 8 << 20,
 	/* Past this, records stay in the rings and the kernel counts the loss.
 	 */
 	MAX_WAITING_BYTES = 48 << 20,
@@ -85,8 +91,9 @@ static void remove_rings(struct op_inbox *inbox)
 static size_t process_ring_size(const struct op_sampler *sampler,
 				size_t for_samples)
 {
-	size_t size =
-		sampler->copies_stacks ? for_samples / 16 : for_samples * 4;
+	size_t size = sampler->copies_stacks || sampler->program ?
+			      for_samples / 16 :
+			      for_samples * 4;
 
 	while (size > MAX_PROCESS_RING_SIZE ||
 	       size * sampler->cpus.count > ALL_PROCESS_RINGS_SIZE)
@@ -105,23 +112,36 @@ static uint64_t samples_a_second(const struct perf_event_attr *attr)
 	return is_clock ? OP_SECOND / attr->sample_period + 1 : 0;
 }
 
+static uint64_t smallest_stack_ring(const struct op_sampler *sampler)
+{
+	uint64_t share = ALL_WALK_RINGS_SIZE / sampler->cpus.count;
+
+	if (sampler->copies_stacks)
+		return MIN_STACK_RING_SIZE;
+	return OP_MAX(OP_MIN(share, 2 * OP_MAX_HANDED_STACK),
+		      MIN_WALK_RING_SIZE);
+}
+
 /* Rings of stacks are resident and large, so a slow rate gets less of @size. */
 static size_t sample_ring_size(const struct op_sampler *sampler, size_t size)
 {
 	uint64_t needed = 0;
 
-	if (!sampler->copies_stacks)
+	if (!sampler->copies_stacks && !sampler->program)
 		return size;
 	op_for_each (source, &sampler->sources) {
-		if (source->role == OP_ROLE_PROCESSES)
+		if (!op_source_samples(source))
 			continue;
 		uint64_t rate = samples_a_second(&source->attr);
 
 		if (!rate)
 			return size;
-		needed += rate * OP_STACK_COPY_SIZE / STACK_RINGS_A_SECOND;
+		needed += rate *
+			  (sampler->copies_stacks ? OP_STACK_COPY_SIZE :
+						    WALKED_SIZE) /
+			  STACK_RINGS_A_SECOND;
 	}
-	while (size / 2 >= OP_MAX(needed, (uint64_t)MIN_STACK_RING_SIZE))
+	while (size / 2 >= OP_MAX(needed, smallest_stack_ring(sampler)))
 		size /= 2;
 	return size;
 }
@@ -163,6 +183,8 @@ static struct op_error *connect_events(struct op_inbox *inbox)
 		enum op_role role = sampler->sources.items[opened->source].role;
 		size_t ring = 2 * opened->cpu + (role != OP_ROLE_PROCESSES);
 
+		if (role == OP_ROLE_WALKS && ring < inbox->rings.count)
+			inbox->rings.items[ring].walks = opened->key;
 		/* An event whose task has ended has nothing to write. */
 		if (ring < inbox->rings.count &&
 		    ioctl(opened->fd, PERF_EVENT_IOC_SET_OUTPUT,

@@ -38,6 +38,15 @@ struct op_file_identity {
 	uint64_t device, inode; /* device as makedev() gives it */
 };
 
+/** What the walker in the kernel made of a user stack, and what it left. */
+struct op_handed_walk {
+	const void *walk; /* see op_tables.h; or NULL */
+	size_t walk_size;
+	const unsigned char *stack;
+	size_t stack_size;
+	uint64_t stack_base;
+};
+
 struct op_sample_record {
 	uint64_t address;
 	uint64_t weight;
@@ -52,6 +61,7 @@ struct op_sample_record {
 	const uint64_t *registers;
 	uint64_t register_mask, abi;
 	const struct op_stack_copy *stack; /* or NULL */
+	struct op_handed_walk handed;
 	bool in_kernel;
 	bool in_guest; /* the address is a virtual machine's */
 	bool idle_only; /* from the timer that serves idle CPUs alone */

@@ -46,6 +46,11 @@ struct opening {
 	bool has_build_ids, has_kernel_code;
 };
 
+static bool wants_stacks(const struct op_sampler_options *options)
+{
+	return options->registers || options->follows_frame_pointers;
+}
+
 static struct op_perf_target own_task(const struct op_sampler *sampler)
 {
 	return (struct op_perf_target){ sampler->cpus.items[0], 0, -1 };
@@ -68,11 +73,12 @@ static struct op_error *probe_kernel(struct opening *opening)
 	struct perf_event_attr attr = process_attr;
 
 	attr.disabled = 1;
-	sampler->copies_stacks = options->registers;
+	sampler->copies_stacks = options->copies_stacks;
+	sampler->program = options->program;
 	/* Other processes' stacks are none of our business. */
-	sampler->per_task =
-		options->tasks.count && !options->cgroup &&
-		(sampler->copies_stacks || !op_perf_accepts(&attr, target));
+	sampler->per_task = options->tasks.count && !options->cgroup &&
+			    ((wants_stacks(options) && !options->program) ||
+			     !op_perf_accepts(&attr, target));
 	if (sampler->per_task)
 		target = own_task(sampler);
 	if (!op_perf_accepts(&attr, target))
@@ -105,7 +111,7 @@ static struct op_error *check_events(const struct opening *opening)
 		if (options->cpus.count || op_event_skips_cores(event))
 			opening->sampler->local_events |=
 				1U << (event - options->events->items);
-		if (options->registers)
+		if (wants_stacks(options))
 			OP_TRY(op_event_check_for_stacks(event));
 	}
 	op_events_notify_skipped_cores(options->events, &options->notifier);
@@ -139,17 +145,38 @@ static struct op_error *add_process_source(const struct opening *opening)
 	return add_source(opening, source);
 }
 
-static void ask_for_stacks(uint64_t registers, struct perf_event_attr *attr)
+static struct op_error *add_walk_source(const struct opening *opening)
 {
-	long kernel_frames =
+	const struct op_source source = {
+		.role = OP_ROLE_WALKS,
+		.attr = { .type = PERF_TYPE_SOFTWARE,
+			  .config = PERF_COUNT_SW_BPF_OUTPUT,
+			  .sample_period = 1,
+			  .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_RAW },
+	};
+
+	return opening->options->program ? add_source(opening, source) : NULL;
+}
+
+static void ask_for_stacks(const struct op_sampler_options *options,
+			   struct perf_event_attr *attr)
+{
+	long frames =
 		op_kernel_setting("perf_event_max_stack", OP_MAX_KERNEL_FRAMES);
 
-	attr->sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |
-			     PERF_SAMPLE_STACK_USER;
-	attr->exclude_callchain_user = 1;
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 	attr->exclude_callchain_kernel = attr->exclude_kernel;
-	attr->sample_max_stack = OP_MIN(kernel_frames, OP_MAX_KERNEL_FRAMES);
-	attr->sample_regs_user = registers;
+	if (options->follows_frame_pointers) {
+		attr->sample_max_stack = OP_MIN(frames, OP_MAX_CHAIN_FRAMES);
+		return;
+	}
+	attr->exclude_callchain_user = 1;
+	attr->sample_max_stack = OP_MIN(frames, OP_MAX_KERNEL_FRAMES);
+	attr->sample_type |= PERF_SAMPLE_REGS_USER;
+	attr->sample_regs_user = options->registers;
+	if (!options->copies_stacks)
+		return;
+	attr->sample_type |= PERF_SAMPLE_STACK_USER;
 	attr->sample_stack_user = OP_STACK_COPY_SIZE;
 }
 
@@ -168,8 +195,8 @@ static struct op_error *add_event_sources(const struct opening *opening,
 	attr->sample_type =
 		PERF_SAMPLE_IP | (attr->freq ? PERF_SAMPLE_PERIOD : 0) |
 		(opening->sampler->has_cgroups ? PERF_SAMPLE_CGROUP : 0);
-	if (options->registers)
-		ask_for_stacks(options->registers, attr);
+	if (wants_stacks(options))
+		ask_for_stacks(options, attr);
 	attr->exclude_idle =
 		event->is_clock &&
 		(!idle_matters || attr->sample_period < IDLE_CLOCK_PERIOD);
@@ -191,7 +218,7 @@ static struct op_error *open_one(const struct opening *opening,
 	struct op_sampler *sampler = opening->sampler;
 	const struct op_source *source = &sampler->sources.items[opened.source];
 	/* Processes outside the cgroup are followed too: they may move in. */
-	bool sampled = source->role != OP_ROLE_PROCESSES;
+	bool sampled = op_source_samples(source);
 	struct op_perf_target target = { sampler->cpus.items[opened.cpu], task,
 					 sampled ? opening->cgroup : -1 };
 	const struct op_event *event = &options->events->items[source->event];
@@ -208,9 +235,16 @@ static struct op_error *open_one(const struct opening *opening,
 	op_auto(fd) int fd = op_perf_open(&attr, target);
 	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_ID, &opened.key) < 0)
 		return op_perf_refusal(errno, event->name, &attr, target);
+	op_auto(fd) int link = -1;
+
+	if (sampled && sampler->program)
+		OP_TRY(sampler->program->attach(sampler->program->context, fd,
+						source->event, &link));
 	opened.fd = fd;
+	opened.link = link;
 	OP_TRY(op_table_intern(&sampler->opened, &opened, &position));
 	op_take_fd(&fd);
+	op_take_fd(&link);
 	return NULL;
 }
 
@@ -318,6 +352,7 @@ struct op_error *op_sampler_open(const struct op_sampler_options *options,
 		op_perf_leave_out_refused_kernel(options->events, "sampling",
 						 &options->notifier);
 	OP_TRY(add_process_source(&opening));
+	OP_TRY(add_walk_source(&opening));
 	for (uint32_t i = 0; i < options->events->count; i++)
 		OP_TRY(add_event_sources(&opening, i));
 	return ret->per_task ? open_for_tasks(&opening) :
@@ -326,8 +361,10 @@ struct op_error *op_sampler_open(const struct op_sampler_options *options,
 
 void op_sampler_close(struct op_sampler *sampler)
 {
-	op_for_each (opened, &sampler->opened)
+	op_for_each (opened, &sampler->opened) {
+		op_drop_fd(&opened->link);
 		close(opened->fd);
+	}
 	op_table_clear(&sampler->opened);
 	op_vector_clear(&sampler->last_writers);
 	op_vector_clear(&sampler->sources);
@@ -338,9 +375,10 @@ static void switch_once(const struct op_sampler *sampler, bool processes,
 			unsigned long request)
 {
 	op_for_each (opened, &sampler->opened) {
-		enum op_role role = sampler->sources.items[opened->source].role;
+		const struct op_source *source =
+			&sampler->sources.items[opened->source];
 
-		if ((role == OP_ROLE_PROCESSES) == processes &&
+		if (op_source_samples(source) != processes &&
 		    !opened->is_retired)
 			ioctl(opened->fd, request, 0);
 	}
@@ -427,13 +465,16 @@ void op_sampler_read(const struct op_sampler *sampler,
 		     struct op_sampler_totals *ret)
 {
 	*ret = (struct op_sampler_totals){};
+	if (sampler->program)
+		sampler->program->count_filtered(sampler->program->context,
+						 ret);
 	op_for_each (opened, &sampler->opened) {
 		const struct op_source *source =
 			&sampler->sources.items[opened->source];
 		struct op_event_totals *sum = &ret->events[source->event];
 		struct op_event_totals one = {}; /* in the kernel's order */
 
-		if (opened->is_retired ||
+		if (opened->is_retired || source->role == OP_ROLE_WALKS ||
 		    read(opened->fd, &one, sizeof(one)) < 0)
 			continue;
 		if (source->role == OP_ROLE_PROCESSES)

@@ -11,7 +11,8 @@
 /* A record ends at 64 KiB, and this leaves room for the rest of a sample. */
 enum {
 	OP_STACK_COPY_SIZE = 62 << 10,
-	OP_MAX_KERNEL_FRAMES = 127
+	OP_MAX_KERNEL_FRAMES = 127,
+	OP_MAX_CHAIN_FRAMES = 4096 /* with user frames */
 };
 
 enum op_role {
@@ -20,6 +21,7 @@ enum op_role {
 	 */
 	OP_ROLE_IDLE_SAMPLES,
 	OP_ROLE_PROCESSES, /* mmap, fork, exec and exit */
+	OP_ROLE_WALKS, /* what a sample program writes; see op_walk_parts.h */
 };
 
 /** One way of opening an event, repeated for each CPU and task. */
@@ -29,11 +31,18 @@ struct op_source {
 	struct perf_event_attr attr;
 };
 
+static inline bool op_source_samples(const struct op_source *source)
+{
+	return source->role == OP_ROLE_SAMPLES ||
+	       source->role == OP_ROLE_IDLE_SAMPLES;
+}
+
 struct op_open_source {
 	uint64_t key; /* the kernel's id */
 	uint32_t source; /* position in sources */
 	uint32_t cpu; /* position in cpus */
 	int fd;
+	int link; /* to the sample program, or -1 */
 	bool is_late; /* its task may have inherited the same event */
 	bool is_retired; /* it had, so this one is disabled */
 	uint64_t time_running; /* when op_staleness.c last looked */
@@ -43,6 +52,18 @@ struct op_open_source {
 struct op_last_writer {
 	uint64_t id;
 	uint32_t tid;
+};
+
+struct op_sampler_totals;
+
+/** Runs in the kernel at each sample, and may keep it from the ring. */
+struct op_sample_program {
+	/** Attach it to @fd, which samples the event number @event. */
+	struct op_error *(*attach)(void *context, int fd, uint32_t event,
+				   int *link);
+	/** Add the samples that it has kept back. */
+	void (*count_filtered)(void *context, struct op_sampler_totals *totals);
+	void *context;
 };
 
 struct op_sampler {
@@ -57,6 +78,7 @@ struct op_sampler {
 	bool per_task; /* rather than on whole CPUs */
 	bool has_cgroups; /* samples end with their cgroup */
 	bool copies_stacks;
+	const struct op_sample_program *program; /* or NULL */
 	uint32_t local_events; /* a bit for each that only some CPUs sample */
 	bool counts_losses; /* it has PERF_FORMAT_LOST */
 };
@@ -72,8 +94,11 @@ struct op_sampler_options {
 	 * task's own timer misses processes shorter than a period.
 	 */
 	struct op_numbers tasks;
-	/* To copy stacks, the user registers to sample; else 0. */
+	/* To unwind stacks, the user registers to sample; else 0. */
 	uint64_t registers;
+	/* Where user stacks come from, if they are wanted. */
+	bool copies_stacks, follows_frame_pointers;
+	const struct op_sample_program *program;
 	struct op_notifier notifier;
 	/* So a CPU or cgroup that has gone is only left out. */
 	bool is_reopening;
@@ -106,6 +131,7 @@ void op_sampler_fit_rates(struct op_sampler *sampler, struct op_events *events,
 /** What the kernel has counted since an event was opened. */
 struct op_event_totals {
 	uint64_t count, time_enabled, time_running, lost;
+	uint64_t filtered, filtered_weight; /* by the sample program */
 };
 
 struct op_sampler_totals {

@@ -15,6 +15,7 @@ struct op_backing {
 	 */
 	struct op_backing *covered;
 	uint64_t covered_shift; /* from an address to that file's offset */
+	uint32_t taught_as; /* its image's number, once a walk has been here */
 	/* The collector's note of the image's row in a profile. */
 	struct {
 		uint32_t flush, pid, image;

@@ -1,5 +1,6 @@
 #include <elf.h>
 
+#include "libop/unwind/op_conventions.h"
 #include "libop/unwind/op_cpu.h"
 
 enum {
@@ -184,11 +185,7 @@ static int32_t signal_context(const unsigned char *code, size_t size)
 
 const struct op_cpu op_cpu_arm64 = {
 	.machine = EM_AARCH64,
-	.convention = { 8,
-			SP,
-			FP,
-			12,
-			{ LR, FP, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28 } },
+	.convention = OP_ARM64_CONVENTION,
 	.register_count = 32,
 	.sampled_as = { 0,  1,	2,  3,	4,  5,	6,  7,	8,  9,	10,
 			11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,

@@ -1,5 +1,6 @@
 #include <elf.h>
 
+#include "libop/unwind/op_conventions.h"
 #include "libop/unwind/op_cpu.h"
 #include "libutil/op_scope.h"
 
@@ -225,11 +226,6 @@ static struct op_rule infer(const struct op_cpu *cpu,
 }
 
 /* The instruction leaves its return address in rcx. */
-static unsigned int system_call_size(const struct op_registers *registers)
-{
-	return registers->values[2] == registers->pc ? 2 : 0;
-}
-
 static bool is_new_task(const struct op_registers *registers)
 {
 	return !registers->values[0];
@@ -254,7 +250,7 @@ static const uint8_t i386_context_slots[] = { 7, 6, 5, 4, 3, 2, 1, 0, 10, 10 };
 
 const struct op_cpu op_cpu_x86_64 = {
 	.machine = EM_X86_64,
-	.convention = { 8, 7, 6, 7, { 16, 6, 3, 12, 13, 14, 15 } },
+	.convention = OP_X86_64_CONVENTION,
 	.register_count = 17,
 	/* rax rdx rcx rbx rsi rdi rbp rsp r8..r15 */
 	.sampled_as = { 0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23,
@@ -268,7 +264,7 @@ const struct op_cpu op_cpu_x86_64 = {
 		    { -8, -16, U, U, U, U, U } },
 	.ends_with_call = ends_with_call,
 	.infer = infer,
-	.system_call_size = system_call_size,
+	.system_call_size = op_x86_64_system_call_size,
 	.is_new_task = is_new_task,
 };
 

@@ -33,6 +33,7 @@ struct stretch {
 struct op_rules {
 	struct stretch *stretches; /* by function */
 	size_t stretch_count;
+	struct op_extent latest; /* of the row that was decoded last */
 	struct op_cfi_tables tables;
 	OP_TABLE(struct cached_rule) cached;
 };
@@ -271,22 +272,32 @@ static struct stretch *stretch_at(const struct question *asked)
 				 rules->stretch_count];
 }
 
+static struct op_extent extent_of(const struct question *asked,
+				  Dwarf_Frame *row)
+{
+	Dwarf_Addr start, end;
+
+	if (!row || dwarf_frame_info(row, &start, &end, NULL) < 0 ||
+	    end <= asked->address)
+		return (struct op_extent){};
+	if (start > asked->address ||
+	    !op_cfi_tables_know_start(&asked->image->rules->tables))
+		start = asked->address;
+	return (struct op_extent){ start, end };
+}
+
 static void note_stretch(const struct question *asked, Dwarf_Frame *row,
 			 struct op_rule rule)
 {
 	struct stretch *old = stretch_at(asked);
-	Dwarf_Addr start, end;
+	struct op_extent new = extent_of(asked, row);
 
-	if (rule.kind != OP_RULE_COMPACT ||
-	    dwarf_frame_info(row, &start, &end, NULL) < 0 ||
-	    end <= asked->address)
-		return;
-	if (start > asked->address ||
-	    !op_cfi_tables_know_start(&asked->image->rules->tables))
-		start = asked->address;
-	if (old->function != asked->function ||
-	    end - start > old->end - old->start)
-		*old = (struct stretch){ asked->function, start, end, rule };
+	asked->image->rules->latest = new;
+	if (rule.kind == OP_RULE_COMPACT && new.end &&
+	    (old->function != asked->function ||
+	     new.end - new.start > old->end - old->start))
+		*old = (struct stretch){ asked->function, new.start, new.end,
+					 rule };
 }
 
 static struct op_error *make_rule(const struct question *asked,
@@ -355,6 +366,26 @@ struct op_error *op_rules_find(struct op_image *image,
 		made.rule.flags |= OP_RULE_ENDS_CALL;
 	*ret = made.rule;
 	return op_vector_push(&image->rules->cached, made);
+}
+
+struct op_extent op_rules_extent(struct op_image *image, uint64_t function,
+				 uint64_t address)
+{
+	const struct question asked = { .image = image,
+					.function = function,
+					.address = address };
+
+	if (!image->rules || !image->symbols)
+		return (struct op_extent){};
+	const struct stretch *known = stretch_at(&asked);
+	struct op_extent latest = image->rules->latest;
+
+	if (known->start <= address && address < known->end)
+		return (struct op_extent){ known->start, known->end };
+	if (latest.start <= address && address < latest.end)
+		return latest;
+	return extent_of(&asked, op_cfi_tables_find(&image->rules->tables,
+						    image->symbols, address));
 }
 
 struct op_error *op_rules_row(struct op_image *image,

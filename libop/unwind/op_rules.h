@@ -21,6 +21,18 @@ struct op_error *op_rules_find(struct op_image *image,
 			       uint64_t address, bool is_return,
 			       struct op_rule *ret);
 
+/** The ELF addresses that share one row of a table. */
+struct op_extent {
+	uint64_t start, end;
+};
+
+/**
+ * Where a rule that was just found at @address holds as well, in calls and
+ * elsewhere. Empty if no table says so.
+ */
+struct op_extent op_rules_extent(struct op_image *image, uint64_t function,
+				 uint64_t address);
+
 /** The row behind a general rule just found, or NULL; until the next call. */
 struct op_error *op_rules_row(struct op_image *image,
 			      const struct op_search *search, uint64_t address,

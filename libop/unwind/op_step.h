@@ -1,13 +1,17 @@
 /*
  * op_step.h: from one frame's registers to its caller's, by a compact rule. It
- * calls nothing but the reader of the stack, and its loops are bounded.
+ * calls nothing but the reader of the stack, and is also compiled for BPF.
  */
 #ifndef OP_STEP_H
 #define OP_STEP_H
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "libop/perf/op_stack_copy.h"
+#ifdef __bpf__
+#include "libop/unwind/bpf/op_user_memory.h"
+#else
+#include "libop/unwind/op_stack_view.h"
+#endif
 
 enum {
 	OP_MAX_REGISTERS = 33,
@@ -74,12 +78,6 @@ struct op_rule {
 	int16_t saved[OP_MAX_SAVED]; /* where each lies, from the CFA */
 };
 
-/** A copy of the stack from the address base up. */
-struct op_stack_view {
-	const struct op_stack_copy *copy;
-	uint64_t base;
-};
-
 enum op_step_result {
 	OP_STEP_DONE,
 	OP_STEP_BEYOND_COPY,
@@ -87,15 +85,27 @@ enum op_step_result {
 };
 
 static inline bool op_register_known(const struct op_registers *registers,
-				     unsigned int number)
+				     uint64_t number)
 {
 	return number < OP_MAX_REGISTERS && registers->known >> number & 1;
 }
 
-static inline bool op_stack_read(struct op_stack_view stack, uint64_t address,
-				 unsigned int size, uint64_t *ret)
+/**
+ * Make @rule do without the stack pointer, if it can. A function's frame
+ * pointer points at the old one, wherever that lies.
+ */
+static inline bool
+op_hang_on_frame_pointer(const struct op_convention *convention,
+			 struct op_rule *rule)
 {
-	return op_stack_copy_read(stack.copy, address - stack.base, size, ret);
+	int saved = rule->saved[OP_SAVED_FP];
+
+	if (rule->kind != OP_RULE_COMPACT ||
+	    rule->cfa_register != convention->sp)
+		return rule->kind == OP_RULE_COMPACT;
+	rule->cfa_register = convention->fp;
+	rule->cfa_offset = -saved;
+	return saved != OP_UNCHANGED && saved != OP_UNKNOWN;
 }
 
 /** Apply the compact @rule. @registers mean nothing after a failure. */
@@ -106,13 +116,18 @@ op_step(const struct op_convention *convention, const struct op_rule *rule,
 	uint64_t *values = registers->values, known = 1ULL << convention->sp;
 	uint64_t sp = values[convention->sp];
 
-	if (!op_register_known(registers, rule->cfa_register))
+	uint64_t base = rule->cfa_register;
+
+	if (!op_register_known(registers, base))
 		return OP_STEP_INVALID;
-	uint64_t cfa = values[rule->cfa_register] + rule->cfa_offset;
+	uint64_t cfa = values[base] + rule->cfa_offset;
 
 	/* Only a return address in a register needs no room on the stack. */
 	if (cfa < sp || (cfa == sp && rule->saved[OP_SAVED_RETURN]))
 		return OP_STEP_INVALID;
+#ifdef __bpf__
+#pragma unroll
+#endif
 	for (int i = 0; i < convention->saved_count && i < OP_MAX_SAVED; i++) {
 		unsigned int number = convention->saved[i];
 		int offset = rule->saved[i];

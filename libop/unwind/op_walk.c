@@ -215,20 +215,6 @@ static bool find_context(struct position *at)
 	return false;
 }
 
-/* A function's frame pointer points at the old one, wherever that lies. */
-static bool hang_on_frame_pointer(const struct op_convention *convention,
-				  struct op_rule *rule)
-{
-	int saved = rule->saved[OP_SAVED_FP];
-
-	if (rule->kind != OP_RULE_COMPACT ||
-	    rule->cfa_register != convention->sp)
-		return rule->kind == OP_RULE_COMPACT;
-	rule->cfa_register = convention->fp;
-	rule->cfa_offset = -saved;
-	return saved != OP_UNCHANGED && saved != OP_UNKNOWN;
-}
-
 static enum op_step_result step(struct position *at)
 {
 	struct op_walk *walk = at->walk;
@@ -239,8 +225,8 @@ static enum op_step_result step(struct position *at)
 	if (at->sp_is_vague &&
 	    !(site->rule.kind == OP_RULE_SAVED_CONTEXT ?
 		      find_context(at) :
-		      hang_on_frame_pointer(&walk->cpu->convention,
-					    &site->rule)))
+		      op_hang_on_frame_pointer(&walk->cpu->convention,
+					       &site->rule)))
 		return OP_STEP_INVALID;
 	at->sp_is_vague = site->rule.flags & OP_RULE_HIDES_SP;
 	at->is_return = site->rule.kind < OP_RULE_SIGNAL;
@@ -263,14 +249,13 @@ static void follow_trail(const struct position *at)
 	/* The innermost frames are new each time. */
 	for (size_t offset = 0; offset < NEW_FRAMES_SIZE; offset += CACHE_LINE)
 		op_stack_copy_prefetch(at->stack.copy, offset);
-	for (size_t i = 0; trail && i < trail->count; i++) {
+	for (size_t i = 0; i < trail->count; i++) {
 		uint64_t top = trail->frames[i] - at->stack.base;
 
 		op_stack_copy_prefetch(at->stack.copy, top - 8);
 		op_stack_copy_prefetch(at->stack.copy, top - SAVED_SIZE);
 	}
-	if (trail)
-		trail->count = 0;
+	trail->count = 0;
 }
 
 static void leave_trail(const struct op_walk *walk)
@@ -282,19 +267,88 @@ static void leave_trail(const struct op_walk *walk)
 			walk->registers.values[walk->cpu->convention.sp];
 }
 
+/* A frame pointer that leads nowhere was none. */
+static enum op_walk_end end_after_rule(unsigned int flags)
+{
+	return flags & OP_RULE_INFERRED ? OP_WALK_NO_RULE : OP_WALK_INVALID;
+}
+
+/* The kernel sees no code, so it takes any word with a rule for a return. */
+static bool is_plain_call(const struct op_walk_site *site)
+{
+	return site->kind != OP_SITE_IMAGE ||
+	       (site->rule.flags & OP_RULE_ENDS_CALL &&
+		site->rule.kind < OP_RULE_SIGNAL);
+}
+
+/* Add those of the kernel's frames that are right, and say if that is all. */
+static struct op_error *check_begun(struct position *at,
+				    struct op_numbers *frames, bool *ret)
+{
+	struct op_walk *walk = at->walk;
+	const uint64_t *addresses = (const void *)(walk->begun + 1);
+	size_t first = frames->count;
+	uint64_t fingerprint = 0;
+
+	*ret = true;
+	OP_TRY(op_vector_reserve(frames, walk->begun->count));
+	for (size_t i = 0; i < walk->begun->count; i++) {
+		OP_TRY(i ? find(at, addresses[i], true, &at->site) :
+			   walk->host->locate(walk->host->context, addresses[0],
+					      &at->site));
+		fingerprint = op_fingerprint(fingerprint, at->site.place);
+		*ret &= at->site.kind != OP_SITE_NO_CODE &&
+			(!i || is_plain_call(&at->site));
+		if (*ret)
+			frames->items[frames->count++] = at->site.frame;
+	}
+	walk->was_misled = fingerprint != walk->begun->fingerprint;
+	if (walk->was_misled)
+		frames->count = OP_MIN(frames->count, first + 1);
+	*ret &= !walk->was_misled;
+	return NULL;
+}
+
+/* Leaves @at where the kernel handed over, or else at no code. */
+static struct op_error *
+take_over(struct position *at, struct op_numbers *frames, enum op_walk_end *ret)
+{
+	struct op_walk *walk = at->walk;
+	const struct op_kernel_walk *begun = walk->begun;
+	bool is_right;
+
+	OP_TRY(check_begun(at, frames, &is_right));
+	at->site.kind = OP_SITE_NO_CODE;
+	if (frames->count > walk->max_frames) {
+		frames->count = walk->max_frames;
+		*ret = OP_WALK_TOO_DEEP;
+	} else if (!is_right) {
+		*ret = walk->was_misled ? OP_WALK_NO_PROCESS : OP_WALK_INVALID;
+	} else if (begun->end == OP_KERNEL_WALK_WHOLE) {
+		*ret = OP_WALK_WHOLE;
+	} else {
+		*ret = end_after_rule(begun->last_flags);
+		walk->registers = begun->registers;
+		at->is_return = true;
+		at->sp_is_vague = begun->last_flags & OP_RULE_HIDES_SP;
+		if (begun->end >= OP_KERNEL_WALK_NEEDS_RULE)
+			return find_next(at);
+	}
+	return NULL;
+}
+
 struct op_error *op_walk(struct op_walk *walk, struct op_numbers *frames,
 			 enum op_walk_end *ret)
 {
-	struct position at = {
-		.walk = walk,
-		.stack = { walk->copy,
-			   walk->registers.values[walk->cpu->convention.sp] }
-	};
+	struct position at = { .walk = walk, .stack = walk->stack };
 	bool is_root = false;
 
-	follow_trail(&at);
-	OP_TRY(find_first(&at, &is_root));
-	for (*ret = OP_WALK_INVALID; at.site.kind != OP_SITE_NO_CODE;) {
+	*ret = OP_WALK_INVALID;
+	if (walk->trail)
+		follow_trail(&at);
+	OP_TRY(walk->begun && walk->begun->count ? take_over(&at, frames, ret) :
+						   find_first(&at, &is_root));
+	while (at.site.kind != OP_SITE_NO_CODE) {
 		if (frames->count >= walk->max_frames) {
 			*ret = OP_WALK_TOO_DEEP;
 			break;
@@ -307,9 +361,7 @@ struct op_error *op_walk(struct op_walk *walk, struct op_numbers *frames,
 							      OP_WALK_NO_RULE;
 			break;
 		}
-		/* A frame pointer that leads nowhere was none. */
-		*ret = at.site.rule.flags & OP_RULE_INFERRED ? OP_WALK_NO_RULE :
-							       OP_WALK_INVALID;
+		*ret = end_after_rule(at.site.rule.flags);
 		enum op_step_result result = step(&at);
 
 		if (result == OP_STEP_BEYOND_COPY)

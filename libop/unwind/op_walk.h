@@ -7,6 +7,7 @@
 #define OP_WALK_H
 #include <elfutils/libdw.h>
 
+#include "libop/unwind/bpf/op_tables.h"
 #include "libop/unwind/op_cpu.h"
 #include "libutil/op_text.h"
 
@@ -29,6 +30,7 @@ struct op_walk_site {
 	uint32_t frame; /* the host's number for it */
 	struct op_rule rule; /* in an image */
 	Dwarf_Frame *row; /* of a general rule; valid until the next call */
+	uint64_t place; /* see op_code_place(); 0 unless the kernel walks */
 };
 
 /** The process that is being walked. */
@@ -36,6 +38,9 @@ struct op_walk_host {
 	/** With @is_return, @address is the last byte of a call. */
 	struct op_error *(*find)(void *context, uint64_t address,
 				 bool is_return, struct op_walk_site *ret);
+	/** As find for an interrupted @address, but without the rule. */
+	struct op_error *(*locate)(void *context, uint64_t address,
+				   struct op_walk_site *ret);
 	/** Whether any code is mapped at @address. */
 	bool (*is_code)(void *context, uint64_t address);
 	/** Generated code around @address, into @bytes; of size 0 if
@@ -56,7 +61,10 @@ struct op_walk {
 	const struct op_walk_host *host;
 	const struct op_cpu *cpu;
 	struct op_registers registers;
-	const struct op_stack_copy *copy; /* from the stack pointer up */
+	struct op_stack_view stack;
+	/* The frames that the kernel got through, or NULL; they follow it. */
+	const struct op_kernel_walk *begun;
+	bool was_misled; /* set if it went by mappings that were not there */
 	struct op_walk_trail *trail; /* or NULL */
 	bool in_kernel; /* the registers are those with which it entered */
 	size_t max_frames; /* in frames, in all */

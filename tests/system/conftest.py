@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("expect", "report", "sandbox", "stacks")
+pytest.register_assert_rewrite("expect", "kernel_walks", "report", "sandbox", "stacks")
 pytest_plugins = ["long_tests"]
 
 from sandbox import NOBODY, Sandbox, wait_until  # noqa: E402
@@ -124,6 +124,15 @@ def root(sandbox):
     if os.geteuid() != 0:
         pytest.skip("needs root")
     return sandbox(0)
+
+
+@pytest.fixture
+def bpf(root):
+    """Root, where the kernel takes our BPF programs."""
+    config = (BUILD / "Makefile").read_text()
+    if "\nBPF_CC = \n" in config or not Path("/sys/kernel/btf/vmlinux").exists():
+        pytest.skip("needs a build with BPF, and a kernel with BTF")
+    return root
 
 
 @pytest.fixture

@@ -18,6 +18,7 @@ TABLES = {
         ("host boot_id kernel_release machine cpu_model", *TEXT),
         ("cpu_mhz", 32, "plain"),
         ("target", *TEXT),
+        ("unwinder", *TEXT),
         ("separation finished", 32, "plain"),
         ("begin end monotonic_begin", 64, "delta"),
     ],

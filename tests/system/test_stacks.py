@@ -86,8 +86,8 @@ def callers(scratch, source_dir):
     return compile_callers
 
 
-def play(box, program, scenes, milliseconds=MILLISECONDS):
-    box.run(*RECORD, program, milliseconds, *scenes)
+def play(box, program, scenes, milliseconds=MILLISECONDS, unwind="auto"):
+    box.run(*RECORD, f"--unwind={unwind}", program, milliseconds, *scenes)
     stacks = read_stacks(box)
     assert_right(stacks, PATHS)
     return stacks
@@ -212,8 +212,8 @@ def test_the_kernel_stack_hangs_below_its_system_call(root, callers, width):
 
 
 @every_width
-def test_a_frame_of_70_kb_is_marked_as_cut(anyone, callers, width):
-    stacks = play(anyone, callers("gcc", "-O2", width), ["huge_frame"], 50)
+def test_a_frame_beyond_the_copy_is_marked_as_cut(anyone, callers, width):
+    stacks = play(anyone, callers("gcc", "-O2", width), ["huge_frame"], 50, "copy")
     assert_cut(stacks, "takes_70_kb")
     cut = count(stack for stack in holding(stacks, "takes_70_kb") if stack.is_cut)
     assert stats(anyone)["stacks_cut_copy"] >= cut

@@ -84,7 +84,7 @@ def test_a_small_ring_leaves_a_given_rate_alone(user, workload, rate):
 
 def test_what_a_stopped_collector_misses_is_counted_and_shown(anyone, workload):
     process = anyone.start_waiting(workload("shares"), 600)
-    recorder = anyone.start_operf(*RECORD[1:], f"--pid={process.pid}")
+    recorder = anyone.start_operf(*RECORD[1:], "--unwind=copy", f"--pid={process.pid}")
     family = [recorder.pid, *children_of(recorder.pid)]
     for pid in family:
         os.kill(pid, signal.SIGSTOP)
@@ -148,7 +148,7 @@ def test_the_collector_cannot_dump_core(root, anyone):
 def test_the_kernel_copies_no_stack_of_another_process(root, cgroup, workload, target):
     bystander = root.start(workload("callers"), 60000, "from_left")
     if target == "command":
-        root.run(*RECORD, workload("shares"), 200)
+        root.run(*RECORD, "--unwind=copy", workload("shares"), 200)
     else:
         recorder = root.start_operf(*RECORD[1:], f"--cgroup={cgroup}")
         root.run(workload("shares"), 200, cgroup=cgroup)

@@ -156,11 +156,14 @@ static enum op_walk_end walk(size_t size, size_t max_frames)
 	op_auto(free) unsigned char *ring = malloc(size + 1);
 	const struct op_stack_copy copy = { ring, size + 1, below(size + 1),
 					    size, NULL };
-	struct op_walk walk = { .host = &host,
-				.cpu = made.cpu,
-				.registers = made.registers,
-				.copy = &copy,
-				.max_frames = max_frames };
+	struct op_walk walk = {
+		.host = &host,
+		.cpu = made.cpu,
+		.registers = made.registers,
+		.stack = { &copy,
+			   made.registers.values[made.cpu->convention.sp] },
+		.max_frames = max_frames
+	};
 	enum op_walk_end end;
 
 	for (size_t i = 0; i < size; i++)

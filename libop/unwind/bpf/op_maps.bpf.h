@@ -1,0 +1,96 @@
+/* op_maps.bpf.h: the maps of the walker. op_walker.c finds them by name. */
+#ifndef OP_MAPS_BPF_H
+#define OP_MAPS_BPF_H
+#include "libop/perf/op_walk_parts.h"
+#include "libop/unwind/bpf/op_native.h"
+#include "libop/unwind/bpf/op_tables.h"
+
+#define OP_SHARED_ARRAY(name, item, count)          \
+	struct {                                    \
+		__uint(type, BPF_MAP_TYPE_ARRAY);   \
+		__uint(map_flags, BPF_F_MMAPABLE);  \
+		__uint(max_entries, count);         \
+		__uint(key_size, sizeof(uint32_t)); \
+		__uint(value_size, sizeof(item));   \
+	} name SEC(".maps")
+
+OP_SHARED_ARRAY(op_rules, struct op_taught_rule, OP_TAUGHT_RULES);
+OP_SHARED_ARRAY(op_spaces, struct op_taught_space, OP_TAUGHT_SPACES);
+OP_SHARED_ARRAY(op_cpus, struct op_walker_cpu, 1); /* resized before loading */
+
+/* For each CPU, an event that writes to its ring of samples. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+	__type(key, uint32_t);
+	__type(value, uint32_t);
+} op_outputs SEC(".maps");
+
+/* Marks the first thread of each process that is being recorded. */
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, uint32_t);
+} op_followed SEC(".maps");
+
+enum {
+	OP_PIECE_SIZE = OP_KERNEL_WALK_FRAMES * 8
+};
+
+/*
+ * All that changes during a walk. It lies in a map since the verifier of Linux
+ * 6.1 takes what is on the stack at the start of a bpf_loop() for constant.
+ */
+struct op_workspace {
+	struct op_taught_mapping mapping; /* of the last frame */
+	struct op_taught_rule taught; /* a copy, which nobody else writes */
+	uint64_t address; /* of the next frame */
+	uint64_t now; /* see op_table_time() */
+	/* Copying: what is left, and how much of a piece has been read. */
+	uint64_t next, end, filled, stops_at_hole;
+	uint64_t credit, credited; /* bytes that may be copied, as of when */
+	struct op_saved_registers saved;
+	struct op_window window;
+
+	struct op_part part;
+	union {
+		struct {
+			struct op_kernel_walk walk;
+			uint64_t frames[OP_KERNEL_WALK_FRAMES];
+		};
+		unsigned char piece[OP_PIECE_SIZE + OP_PAGE_SIZE];
+	};
+};
+
+/* A sample may interrupt another program's walk, so each has its own. */
+enum op_workspace_user {
+	OP_FOR_SAMPLES,
+	OP_WORKSPACES
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, OP_WORKSPACES);
+	__uint(key_size, sizeof(uint32_t));
+	__uint(value_size, sizeof(struct op_workspace));
+} op_workspaces SEC(".maps");
+
+/** What the steps of one walk share. */
+struct op_walking {
+	void *context; /* the program's */
+	struct op_workspace *work;
+	const struct op_walker_cpu *cpu;
+	struct op_taught_space *space;
+};
+
+/** Write the part in @walking's workspace, with @size bytes of its own. */
+static __always_inline bool op_send_part(const struct op_walking *walking,
+					 uint64_t size)
+{
+	struct op_part *part = &walking->work->part;
+
+	return !bpf_perf_event_output(
+		walking->context, &op_outputs, BPF_F_CURRENT_CPU, &part->kind,
+		sizeof(*part) - sizeof(part->raw_size) + size);
+}
+#endif

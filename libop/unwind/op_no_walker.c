@@ -1,0 +1,36 @@
+/* op_walker.h in a build without BPF, where no walker is ever loaded. */
+#include "libop/unwind/op_walker.h"
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters) */
+
+struct op_error *op_walker_load(bool follows_all, struct op_walker **ret)
+{
+	return op_error_hint(
+		op_error_new(OP_ERROR_MISSING,
+			     "this build has no BPF unwinder"),
+		"it needs x86-64 or arm64, and clang and libbpf at build time");
+}
+
+void op_walker_close(struct op_walker *walker)
+{
+}
+
+struct op_error *op_walker_follow(struct op_walker *walker, uint32_t pid)
+{
+	return NULL;
+}
+
+const struct op_sample_program *op_walker_program(struct op_walker *walker)
+{
+	return NULL;
+}
+
+struct op_error *op_walker_connect(struct op_walker *walker,
+				   const struct op_sampler *sampler,
+				   uint32_t max_frames, size_t ring_size,
+				   const struct op_lessons **ret)
+{
+	return NULL;
+}
+/* NOLINTEND(misc-unused-parameters) */

@@ -1,0 +1,34 @@
+/*
+ * op_walker.h: the BPF programs that walk stacks in the kernel. The broker
+ * loads them, and each collector inherits them. Only descriptors hold them, so
+ * they go with the last of our processes.
+ */
+#ifndef OP_WALKER_H
+#define OP_WALKER_H
+#include "libop/perf/op_sampler.h"
+#include "libop/unwind/op_lessons.h"
+
+struct op_walker;
+
+/**
+ * With @follows_all, any process is walked; else only those given to
+ * op_walker_follow() and their later children, and samples of others are only
+ * counted. A failure names its cause and cure.
+ */
+struct op_error *op_walker_load(bool follows_all, struct op_walker **ret);
+void op_walker_close(struct op_walker *walker);
+
+/** A process that has ended is no failure. */
+struct op_error *op_walker_follow(struct op_walker *walker, uint32_t pid);
+/** For op_sampler_open(). It lasts as long as @walker. */
+const struct op_sample_program *op_walker_program(struct op_walker *walker);
+
+/**
+ * In a collector that still has its privilege: make walks of up to @max_frames
+ * go to the rings of @sampler, which have @ring_size bytes, and map the tables.
+ */
+struct op_error *op_walker_connect(struct op_walker *walker,
+				   const struct op_sampler *sampler,
+				   uint32_t max_frames, size_t ring_size,
+				   const struct op_lessons **ret);
+#endif

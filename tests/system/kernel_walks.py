@@ -1,0 +1,34 @@
+"""Checks of the unwinder in the kernel that run on this machine and in guests."""
+
+from report import report, stats
+from stacks import assert_right, count, holding, read_stacks
+
+
+def unwinder(box):
+    (run,) = report(box, "--stats").json["runs"]
+    return run["unwinder"]
+
+
+def assert_deep_stacks_whole(box, frames):
+    found = holding(read_stacks(box), "at_bottom")
+    assert count(found) >= 10
+    assert {(s.is_cut, s.user.count("descend")) for s in found} == {(False, frames)}
+
+
+def assert_same_as_copies(box, least_whole=0.99):
+    """Of a recording with --unwind=check."""
+    counters = stats(box)
+    assert counters["stacks_differing"] == 0
+    assert counters["stacks_checked"] >= max(100, 0.5 * counters["stored"])
+    assert counters["stacks_in_kernel"] > 0
+    assert counters["stacks_whole"] >= least_whole * counters["stored"]
+
+
+def assert_no_decoy(box, least_whole):
+    """Of a recording of the workload decoys."""
+    stacks = read_stacks(box)
+    working = holding(stacks, "work")
+    assert not holding(working, "decoy")
+    assert_right(working, ["* main use_library work *", "* main work *"])
+    assert count(s for s in working if not s.is_cut) >= least_whole * count(working)
+    assert stats(box)["stacks_in_kernel"] >= 50

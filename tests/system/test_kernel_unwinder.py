@@ -1,0 +1,179 @@
+"""The unwinder in the kernel, and the choice between unwinders."""
+
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+from expect import CLOCK, assert_samples, truth
+from kernel_walks import (
+    assert_deep_stacks_whole,
+    assert_no_decoy,
+    assert_same_as_copies,
+    unwinder,
+)
+from report import stats
+from sandbox import children_of, is_running, wait_until
+from stacks import RECORD, assert_whole, count, holding, read_stacks
+
+IN_KERNEL = [*RECORD, "--unwind=kernel"]
+SIZES = ["-DWORDS=20", "-DWORDS=40"]
+
+
+def test_it_is_the_default_with_privilege(bpf, workload):
+    bpf.run(*RECORD, workload("shares"), 500)
+    counters = stats(bpf)
+    assert unwinder(bpf) == "in the kernel"
+    assert counters["stacks_in_kernel"] >= counters["stored"] / 2
+    assert_whole(read_stacks(bpf), "seventy")
+
+
+def test_an_ordinary_user_gets_copies_and_the_reason(user, workload):
+    assert "BPF" not in user.run(*RECORD, workload("shares"), 100).stderr
+    assert unwinder(user).startswith("from copies of the stack: ")
+    assert stats(user)["stacks_in_kernel"] == 0
+    assert_whole(read_stacks(user), "seventy")
+
+
+def test_asking_for_it_in_vain_is_one_message(user):
+    (line,) = user.refused(*IN_KERNEL, "touch", "ran").splitlines()
+    assert "needs privilege" in line and "run as root" in line
+    assert not (user.dir / "ran").exists()
+
+
+def without_btf(*words):
+    script = 'mount -t tmpfs none /sys/kernel/btf && exec "$@"'
+    return ["unshare", "--mount", "sh", "-c", script, "sh", *words]
+
+
+def test_a_kernel_without_btf_is_no_failure_unless_asked(bpf, workload):
+    bpf.run(*without_btf(*RECORD, workload("shares"), 100))
+    assert "CONFIG_DEBUG_INFO_BTF" in unwinder(bpf)
+    assert_whole(read_stacks(bpf), "seventy")
+    assert "CONFIG_DEBUG_INFO_BTF" in bpf.refused(*without_btf(*IN_KERNEL, "true"))
+
+
+def test_an_unknown_unwinder_is_refused(box):
+    assert "auto, kernel, copy, fp" in box.refused("operf", "--unwind=dwarf", "true")
+
+
+def test_frame_pointers_alone(anyone, workload):
+    program = workload("deep", "-O0", "-fno-omit-frame-pointer")
+    anyone.run(*RECORD, "--unwind=fp", program, 100, 20, 16)
+    found = [s for s in read_stacks(anyone) if s.user[-1:] == ("at_bottom",)]
+    assert unwinder(anyone).startswith("by frame pointers")
+    assert count(s for s in found if s.user.count("descend") == 20) >= 200
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["/usr/bin/python3", "-c", "import json, decimal\nfor _ in range(2000): "
+         "json.loads(json.dumps([str(decimal.Decimal(i)) for i in range(500)]))"],
+        ["sh", "-c", "echo '#include <regex>' | g++ -fsyntax-only -xc++ -"],
+    ],
+    ids=["python", "compiler"],
+)  # fmt: skip
+def test_both_unwinders_give_the_same_frames(bpf, command):
+    bpf.run(*RECORD, "--unwind=check", *command)
+    assert_same_as_copies(bpf, least_whole=0.98)
+
+
+@pytest.mark.parametrize(
+    ("frames", "size", "mode"),
+    [
+        (8, 100_000, "main"),
+        (8, 100_000, "thread"),
+        (8, 100_000, "untouched"),
+        (1500, 16, "main"),
+        (3000, 16, "thread"),
+    ],
+)
+def test_deep_stacks_are_whole_from_the_first_sample(bpf, workload, frames, size, mode):
+    record = ["operf", "--unwind=kernel", "--frequency=40"]
+    bpf.run(*record, workload("deep"), 500, frames, size, mode)
+    assert_deep_stacks_whole(bpf, frames)
+
+
+def test_a_stack_beyond_any_copy_is_whole_once_learnt(bpf, workload):
+    bpf.run(*IN_KERNEL, workload("deep"), 1000, 50, 100_000)
+    found = holding(read_stacks(bpf), "at_bottom")
+    whole = [stack for stack in found if not stack.is_cut]
+    assert count(whole) >= count(found) / 2
+    assert {stack.user.count("descend") for stack in whole} == {50}
+
+
+def test_short_processes_are_seen_and_whole(bpf, workload):
+    words = ["--unwind=kernel", "--events=cpu-clock:5000011"]
+    result = bpf.run("operf", *words, workload("short_processes"), 1000)
+    assert_samples(stats(bpf)["stored"], truth(result)["total"], 5000011)
+    assert_whole(read_stacks(bpf), "short_lived")
+
+
+def test_another_library_at_the_same_address(bpf, workload):
+    libraries = [workload("decoys", size, "-shared", "-fPIC") for size in SIZES]
+    bpf.run(*IN_KERNEL, workload("decoys", SIZES[0]), 100, "load", *libraries * 4)
+    assert_no_decoy(bpf, least_whole=0.5)
+
+
+def test_another_program_at_the_same_address(bpf, workload):
+    programs = [workload("decoys", size, "-no-pie") for size in SIZES]
+    bpf.run(*IN_KERNEL, "setarch", "-R", programs[1], 100, "exec", *programs * 3)
+    assert_no_decoy(bpf, least_whole=1)
+
+
+def test_another_process_with_the_same_pid(bpf, workload):
+    programs = [workload("decoys", size, "-no-pie") for size in SIZES]
+    script = 'for p; do echo 500 >/proc/sys/kernel/ns_last_pid; "$p" 100; done'
+    namespace = ["unshare", "--pid", "--fork", "--mount-proc", "setarch", "-R"]
+    bpf.run(*namespace, *IN_KERNEL, "sh", "-c", script, "sh", *programs * 3)
+    assert_no_decoy(bpf, least_whole=1)
+
+
+def test_more_libraries_than_the_table_holds(bpf, workload):
+    copies = [bpf.dir / f"{i}.so" for i in range(150)]
+    for i, copy in enumerate(copies):
+        shutil.copy(workload("decoys", SIZES[i % 2], "-shared", "-fPIC"), copy)
+    bpf.run(*IN_KERNEL, workload("decoys", SIZES[0]), 2, "keep", *copies)
+    stacks = holding(read_stacks(bpf), "work")
+    assert count(stacks) >= 1000 and not holding(stacks, "decoy")
+    assert count(s for s in stacks if s.is_cut) <= 0.01 * count(stacks)
+
+
+def test_samples_of_other_processes_are_only_counted(bpf, workload):
+    bystander = bpf.start_waiting(workload("shares"), 300)
+    recorder = bpf.start_operf(*IN_KERNEL[1:], "cat")
+    used = sum(truth(bystander.finish()).values())
+    recorder.finish()
+    assert stats(bpf)["filtered_process"] >= 0.8 * used / int(CLOCK.split(":")[1])
+    assert not holding(read_stacks(bpf), "seventy")
+
+
+def bpf_objects(pid):
+    """{(kind, id)} of the programs, maps and links that the process holds."""
+    texts = [path.read_text() for path in Path(f"/proc/{pid}/fdinfo").iterdir()]
+    fields = [line.split() for text in texts for line in text.splitlines()]
+    kinds = {"prog_id:": "prog", "map_id:": "map", "link_id:": "link"}
+    return {(kinds[f[0]], f[1]) for f in fields if f and f[0] in kinds}
+
+
+@pytest.mark.skipif(not shutil.which("bpftool"), reason="needs bpftool")
+@pytest.mark.parametrize("victims", ["broker", "both"])
+def test_nothing_stays_in_the_kernel_after_sigkill(bpf, workload, victims):
+    target = bpf.start_waiting(workload("shares"), 1)
+    recorder = bpf.start_operf(*IN_KERNEL[1:], f"--pid={target.pid}")
+    family = [recorder.pid, *children_of(recorder.pid)]
+    held = bpf_objects(recorder.pid)
+
+    def left():
+        shown = (bpf.start("bpftool", kind, "show", "id", n) for kind, n in held)
+        return sum(process.wait() == 0 for process in shown)
+
+    assert {kind for kind, _ in held} == {"prog", "map", "link"}
+    assert left() == len(held)
+    for pid in family if victims == "both" else family[:1]:
+        os.kill(pid, signal.SIGKILL)
+    recorder.wait()
+    wait_until(lambda: not any(map(is_running, family)), "the recorder to end")
+    wait_until(lambda: not left(), "the kernel to free all")
