@@ -1,35 +1,11 @@
 #include "libop/collect/op_import_samples.h"
 
-/* Since Linux 6.19: a cookie stands in for the user's frames. */
-#define CONTEXT_USER_DEFERRED ((uint64_t)-640)
+#include "libop/perf/op_chain.h"
 
 enum {
 	FORMAT_LOST = 1 << 4,
 	MAX_DEFERRED = 1 << 16,
 };
-
-/* Returns the cookie of frames that are to come, or 0. */
-static uint64_t split_chain(struct op_sample_record *sample)
-{
-	const uint64_t *chain = sample->chain;
-	uint32_t length = sample->chain_length, at = 0;
-
-	while (at < length && (chain[at] < (uint64_t)PERF_CONTEXT_MAX ||
-			       chain[at] == (uint64_t)PERF_CONTEXT_KERNEL))
-		at++;
-	sample->chain_length = at;
-	if (at + 1 >= length)
-		return 0;
-	if (chain[at] == CONTEXT_USER_DEFERRED)
-		return chain[at + 1];
-	/* A copy of the stack gives more, and needs no frame pointers. */
-	if (chain[at] == (uint64_t)PERF_CONTEXT_USER &&
-	    !(sample->registers && sample->stack && sample->stack->size)) {
-		sample->user_chain = chain + at + 1;
-		sample->user_chain_length = length - at - 1;
-	}
-	return 0;
-}
 
 /* With perf record --call-graph lbr, the CPU lists the calls under way. */
 static struct op_error *use_calls(struct op_import_samples *samples,
@@ -235,7 +211,7 @@ struct op_error *op_import_sample(struct op_import_samples *samples,
 
 	if (record->type != OP_RECORD_SAMPLE)
 		return hand_on(samples, record, record->event, 0);
-	uint64_t cookie = split_chain(sample);
+	uint64_t cookie = op_chain_split(sample);
 
 	if (attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK &&
 	    !sample->in_guest)

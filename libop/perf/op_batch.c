@@ -2,6 +2,7 @@
 
 #include <limits.h>
 
+#include "libop/perf/op_chain.h"
 #include "libop/perf/op_duplicates.h"
 #include "libop/perf/op_parts.h"
 #include "libutil/op_time.h"
@@ -288,6 +289,8 @@ static void decode(struct op_sampler *sampler, const struct envelope *envelope,
 		record->sample.idle_only = idle_only;
 		record->sample.stack = &envelope->stack;
 		attach_parts(envelope, record);
+		if (!source->attr.exclude_callchain_user)
+			op_chain_split(&record->sample);
 	} else if (record->type == OP_RECORD_LOST_SAMPLES)
 		adapt_loss(sampler, envelope, record);
 	else if (record->type == OP_RECORD_THROTTLE && idle_only)

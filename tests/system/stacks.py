@@ -32,6 +32,7 @@ def read_stacks(box, *words):
         if not node["samples"]:
             continue
         kinds = " ".join(frame["kind"] for frame in line) + " "
+        kinds = re.sub("kernel code|module", "kernel", kinds)
         assert re.fullmatch(
             r"(marker )?((?!kernel|marker)\w+ )*(kernel )*", kinds
         ), kinds

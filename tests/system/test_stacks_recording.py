@@ -54,7 +54,7 @@ def test_a_running_process_has_whole_stacks(anyone, workload):
 
 def test_no_sample_is_lost_with_privilege(root, workload):
     script = '"$0" 500 recursion & "$0" 500 large_frame; wait'
-    root.run(*RECORD, "sh", "-c", script, workload("callers"))
+    root.run(*RECORD, "--unwind=copy", "sh", "-c", script, workload("callers"))
     counters = stats(root)
     assert counters["lost_samples"] == 0
     assert_samples(counters["stored"], counters["event_count"])
