@@ -95,7 +95,7 @@ TEST(every_descriptive_field_survives)
 {
 	op_auto(profile) struct op_profile in = {}, out = {};
 	struct op_run run = {
-		{ { 1, [15] = 2 } }, 1, 2, 3, 4, 5, 2400, 6, 9, 1, -5,
+		{ { 1, [15] = 2 } }, 1, 2, 3, 4, 5, 2400, 6, 5, 9, 1, -5,
 		INT64_MAX,	     77
 	};
 	struct op_event_info event = { { UINT64_MAX, 99, 7, 0x41, 3 }, 8, 9 };
