@@ -76,6 +76,13 @@ void op_run_records(const struct op_selection *selection,
 	}
 }
 
+static void add_counters(struct op_fields *record,
+			 const struct op_account *account, int first, int end)
+{
+	for (int i = first; i < end; i++)
+		op_add_number(record, counter_names[i], account->counters[i]);
+}
+
 void op_event_records(const struct op_profile *profile,
 		      struct op_record_sink *sink)
 {
@@ -100,15 +107,15 @@ void op_event_records(const struct op_profile *profile,
 			     flags & OP_EVENT_USER);
 		op_add_field(&record, "clock", OP_FIELD_FLAG,
 			     flags & OP_EVENT_CLOCK);
-		for (int i = 0; i < OP_COUNTERS; i++)
-			op_add_number(&record, counter_names[i],
-				      account.counters[i]);
+		add_counters(&record, &account, 0, OP_STACKS_IN_KERNEL);
 		op_add_percent(
 			&record, "stacks_whole_percent",
 			(struct op_tally){
 				.samples = account.counters[OP_STACKS_WHOLE] },
 			(struct op_tally){ .samples = op_stacks_recorded(
 						   account.counters) });
+		add_counters(&record, &account, OP_STACKS_IN_KERNEL,
+			     OP_COUNTERS);
 		sink->write(sink, &record);
 	}
 }

@@ -16,6 +16,7 @@ import month
 import reports
 import screens
 import unwinding
+import walk_cost
 from bench import Bench, Command, Unavailable
 from profilers import PERIOD, Opscope, Perf, Trial, run_trial, side_by_side
 from table import Row, count, kilobytes, megabytes, seconds
@@ -137,4 +138,5 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     **month.BENCHMARKS,
     **screens.BENCHMARKS,
     **unwinding.BENCHMARKS,
+    **walk_cost.BENCHMARKS,
 }

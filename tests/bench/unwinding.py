@@ -18,6 +18,7 @@ from table import Row, count, kilobytes, megabytes, seconds
 
 CUT_THAT_FIT = 0.01
 CUT_OF_ALL = 0.10
+CUT_IN_KERNEL = 0.01
 TOTAL_CPU = 1 / 10
 COMPILE_SIZE = 1 / 40
 COLLECTOR_BYTES = 100e6
@@ -45,8 +46,8 @@ def size_of(output: Path) -> int:
     return sum(path.stat().st_size for path in output.rglob("*") if path.is_file())
 
 
-def try_ours(bench: Bench, workload: Command, output: Path) -> Trial:
-    recorder = [*Opscope().record(output), "--callgraph"]
+def try_ours(unwind: str, bench: Bench, workload: Command, output: Path) -> Trial:
+    recorder = [*Opscope().record(output), f"--unwind={unwind}"]
     record = bench.measure([*recorder, *bench.uncharged(workload)])
     opreport = ["opreport", f"--session-dir={output}"]
     report = bench.measure([*opreport, "--callgraph"])
@@ -77,10 +78,14 @@ def compressed_size(bench: Bench, workload: Command) -> int:
         return size_of(Path(output))
 
 
-def take_turns(bench: Bench, workload: Command) -> tuple[list[Trial], list[Trial]]:
+def take_turns(
+    bench: Bench, workload: Command, unwind: str
+) -> tuple[list[Trial], list[Trial]]:
     trials: tuple[list[Trial], list[Trial]] = ([], [])
+    attempts: list[Callable[[Bench, Command, Path], Trial]]
+    attempts = [partial(try_ours, unwind), try_perf]
     for _ in range(bench.repeats):
-        for attempt, results in zip([try_ours, try_perf], trials):
+        for attempt, results in zip(attempts, trials):
             output = Path(tempfile.mkdtemp(dir=bench.dir))
             results.append(attempt(bench, workload, output))
             shutil.rmtree(output)
@@ -88,11 +93,11 @@ def take_turns(bench: Bench, workload: Command) -> tuple[list[Trial], list[Trial
 
 
 def against_perf(
-    job: Callable[[Bench], Command], bench: Bench, is_compile: bool = False
+    job: Callable[[Bench], Command], unwind: str, bench: Bench
 ) -> Iterator[Row]:
-    workload = job(bench)
+    workload, is_compile = job(bench), job is jobs.rustc
     compressed = compressed_size(bench, workload)
-    trials = take_turns(bench, workload)
+    trials = take_turns(bench, workload, unwind)
 
     def both(figure: Callable[[Trial], float]) -> tuple[float, float]:
         ours, perf = (statistics.median(map(figure, some)) for some in trials)
@@ -107,7 +112,8 @@ def against_perf(
     )
     whole = both(lambda t: t.whole / t.samples)
     yield Row("whole, of all", percent, *whole)
-    yield limit("cut, of all", percent, 1 - whole[0], CUT_OF_ALL)
+    most_cut = CUT_IN_KERNEL if unwind == "kernel" else CUT_OF_ALL
+    yield limit("cut, of all", percent, 1 - whole[0], most_cut)
     that_fit, _ = both(lambda t: t.whole / (t.samples - t.beyond_copy))
     yield limit("cut, of those that fit", percent, 1 - that_fit, CUT_THAT_FIT)
     yield Row("recorder, CPU", seconds, *both(lambda t: t.record.cpu), 1)
@@ -145,10 +151,15 @@ def widened(source: str) -> str:
     return source.replace("std::string", "std::wstring").replace('regex("', 'wregex(L"')
 
 
+JOBS: dict[str, Callable[[Bench], Command]] = {
+    "rustc": jobs.rustc,
+    "python": cpython,
+    "node": jobs.node,
+    "lld": threaded_link,
+    "build": jobs.parallel_build,
+}
 BENCHMARKS: dict[str, Callable[[Bench], Iterator[Row]]] = {
-    "g-rustc": partial(against_perf, jobs.rustc, is_compile=True),
-    "g-python": partial(against_perf, cpython),
-    "g-node": partial(against_perf, jobs.node),
-    "g-lld": partial(against_perf, threaded_link),
-    "g-build": partial(against_perf, jobs.parallel_build),
+    f"{prefix}-{name}": partial(against_perf, job, unwind)
+    for prefix, unwind in [("g", "copy"), ("k", "kernel")]
+    for name, job in JOBS.items()
 }

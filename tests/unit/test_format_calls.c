@@ -194,5 +194,5 @@ TEST(stats_give_the_share_of_whole_stacks_and_the_causes)
 	assert_contains(made_report("--stats --format=json")->out,
 			"\"stacks_whole_percent\": 75}");
 	assert_contains(made_report("--stats --format=csv")->out,
-			",6,2,0,0,0,0,75\n");
+			",6,2,0,0,0,0,75,");
 }
