@@ -97,6 +97,7 @@ static struct op_error *start_collector(struct import *import)
 					    .positions = &import->positions };
 	OP_TRY(op_collector_init(&import->collector, &import->setup));
 	import->collector.comm_of_pid_0 = "swapper";
+	import->collector.appends_counts = !import->settings.max_depth;
 	return NULL;
 }
 
@@ -122,6 +123,7 @@ static struct op_error *take_flush(struct import *import, bool finished,
 	OP_TRY(op_collector_take(&import->collector, finished, ret));
 	struct op_run *run = &ret->runs.items[0];
 
+	op_repeats_forget(&import->samples.repeats);
 	run->monotonic_begin = import->flushed_until;
 	run->begin = import->flushed_until + import->collector.wall_offset;
 	run->end = import->now + import->collector.wall_offset;
@@ -193,8 +195,7 @@ static struct op_error *take_process_record(struct import *import,
 	if (record->type == OP_RECORD_MMAP && mode == PERF_RECORD_MISC_KERNEL)
 		return op_import_kernel_map(&import->machine.kernel,
 					    &record->mmap);
-	if (record->type == OP_RECORD_MMAP && !import->now)
-		op_origin_note_mapping(&import->machine.origin, &record->mmap);
+	op_repeats_forget_process(&import->samples.repeats, record->pid);
 	if (record->type == OP_RECORD_EXIT || record->type == OP_RECORD_EXEC)
 		OP_TRY(op_import_stop_waiting(&import->samples, record->tid));
 	import->exits += record->type == OP_RECORD_EXIT;
@@ -214,6 +215,8 @@ static struct op_error *take_other(struct import *import,
 		import->lost_unclaimed += record->lost.records;
 	if (item->saved.type == PERF_RECORD_LOST_SAMPLES)
 		take_lost_samples(import, item, is_made_up);
+	if (record->type == OP_RECORD_KERNEL_CODE)
+		op_repeats_forget(&import->samples.repeats);
 	/* No /proc will make good what distrusting all maps would cost. */
 	if (record->type == OP_RECORD_GAP)
 		record->lost.until = 0;

@@ -28,12 +28,6 @@ char *op_perf_cache_path(const char *id, const char *name)
 			 name);
 }
 
-/* A path in there would be about whichever process has that pid today. */
-static bool may_look_at(const char *path)
-{
-	return op_path_is_file(path) && !op_starts_with(path, "/proc/");
-}
-
 static int64_t mapped_at(const struct op_origin *origin,
 			 const struct op_backing *backing)
 {
@@ -47,20 +41,17 @@ static int64_t mapped_at(const struct op_origin *origin,
 static bool was_written_meanwhile(const struct op_origin *origin,
 				  const struct op_backing *backing)
 {
-	const struct op_perf_header *header = origin->header;
+	const struct op_file_identity *identity = &backing->identity;
 	struct stat status;
 
-	if (!origin->is_here || !origin->is_exact ||
-	    !may_look_at(backing->path) || !backing->identity.inode ||
-	    stat(backing->path, &status) < 0)
+	if (!origin->is_here || !origin->is_exact || !op_may_look_at(backing->path) ||
+	    !identity->inode || stat(backing->path, &status) < 0)
 		return false;
-	int64_t changed = op_nanoseconds(status.st_ctim);
-	int64_t last =
-		op_origin_time(origin, (int64_t)header->last_sample_time) +
-		origin->replay_offset;
+	bool is_other = status.st_dev == identity->device && status.st_ino != identity->inode;
+	/* The same inode changes also when perf links it into its cache. */
+	int64_t written = op_nanoseconds(is_other ? status.st_ctim : status.st_mtim);
 
-	return changed > mapped_at(origin, backing) && changed < last &&
-	       op_nanoseconds(status.st_mtim) > mapped_at(origin, backing);
+	return written > mapped_at(origin, backing) && written < op_origin_end(origin);
 }
 
 static const char *name_in_table(const struct op_origin *origin,
@@ -98,7 +89,7 @@ static struct op_error *open_at_path(const struct op_backing *backing,
 	    op_vdso_is_like_ours(backing->start))
 		return op_vdso_open_ours(ret);
 	errno = ENOENT;
-	int fd = may_look_at(backing->path) ?
+	int fd = op_may_look_at(backing->path) ?
 			 op_open_regular(AT_FDCWD, backing->path) :
 			 -1;
 
@@ -153,7 +144,7 @@ static bool open_searched(const struct op_search *search, const char *path,
 	op_auto(symbols) struct op_symbols *symbols = NULL;
 
 	if ((!search->image_paths.count && !search->root) ||
-	    !may_look_at(path) ||
+	    !op_may_look_at(path) ||
 	    op_failed(op_symbols_open(&build, NULL, search, &symbols)) ||
 	    !op_symbols_binary(symbols))
 		return false;
@@ -214,7 +205,7 @@ static int open_dump(const struct op_origin *origin,
 	op_for_each (mapping, &process->maps) {
 		const struct op_backing *backing = mapping->backing;
 
-		if (!may_look_at(backing->path) ||
+		if (!op_may_look_at(backing->path) ||
 		    fnmatch(OP_JIT_DUMP_NAME, basename(backing->path), 0))
 			continue;
 		op_auto(fd) int fd =

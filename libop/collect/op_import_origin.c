@@ -20,6 +20,11 @@ enum {
 
 static const int64_t latest_time = INT64_C(1) << 62; /* in the year 2116 */
 
+bool op_may_look_at(const char *path)
+{
+	return op_path_is_file(path) && !op_starts_with(path, "/proc/");
+}
+
 bool op_has_inode(int fd, const struct op_file_identity *identity)
 {
 	long generation = 0;
@@ -32,17 +37,37 @@ bool op_has_inode(int fd, const struct op_file_identity *identity)
 	       !memcmp(&generation, &identity->generation, sizeof(uint32_t));
 }
 
-void op_origin_note_mapping(struct op_origin *origin,
-			    const struct op_mmap_record *mapping)
+struct trial {
+	uint32_t files;
+	bool is_ours;
+};
+
+static struct op_error *try_mapping(void *context, struct op_perf_item *item)
 {
-	if (origin->header->host || origin->has_our_files ||
-	    !mapping->identity.inode || !op_path_is_file(mapping->path) ||
-	    op_starts_with(mapping->path, "/proc/") ||
-	    origin->files_tried++ >= MAX_FILES_TRIED)
-		return;
+	const struct op_mmap_record *mapping = &item->record.mmap;
+	struct trial *trial = context;
+
+	if (item->record.type != OP_RECORD_MMAP || !op_may_look_at(mapping->path) ||
+	    item->record.pid == OP_NONE)
+		return NULL;
 	op_auto(fd) int fd = op_open_regular(AT_FDCWD, mapping->path);
 
-	origin->has_our_files = fd >= 0 && op_has_inode(fd, &mapping->identity);
+	trial->is_ours = fd >= 0 && op_has_inode(fd, &mapping->identity);
+	return trial->is_ours || ++trial->files >= MAX_FILES_TRIED ?
+		       op_error_new(OP_ERROR_MISSING, "seen enough") :
+		       NULL;
+}
+
+/* An unfinished file does not name its machine, but its inodes tell. */
+static bool has_our_files(const struct op_origin *origin)
+{
+	op_auto(perf_data) struct op_perf_data *twin = NULL;
+	struct trial trial = {};
+	const struct op_perf_visitor visitor = { try_mapping, NULL, &trial };
+
+	if (!origin->header->is_stream && !op_failed(op_perf_data_reopen(origin->data, &twin)))
+		op_error_destroy(op_perf_data_read(twin, &visitor));
+	return trial.is_ours;
 }
 
 /* perf's clock cannot be read, but it stamps the record of a renaming. */
@@ -118,7 +143,7 @@ static void settle_place(struct op_origin *origin)
 
 	uname(&ours);
 	origin->is_here = header->host ? !strcmp(header->host, ours.nodename) :
-					 origin->has_our_files;
+					 has_our_files(origin);
 	origin->is_this_boot =
 		origin->is_here && op_origin_end(origin) > boot_time() &&
 		(!header->release || !strcmp(header->release, ours.release)) &&

@@ -11,9 +11,6 @@ struct op_origin {
 	const struct op_perf_header *header;
 	uint64_t kernel_address; /* near its start; 0 unless a record tells */
 
-	uint32_t files_tried; /* to tell the machine, if it is not named */
-	bool has_our_files;
-
 	/* From op_origin_settle() on. */
 	bool is_here, is_this_boot;
 	bool is_exact; /* times are right to a few milliseconds */
@@ -25,9 +22,6 @@ struct op_origin {
 	int64_t begin; /* the first sample, by the wall clock */
 };
 
-/** Take a hint from a mapping that comes before the first sample. */
-void op_origin_note_mapping(struct op_origin *origin,
-			    const struct op_mmap_record *mapping);
 /** Decide, given the first sample's event and its @time on perf's clock. */
 struct op_error *op_origin_settle(struct op_origin *origin,
 				  const struct perf_event_attr *attr,
@@ -37,6 +31,8 @@ int64_t op_origin_time(const struct op_origin *origin, int64_t time);
 /** When the recording had ended at the latest, by the wall clock. */
 int64_t op_origin_end(const struct op_origin *origin);
 
+/** Not in /proc, which is about whichever process has that pid today. */
+bool op_may_look_at(const char *path);
 /** Whether the open file @fd has the inode that @identity tells of. */
 bool op_has_inode(int fd, const struct op_file_identity *identity);
 #endif

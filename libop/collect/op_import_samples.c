@@ -139,8 +139,11 @@ static inline struct op_error *hand_on(struct op_import_samples *samples,
 
 		return op_collector_apply(samples->collector, &damaged);
 	}
-	return cookie ? defer(samples, record, cookie) :
-			op_collector_apply(samples->collector, record);
+	if (cookie)
+		return defer(samples, record, cookie);
+	if (samples->collector->appends_counts && record->type == OP_RECORD_SAMPLE)
+		return op_repeats_apply(&samples->repeats, samples->collector, record);
+	return op_collector_apply(samples->collector, record);
 }
 
 static struct op_error *hand_on_growth(struct op_import_samples *samples,
@@ -235,4 +238,5 @@ void op_import_samples_clear(struct op_import_samples *samples)
 	op_table_clear(&samples->deferring);
 	op_table_clear(&samples->counts);
 	op_vector_clear(&samples->calls);
+	op_repeats_clear(&samples->repeats);
 }

@@ -4,7 +4,7 @@
  */
 #ifndef OP_IMPORT_SAMPLES_H
 #define OP_IMPORT_SAMPLES_H
-#include "libop/collect/op_collector.h"
+#include "libop/collect/op_repeats.h"
 #include "libop/perf/op_perf_data.h"
 
 struct op_last_count {
@@ -33,6 +33,7 @@ struct op_import_samples {
 	struct op_perf_data *data;
 	const struct op_numbers *positions; /* from op_import_events() */
 	OP_TABLE(struct op_last_count) counts;
+	struct op_repeats repeats;
 	OP_VECTOR(uint64_t) calls;
 	OP_TABLE(struct op_deferring_thread) deferring;
 	size_t deferred; /* how many samples wait in all */

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import annotation
 import counts
+import imports
 import jobs
 import lines
 import month
@@ -135,6 +136,7 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "rust": partial(lines.against_llvm, lines.rust),
     **annotation.BENCHMARKS,
     **counts.BENCHMARKS,
+    **imports.BENCHMARKS,
     **month.BENCHMARKS,
     **screens.BENCHMARKS,
     **unwinding.BENCHMARKS,
