@@ -243,6 +243,8 @@ static struct op_error *store(struct op_collector *collector,
 			     op_collector_counters(collector, record->event),
 			     &count.key.stack));
 	collector->kernel_samples += record->sample.in_kernel;
+	if (collector->appends_counts)
+		return op_vector_push(&profile->counts, count);
 	return op_profile_count(profile, &count);
 }
 

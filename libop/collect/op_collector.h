@@ -63,6 +63,8 @@ struct op_collector {
 	uint64_t process_records; /* ever */
 	uint64_t kernel_samples; /* since a flusher took them */
 	const char *comm_of_pid_0;
+	/* Each sample gets a row of its own, so counts may have equal keys. */
+	bool appends_counts;
 	bool needs_scan; /* some process must be read from /proc */
 };
 

@@ -44,14 +44,18 @@ static bool was_written_meanwhile(const struct op_origin *origin,
 	const struct op_file_identity *identity = &backing->identity;
 	struct stat status;
 
-	if (!origin->is_here || !origin->is_exact || !op_may_look_at(backing->path) ||
-	    !identity->inode || stat(backing->path, &status) < 0)
+	if (!origin->is_here || !origin->is_exact ||
+	    !op_may_look_at(backing->path) || !identity->inode ||
+	    stat(backing->path, &status) < 0)
 		return false;
-	bool is_other = status.st_dev == identity->device && status.st_ino != identity->inode;
+	bool is_other = status.st_dev == identity->device &&
+			status.st_ino != identity->inode;
 	/* The same inode changes also when perf links it into its cache. */
-	int64_t written = op_nanoseconds(is_other ? status.st_ctim : status.st_mtim);
+	int64_t written =
+		op_nanoseconds(is_other ? status.st_ctim : status.st_mtim);
 
-	return written > mapped_at(origin, backing) && written < op_origin_end(origin);
+	return written > mapped_at(origin, backing) &&
+	       written <= origin->header->modified;
 }
 
 static const char *name_in_table(const struct op_origin *origin,
@@ -98,6 +102,19 @@ static struct op_error *open_at_path(const struct op_backing *backing,
 	return op_elf_open(fd, backing->path, ret);
 }
 
+/*
+ * Any perf record that links a file into its cache changes its inode. That says
+ * nothing of a package's file, which is replaced and never written over.
+ */
+static int64_t last_change(const char *path, const struct stat *status)
+{
+	bool is_packaged =
+		!status->st_uid && !op_starts_with(path, "/usr/local/") &&
+		(op_starts_with(path, "/usr/") || op_starts_with(path, "/lib"));
+
+	return op_nanoseconds(is_packaged ? status->st_mtim : status->st_ctim);
+}
+
 static struct op_error *open_by_inode(const struct op_origin *origin,
 				      const struct op_backing *backing,
 				      struct op_elf **ret)
@@ -111,7 +128,7 @@ static struct op_error *open_by_inode(const struct op_origin *origin,
 			"perf had saved no build-id for it, as perf record --buildid-mmap always does");
 	OP_TRY(open_at_path(backing, &elf));
 	if (is_file && (!op_has_inode(op_elf_fd(elf), &backing->identity) ||
-			op_nanoseconds(op_elf_status(elf)->st_ctim) >=
+			last_change(backing->path, op_elf_status(elf)) >=
 				mapped_at(origin, backing)))
 		return op_error_new(OP_ERROR_MISSING,
 				    "the file had changed since it ran");

@@ -6,6 +6,7 @@
 void op_stacks_clear(struct op_stacks *stacks)
 {
 	op_vector_clear(&stacks->walked);
+	op_vector_clear(&stacks->alone);
 	for (size_t i = 0; i < OP_COUNT_OF(stacks->recent); i++) {
 		op_vector_clear(&stacks->recent[i].frames);
 		op_vector_clear(&stacks->recent[i].nodes);
@@ -169,6 +170,22 @@ static struct op_error *add_nodes(struct op_stacks *stacks,
 	return NULL;
 }
 
+static struct op_error *add_alone(struct op_stacks *stacks, uint32_t frame,
+				  uint32_t *ret)
+{
+	struct op_profile *profile = stacks->frames->profile;
+
+	while (stacks->alone.count <= frame)
+		OP_TRY(op_vector_push(&stacks->alone, OP_NONE));
+	if (stacks->alone.items[frame] == OP_NONE) {
+		OP_TRY(op_vector_push(&profile->stacks,
+				      (struct op_stack){ { OP_NONE, frame } }));
+		stacks->alone.items[frame] = profile->stacks.count - 1;
+	}
+	*ret = stacks->alone.items[frame];
+	return NULL;
+}
+
 struct op_error *op_stacks_add(struct op_stacks *stacks,
 			       const struct op_process *process,
 			       const struct op_record *record, uint32_t frame,
@@ -182,15 +199,13 @@ struct op_error *op_stacks_add(struct op_stacks *stacks,
 		[OP_WALK_TOO_DEEP] = OP_STACKS_CUT_DEPTH,
 		[OP_WALK_NO_PROCESS] = OP_STACKS_CUT_PROCESS,
 	};
-	const struct op_stack alone = { { OP_NONE, frame } };
 	struct op_user_walk how = {};
 
-	if (!stacks->max_depth)
-		return op_table_intern(&stacks->frames->profile->stacks, &alone,
-				       ret);
 	if (stacks->flush != stacks->frames->flush)
 		op_stacks_clear(stacks);
 	stacks->flush = stacks->frames->flush;
+	if (!stacks->max_depth)
+		return add_alone(stacks, frame, ret);
 	OP_TRY(walk(stacks, process, record, frame, &how));
 	if (how.end != OP_WALK_WHOLE)
 		OP_TRY(mark_as_cut(stacks));

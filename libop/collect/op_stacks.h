@@ -19,6 +19,7 @@ struct op_stacks {
 	struct op_frames *frames;
 	uint32_t max_depth; /* 0 if stacks are not recorded */
 	struct op_numbers walked; /* frames, innermost first */
+	struct op_numbers alone; /* for each frame, its stack without callers */
 	struct op_recent_stack recent[8];
 	uint32_t flush; /* of those */
 };

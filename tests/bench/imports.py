@@ -47,7 +47,9 @@ def against_perf(
         columns = zip(*rounds)
         return [statistics.median(getattr(u, figure) for u in c) for c in columns]
 
-    stats = bench.run(["opreport", f"--session-dir={output}", "--stats", "--format=json"])
+    stats = bench.run(
+        ["opreport", f"--session-dir={output}", "--stats", "--format=json"]
+    )
     stored = json.loads(stats)["events"][0]["stored"]
     yield Row("samples", count, stored, perf.samples(bench, output))
     importing, reporting, theirs = medians("wall")

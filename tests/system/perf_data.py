@@ -35,7 +35,9 @@ def perf_counts(box, path):
     """Samples by event and image, as perf report has them."""
     plain = ["--no-children", "-g", "none", "--no-group", "--no-branch-stack"]
     columns = ["--itrace=e", "-s", "dso", "-F", "sample,dso", "-w", "12,200"]
-    text = box.run(*perf(box, "report", "-f", "--stdio", "-i", path, *plain, *columns)).stdout
+    text = box.run(
+        *perf(box, "report", "-f", "--stdio", "-i", path, *plain, *columns)
+    ).stdout
     counts, event = collections.Counter(), None
     for line in text.splitlines():
         if heading := re.match(r"# Samples: .* of events? '(.*)'", line):
@@ -114,7 +116,11 @@ class Recording:
 
     def mmap(self, pid, path, start, time, size=0x1000, offset=0, like=None):
         """like is the os.stat() whose device and inode it has."""
-        inode = (os.major(like.st_dev), os.minor(like.st_dev), like.st_ino) if like else (0, 0, 0)
+        inode = (
+            (os.major(like.st_dev), os.minor(like.st_dev), like.st_ino)
+            if like
+            else (0, 0, 0)
+        )
         body = self.pack("IIQQQIIQQII", pid, pid, start, size, offset, *inode, 0, 5, 2)
         self.add_timed(10, body + padded(path), pid, time, USER)
 
@@ -139,9 +145,16 @@ class Recording:
             (READ, self.words(*parts.get("read", []))),
             (CALLCHAIN, self.words(len(chain), *chain)),
             (RAW, self.pack("I", 12) + b"twelve bytes"),
-            (BRANCHES, self.words(len(branches)) + b"".join(self.words(*b, 0) for b in branches)),
+            (
+                BRANCHES,
+                self.words(len(branches))
+                + b"".join(self.words(*b, 0) for b in branches),
+            ),
             (REGS_USER, self.words(2 if registers else 0, *registers)),
-            (STACK_USER, self.words(len(stack)) + (stack and stack + self.words(len(stack)))),
+            (
+                STACK_USER,
+                self.words(len(stack)) + (stack and stack + self.words(len(stack))),
+            ),
             (WEIGHT, filler),
             (DATA_SRC, filler),
             (TRANSACTION, filler),
@@ -157,7 +170,9 @@ class Recording:
     def compress(self, kind, piece=1001):
         """One zstd stream, cut without regard to records. kind is 81 or 83."""
         plain = b"".join(self.records)
-        stream = subprocess.run(["zstd"], input=plain, capture_output=True, check=True).stdout
+        stream = subprocess.run(
+            ["zstd"], input=plain, capture_output=True, check=True
+        ).stdout
         self.records = []
         for start in range(0, len(stream), piece):
             part = stream[start : start + piece]
@@ -167,22 +182,39 @@ class Recording:
         self.features[27] = self.pack("5I", 0, 1, 1, 1, 1 << 24)
 
     def attribute(self, event):
-        names = ["mmap", "comm", "sample_id_all", "comm_exec", *self.attr.get("flags", [])]
-        bits = [FLAGS[name] if self.order == "<" else 63 - FLAGS[name] for name in names]
+        names = [
+            "mmap",
+            "comm",
+            "sample_id_all",
+            "comm_exec",
+            *self.attr.get("flags", []),
+        ]
+        bits = [
+            FLAGS[name] if self.order == "<" else 63 - FLAGS[name] for name in names
+        ]
         start = [1, 128, event, 1, self.fields, self.attr.get("read_format", 0)]
         stacks = [self.attr.get(name, 0) for name in ["branch_type", "registers"]]
         flags = sum(1 << bit for bit in bits)
         return self.pack("IIQQQQQ24xQQIiQ24x", *start, flags, *stacks, 0, 1, 3)
 
     def as_pipe(self):
-        head = [self.record(64, self.attribute(n) + self.words(n + 1)) for n in range(self.events)]
+        head = [
+            self.record(64, self.attribute(n) + self.words(n + 1))
+            for n in range(self.events)
+        ]
         for feature, data in sorted(self.features.items()):
-            head.append(data if feature == BUILD_IDS else self.record(80, self.words(feature) + data))
+            head.append(
+                data
+                if feature == BUILD_IDS
+                else self.record(80, self.words(feature) + data)
+            )
         return self.words(0x32454C4946524550, 16) + b"".join(head + self.records)
 
     def as_file(self, long="Q"):
         ids = self.words(*range(1, self.events + 1))
-        attrs = b"".join(self.attribute(n) + self.words(104 + 8 * n, 8) for n in range(self.events))
+        attrs = b"".join(
+            self.attribute(n) + self.words(104 + 8 * n, 8) for n in range(self.events)
+        )
         data, start = b"".join(self.records), 104 + len(ids) + len(attrs)
         table, at = b"", start + len(data) + 16 * len(self.features)
         for _, content in sorted(self.features.items()):
@@ -190,6 +222,8 @@ class Recording:
             at += len(content)
         sections = [104 + len(ids), len(attrs), start, len(data), 0, 0]
         header = self.words(0x32454C4946524550, 104, 144, *sections)
-        header += self.pack(long, sum(1 << bit for bit in self.features)).ljust(32, b"\0")
+        header += self.pack(long, sum(1 << bit for bit in self.features)).ljust(
+            32, b"\0"
+        )
         features = b"".join(content for _, content in sorted(self.features.items()))
         return header + ids + attrs + data + table + features

@@ -18,7 +18,9 @@ from report import report, stats
 from sandbox import read_until, wait_until
 
 # Of google/perf_data_converter's src/quipper/testdata, or any others.
-SAMPLES = Path(os.environ.get("OPSCOPE_SAMPLES", Path(__file__).parents[3] / "shared/samples"))
+SAMPLES = Path(
+    os.environ.get("OPSCOPE_SAMPLES", Path(__file__).parents[3] / "shared/samples")
+)
 EVERY_FIELD = (1 << 20) - 1 & ~p.READ | p.CGROUP
 KERNEL_TEXT = 0xFFFFFFFF81000000
 
@@ -30,7 +32,10 @@ def run_import(box, content, *options):
 
 def folded(box, *words):
     lines = box.run("opreport", "--format=folded", *words).stdout.splitlines()
-    return {stack: int(count) for stack, _, count in (line.rpartition(" ") for line in lines)}
+    return {
+        stack: int(count)
+        for stack, _, count in (line.rpartition(" ") for line in lines)
+    }
 
 
 def session_files(box):
@@ -58,7 +63,9 @@ def two_images(order="<", fields=p.IP | p.TID | p.TIME | p.ID | p.PERIOD, rounds
 
 
 def expected_of_two_images(rounds=100):
-    counts = {("cpu-clock", name): rounds for name in ["a", "[kernel.kallsyms]", "[nf_nat]"]}
+    counts = {
+        ("cpu-clock", name): rounds for name in ["a", "[kernel.kallsyms]", "[nf_nat]"]
+    }
     return {**counts, ("task-clock", "b"): 2 * rounds}
 
 
@@ -66,7 +73,9 @@ def without_modifiers(counts):
     return {(event.split(":")[0], image): n for (event, image), n in counts.items()}
 
 
-@pytest.mark.parametrize("path", sorted(SAMPLES.glob("perf-data/*")) or [None], ids=lambda x: x and x.name)
+@pytest.mark.parametrize(
+    "path", sorted(SAMPLES.glob("perf-data/*")) or [None], ids=lambda x: x and x.name
+)
 def test_recordings_of_real_hardware_count_as_in_perf_report(box, path):
     if not path:
         pytest.skip("needs recordings in $OPSCOPE_SAMPLES/perf-data")
@@ -112,7 +121,9 @@ def test_the_last_fields_of_a_sample_are_found(box):
 
 
 def test_a_leader_samples_for_the_members_that_have_counted(box):
-    made = Recording(fields=p.IP | p.TID | p.TIME | p.ID | p.READ, events=2, read_format=13)
+    made = Recording(
+        fields=p.IP | p.TID | p.TIME | p.ID | p.READ, events=2, read_format=13
+    )
     for now, (leader, member) in enumerate([(100, 5), (250, 5), (300, 12)]):
         made.sample(7, 0x10, now + 1, read=[2, 999, leader, 1, member, 2])
     run_import(box, made.as_file())
@@ -131,8 +142,12 @@ def three_libraries(fields, **attr):
 
 def images_of_stacks(box):
     """Outermost first. No stack is known to be whole without names."""
-    stacks = {re.sub(r"/nowhere/|/no-|[][]|mill;", "", s): n for s, n in folded(box).items()}
-    return {s.removeprefix("truncated;").removesuffix("_k"): n for s, n in stacks.items()}
+    stacks = {
+        re.sub(r"/nowhere/|/no-|[][]|mill;", "", s): n for s, n in folded(box).items()
+    }
+    return {
+        s.removeprefix("truncated;").removesuffix("_k"): n for s, n in stacks.items()
+    }
 
 
 def test_a_return_address_is_in_its_call_and_garbage_ends_a_chain(box):
@@ -172,12 +187,17 @@ def test_losses_that_perf_tells_twice_count_once(box):
 
 def test_a_clock_in_the_file_gives_exact_times(box):
     made = Recording(flags=["use_clockid"])
-    made.features[p.CLOCK_DATA] = made.pack("IIQQ", 1, 1, 1_600_000_000 * SECOND, 50 * SECOND)
+    made.features[p.CLOCK_DATA] = made.pack(
+        "IIQQ", 1, 1, 1_600_000_000 * SECOND, 50 * SECOND
+    )
     made.sample(7, 0x10, 60 * SECOND)
     made.sample(7, 0x10, 70 * SECOND)
     assert "rest on" not in run_import(box, made.as_file())
     (run,) = report(box, "--stats").json["runs"]
-    assert (run["begin"], run["end"]) == ("2020-09-13T12:26:50Z", "2020-09-13T12:27:00Z")
+    assert (run["begin"], run["end"]) == (
+        "2020-09-13T12:26:50Z",
+        "2020-09-13T12:27:00Z",
+    )
 
 
 def test_without_a_clock_the_last_sample_has_the_time_of_the_file(box):
@@ -188,14 +208,19 @@ def test_without_a_clock_the_last_sample_has_the_time_of_the_file(box):
     os.utime(box.dir / "old", (1_600_000_000, 1_600_000_000))
     assert "when the file was last written" in box.run("opimport", "old").stderr
     (run,) = report(box, "--stats").json["runs"]
-    assert (run["begin"], run["end"]) == ("2020-09-13T12:26:30Z", "2020-09-13T12:26:40Z")
+    assert (run["begin"], run["end"]) == (
+        "2020-09-13T12:26:30Z",
+        "2020-09-13T12:26:40Z",
+    )
 
 
 def test_unknown_records_are_skipped_and_counted(box):
     made = two_images()
     for at in [5, 50, 500]:
         made.records.insert(at, made.record(200, b"odd size!"))
-    assert "skipped 3 records of unknown type, such as 200" in run_import(box, made.as_file())
+    assert "skipped 3 records of unknown type, such as 200" in run_import(
+        box, made.as_file()
+    )
     assert our_counts(box) == expected_of_two_images()
 
 
@@ -350,7 +375,9 @@ def damage(content, chance):
     content = bytearray(content)
     for _ in range(chance.choice([1, 1, 2, 8])):
         at = chance.randrange(chance.choice([500, len(content)]))
-        value = chance.choice([b"\0" * 8, b"\xff" * 8, b"\xff\x7f", chance.randbytes(1)])
+        value = chance.choice(
+            [b"\0" * 8, b"\xff" * 8, b"\xff\x7f", chance.randbytes(1)]
+        )
         content[at : at + len(value)] = value
     return content[: chance.choice([None, None, chance.randrange(len(content))])]
 
@@ -360,7 +387,9 @@ def test_damage_is_refused_or_accounted_for_and_never_crashes(box, cases):
     chance, originals = random.Random(7), []
     for order, compression in [("<", None), (">", None), ("<", 83)]:
         made = two_images(order, EVERY_FIELD, rounds=3)
-        made.sample(7, 0x1010, 900, chain=[p.IN_KERNEL, KERNEL_TEXT, p.IN_USER, 0x1010, 0x1020])
+        made.sample(
+            7, 0x1010, 900, chain=[p.IN_KERNEL, KERNEL_TEXT, p.IN_USER, 0x1010, 0x1020]
+        )
         made.build_id("/nowhere/a", "ab" * 20)
         if compression:
             made.compress(compression, piece=101)
@@ -373,11 +402,20 @@ def test_damage_is_refused_or_accounted_for_and_never_crashes(box, cases):
         result = subprocess.run(["opimport", "perf.data"], **options)
         outcomes.add(result.returncode)
         if result.returncode:
-            assert result.returncode == 1 and b"perf.data" in result.stderr, (case, result)
+            assert result.returncode == 1 and b"perf.data" in result.stderr, (
+                case,
+                result,
+            )
             assert session_files(box) == before, case
             continue
-        shown = subprocess.run(["opreport", "--stats", "--format=json"], check=True, **options)
+        shown = subprocess.run(
+            ["opreport", "--stats", "--format=json"], check=True, **options
+        )
         events = json.loads(shown.stdout)["events"]
-        assert all(e["received"] == e["stored"] + e["dropped_damaged"] for e in events), case
-        assert f"imported {sum(e['stored'] for e in events)} ".encode() in result.stderr, case
+        assert all(
+            e["received"] == e["stored"] + e["dropped_damaged"] for e in events
+        ), case
+        assert (
+            f"imported {sum(e['stored'] for e in events)} ".encode() in result.stderr
+        ), case
     assert outcomes == {0, 1}
