@@ -12,6 +12,7 @@ static const struct {
 	{ "PMU", try_pmu },
 	{ "Permissions", try_permissions },
 	{ "Locked memory", try_locked_memory },
+	{ "Unwinding", try_unwinding },
 	{ "Kernel names", try_kernel_names },
 	{ "vmlinux", try_vmlinux },
 	{ "BPF", try_bpf },
@@ -94,7 +95,7 @@ struct op_error *check_kernel_config(const char *path)
 		printf("%u.%u ", config.major, config.minor);
 	printf("for %s, by its configuration\n", config.architecture);
 	for (int id = 0; id < FEATURE_COUNT; id++) {
-		if (id != FEATURE_INTEL_PT || kconfig_has(&config, "X86"))
+		if (feature_applies(&config, id))
 			verdicts[id] = judge_feature(&config, id);
 		lacks_any |= verdicts[id] == VERDICT_NO;
 	}

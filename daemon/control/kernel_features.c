@@ -17,17 +17,29 @@ static bool is_off(const struct plan *plan, const char *name)
 	return kconfig_state(plan->config, name) == KCONFIG_OFF;
 }
 
-/* For an option that is off unless it is asked for. */
-static void need(struct plan *plan, const char *name)
+static void add_line(struct plan *plan, const char *name, char value)
 {
 	char *text = plan->additions->text;
 	size_t used = strlen(text);
 	char line[64];
 
-	snprintf(line, sizeof(line), "CONFIG_%s=y", name);
-	if (!has(plan, name) && !strstr(text, line))
+	snprintf(line, sizeof(line), "CONFIG_%s=%c", name, value);
+	if (!strstr(text, line))
 		snprintf(text + used, sizeof(plan->additions->text) - used,
 			 "%s%s", used ? " " : "", line);
+}
+
+/* For an option that is off unless it is asked for. */
+static void need(struct plan *plan, const char *name)
+{
+	if (!has(plan, name))
+		add_line(plan, name, 'y');
+}
+
+static void forbid(struct plan *plan, const char *name)
+{
+	if (has(plan, name))
+		add_line(plan, name, 'n');
 }
 
 /* For one that comes by itself with its dependencies, unless turned off. */
@@ -143,6 +155,31 @@ static bool gets_probe_events(const struct plan *plan)
 	       !kconfig_predates(plan->config, 4, 11);
 }
 
+/* It comes by itself with either kind of probe event. */
+static void need_bpf_events(struct plan *plan)
+{
+	if (has(plan, "BPF_EVENTS"))
+		return;
+	need_perf_events(plan);
+	need(plan, "FTRACE");
+	if (!gets_probe_events(plan))
+		need(plan, "UPROBE_EVENTS");
+}
+
+static void plan_unwinder(struct plan *plan)
+{
+	need(plan, "BPF_SYSCALL");
+	need_bpf_events(plan);
+	/* The interpreter cannot run the callbacks of bpf_loop(). */
+	if (!has(plan, "BPF_JIT") && kconfig_predates(plan->config, 6, 10))
+		need(plan, "MODULES");
+	need(plan, "BPF_JIT");
+	plan_vmlinux(plan);
+	forbid(plan, "DEBUG_INFO_REDUCED");
+	forbid(plan, "DEBUG_INFO_SPLIT");
+	need(plan, "DEBUG_INFO_BTF");
+}
+
 static void plan_tracepoints(struct plan *plan)
 {
 	need_perf_events(plan);
@@ -182,6 +219,9 @@ const struct feature feature_table[FEATURE_COUNT] = {
 			      plan_vmlinux },
 	[FEATURE_BPF] = { "BPF", "quicker kernel names, from Linux 5.13 on",
 			  plan_bpf },
+	[FEATURE_UNWINDER] = { "Unwinding",
+			       "stacks walked in the kernel, from Linux 5.17 on",
+			       plan_unwinder },
 	[FEATURE_TRACEPOINTS] = { "tracefs", "tracepoints as events",
 				  plan_tracepoints },
 	[FEATURE_CGROUPS] = { "cgroups", "--cgroup, and samples by cgroup",
@@ -190,6 +230,14 @@ const struct feature feature_table[FEATURE_COUNT] = {
 			       "its driver, which opscope does not use",
 			       plan_intel_pt },
 };
+
+bool feature_applies(const struct kconfig *config, enum feature_id id)
+{
+	if (id == FEATURE_UNWINDER)
+		return kconfig_has(config, "X86_64") ||
+		       kconfig_has(config, "ARM64");
+	return id != FEATURE_INTEL_PT || kconfig_has(config, "X86");
+}
 
 void feature_additions(const struct kconfig *config, enum feature_id id,
 		       struct additions *additions)

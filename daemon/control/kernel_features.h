@@ -12,6 +12,7 @@ enum feature_id {
 	FEATURE_KERNEL_STACKS,
 	FEATURE_VMLINUX,
 	FEATURE_BPF,
+	FEATURE_UNWINDER,
 	FEATURE_TRACEPOINTS,
 	FEATURE_CGROUPS,
 	FEATURE_INTEL_PT,
@@ -31,6 +32,9 @@ struct feature {
 };
 
 extern const struct feature feature_table[FEATURE_COUNT];
+
+/** Whether the architecture of @config can have the feature @id at all. */
+bool feature_applies(const struct kconfig *config, enum feature_id id);
 
 /**
  * Add to @additions, once each, the fewest lines that give @config the feature

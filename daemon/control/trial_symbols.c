@@ -117,7 +117,7 @@ void try_bpf(const struct machine *machine, struct finding *ret)
 			    "programs load, which makes kernel names quicker");
 		return;
 	}
-	finding_set(ret, VERDICT_NO, "%s; it only makes kernel names quicker",
+	finding_set(ret, VERDICT_NO, "%s, so kernel names take longer",
 		    is_refusal(cause) ? "refused" : "unavailable");
 	if ((cause == ENOSYS || machine->config->architecture) &&
 	    finding_cure_by_options(ret, machine->config, FEATURE_BPF))

@@ -20,6 +20,7 @@ struct machine {
 typedef void trial_function(const struct machine *machine, struct finding *ret);
 
 trial_function try_sampling, try_permissions, try_locked_memory;
+trial_function try_unwinding;
 trial_function try_pmu;
 trial_function try_kernel_names, try_vmlinux, try_bpf;
 trial_function try_tracefs, try_cgroups, try_intel_pt;

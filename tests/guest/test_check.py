@@ -11,6 +11,9 @@ def test_root_has_all_that_debians_kernel_offers(guest):
     for topic in ["Sampling", "Permissions", "Locked memory", "Kernel names", "BPF"]:
         assert found[topic].verdict == "yes", topic
     assert found["tracefs"].verdict == found["cgroups"].verdict == "yes"
+    in_kernel = guest.arch != "armhf"
+    assert found["Unwinding"].verdict == ("yes" if in_kernel else "partly")
+    assert ("in the kernel" if in_kernel else "has no BPF") in found["Unwinding"].text
     driver = {"arm64": "armv8_pmuv3", "armhf": "armv7_cortex_a15"}.get(guest.arch)
     assert found["PMU"].verdict == ("yes" if driver else "no")
     assert (driver or "virtual machine hides it") in found["PMU"].text
@@ -50,6 +53,14 @@ def test_root_is_told_of_restrictive_settings(boot, arch):
     guest = boot(arch)
     with guest.sysctl("kernel.kptr_restrict=2"):
         assert "kptr_restrict=1" in check(guest)["Kernel names"].cure
+
+
+@pytest.mark.parametrize("arch", ["amd64"])
+def test_unwinder_without_the_bpf_compiler_is_told_to_turn_it_on(boot, arch):
+    guest = boot(arch)
+    with guest.sysctl("net.core.bpf_jit_enable=0"):
+        found = check(guest)["Unwinding"]
+    assert found.verdict == "partly" and "bpf_jit_enable=1" in found.cure
 
 
 @pytest.mark.parametrize("arch", ["armhf"])

@@ -1,6 +1,7 @@
 """The unwinder in the kernel, on Linux 6.1 and on arm64."""
 
 import pytest
+from findings import check
 from kernel_walks import (
     assert_deep_stacks_whole,
     assert_no_decoy,
@@ -66,5 +67,7 @@ def test_lockdown_is_no_failure_unless_asked(boot):
     guest.workload("shares")
     guest.sh("operf -g -e cpu-clock:2000003:0:0:1 shares 300")
     assert "lockdown" in unwinder(guest) and stats(guest)["stacks_whole"] > 50
-    refused = guest.sh("operf --unwind=kernel -e cpu-clock::0:0:1 true", status=125)
-    assert "lockdown" in refused.stderr
+    asked = "operf --unwind=kernel -e cpu-clock:2000003:0:0:1 true"
+    assert "lockdown" in guest.sh(asked, status=1).stderr
+    guest.sh("mount -t securityfs none /sys/kernel/security")
+    assert check(guest)["Unwinding"].cure == "boot with lockdown=integrity"

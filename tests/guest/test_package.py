@@ -12,7 +12,7 @@ import pytest
 from debian import output
 from expect import SHARES, assert_shares
 from machine import TIMEOUT_SECONDS
-from report import report
+from report import report, stats
 from systemd_machine import SystemdGuest
 
 pytestmark = pytest.mark.long
@@ -148,6 +148,12 @@ def test_a_unit_shows_in_the_history_with_whole_stacks(g):
     assert_shares(callers, CALLERS, at_least=50)
     by_cgroup = g.sh("opreport --history --by=cgroup comm:call_paths").stdout
     assert "busy.service" in by_cgroup
+
+
+def test_the_unit_lets_stacks_be_unwound_in_the_kernel(g):
+    g.catch_up()
+    assert "stacks unwound in the kernel\n" in g.sh("opreport --history --stats").stdout
+    assert stats(g, "--history")["stacks_in_kernel"] > 0
 
 
 def test_the_kernel_has_names(g):

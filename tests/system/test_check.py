@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from findings import check, findings
+from kernel_walks import unwinder
 
 BOARD = """\
 # Linux/arm 6.1.0 Kernel Configuration
@@ -27,7 +28,7 @@ def test_it_fits_a_screen_and_leaves_nothing_behind(anyone):
     lines = anyone.run("sh", "-ec", script).stdout.splitlines()
     assert max(map(len, lines)) <= 80
     assert len(lines) <= 24
-    assert len(findings("\n".join(lines))) == 10
+    assert len(findings("\n".join(lines))) == 11
     assert not [*anyone.dir.iterdir(), *anyone.home.iterdir()]
 
 
@@ -42,6 +43,13 @@ def test_pmu_agrees_with_the_default_event(box):
     box.run("operf", "sh", "-c", "i=0; while [ $i -lt 20000 ]; do i=$((i+1)); done")
     uses_timer = "cpu-clock" in box.run("opreport").stdout
     assert (check(box)["PMU"].verdict == "yes") != uses_timer
+
+
+def test_unwinding_agrees_with_a_recording(anyone):
+    anyone.run("operf", "-g", "true")
+    found, used = check(anyone)["Unwinding"], unwinder(anyone)
+    assert (found.verdict == "yes") == (used == "in the kernel")
+    assert found.verdict == "yes" or found.text.removeprefix("from copies") in used
 
 
 def test_kernel_names_agree_with_kallsyms(anyone):
@@ -128,7 +136,7 @@ def test_configuration_is_judged_for_its_own_architecture(unprivileged, pack):
     assert found["Sampling"].cure == "add CONFIG_PERF_EVENTS=y"
     assert found["cgroups"].cure.endswith("CONFIG_CGROUPS=y CONFIG_CGROUP_PERF=y")
     assert found["Kernel names"].verdict == "yes"
-    assert "Intel PT" not in found
+    assert "Intel PT" not in found and "Unwinding" not in found
 
 
 def test_configuration_that_can_sample_passes_through_a_pipe(unprivileged):
