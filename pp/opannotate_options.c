@@ -146,6 +146,7 @@ static struct op_error *parse_sources(struct opannotate_options *options)
 
 	options->output_dir = given.output_dir;
 	search->root = options->source.search.root;
+	search->root_is_archive = options->source.search.root_is_archive;
 	OP_TRY(op_texts_split(&search->search_dirs, given.search_dirs ?: ""));
 	OP_TRY(op_texts_split(&search->base_dirs, given.base_dirs ?: ""));
 	OP_TRY(op_texts_split(&filter->include, given.include_file ?: ""));

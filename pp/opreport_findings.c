@@ -171,7 +171,8 @@ struct op_error *opreport_conclude(const struct opreport_options *options,
 {
 	const struct op_notifier remarks = remarks_of(options, findings);
 
-	if (!op_has_sections(&findings->document))
+	if (!op_has_sections(&findings->document) &&
+	    options->shape != OP_SHAPE_SAMPLES)
 		return NULL;
 	return op_source_lines_explain(&findings->lines,
 				       OP_PERCENT_THAT_MATTERS, &remarks);

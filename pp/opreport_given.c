@@ -42,7 +42,8 @@ const struct poptOption opreport_table[] = {
 	{ "no-header", 'n', POPT_ARG_NONE, &opreport_given.no_header, 0,
 	  "leave out the header and the column titles", NULL },
 	{ "format", 0, POPT_ARG_STRING, &opreport_given.format, 0,
-	  "text (default), xml, json, csv or folded", "FORMAT" },
+	  "text (default), xml, json, csv, folded, pprof or callgrind",
+	  "FORMAT" },
 	{ "xml", 'X', POPT_ARG_NONE, &opreport_given.xml, 0,
 	  "the same as --format=xml; implies -l -f", NULL },
 	{ "output-file", 'o', POPT_ARG_STRING, &opreport_given.output_file, 0,
@@ -62,9 +63,11 @@ static const char *const conflicts[][2] = {
 	{ "--tree", "--accumulated" },	   { "--stats", "--by" },
 };
 
-/* @name, with its two dashes, is that of an option in the table. */
+/* @name, with its two dashes, is --threshold or an option in the table. */
 static bool is_given(const char *name)
 {
+	if (!strcmp(name, "--threshold"))
+		return pp_functions.threshold != NULL;
 	for (const struct poptOption *option = opreport_table; option->longName;
 	     option++)
 		if (!strcmp(option->longName, name + 2))
@@ -87,6 +90,14 @@ static struct op_error *check_format(const struct op_output_format *format)
 			return op_error_new(
 				OP_ERROR_USAGE, "--%s%s cannot be used with %s",
 				is_xml ? "" : "format=", format->name, *name);
+	if (format->traits & OP_FORMAT_BINARY && !opreport_given.output_file &&
+	    isatty(STDOUT_FILENO))
+		return op_error_hint(
+			op_error_new(
+				OP_ERROR_USAGE,
+				"--format=%s is binary, and is not written to a terminal",
+				format->name),
+			"name a file with -o, or redirect the output");
 	return NULL;
 }
 

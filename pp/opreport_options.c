@@ -105,7 +105,8 @@ static struct op_error *parse_filters(struct opreport_options *options)
 	struct op_query *query = &options->source.query;
 	/* Without a row for each function, these can only choose samples. */
 	bool by_stack = options->shape == OP_SHAPE_TREE ||
-			options->shape == OP_SHAPE_STACKS;
+			options->shape == OP_SHAPE_STACKS ||
+			options->shape == OP_SHAPE_SAMPLES;
 
 	/* A group's total is to be that of the functions that are shown. */
 	if (by_stack || (given->by && options->shape != OP_SHAPE_GRAPH)) {

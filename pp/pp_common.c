@@ -112,6 +112,13 @@ static void trim_slashes(char *path)
 		path[--end] = 0;
 }
 
+static bool is_our_root(const char *path)
+{
+	op_auto(free) char *real = realpath(path, NULL);
+
+	return !real || !strcmp(real, "/");
+}
+
 static struct op_error *parse_search(const struct op_spec *spec,
 				     struct op_search *search)
 {
@@ -132,6 +139,8 @@ static struct op_error *parse_search(const struct op_spec *spec,
 		if (!search->root)
 			return op_error_nomem();
 		trim_slashes(search->root);
+		/* Nothing would be out of reach of an archive that is "/". */
+		search->root_is_archive = !given.root && !is_our_root(root);
 	}
 	search->names_packages = true;
 	OP_TRY(op_debuginfod_create(isatty(STDERR_FILENO) ? stderr : NULL,
@@ -208,6 +217,7 @@ struct op_error *pp_source_read(struct pp_source *source,
 			      "/samples/ for samples directory.\n",
 		      stderr);
 	}
+	source->query.shows_progress = source->search.shows_progress = true;
 	OP_TRY(op_query_run(&source->query, selection));
 	op_for_each (path, &selection->sessions)
 		op_notify(&source->verbose, "read session %s", *path);

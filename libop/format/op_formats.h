@@ -49,6 +49,7 @@ enum op_format_trait {
 	OP_FORMAT_REMARKS = 1 << 4,
 	/* Its header, unless left out, has the notes of a timed report. */
 	OP_FORMAT_TELLS_TIME = 1 << 5,
+	OP_FORMAT_BINARY = 1 << 6, /* is not written to a terminal */
 };
 
 struct op_output_format {

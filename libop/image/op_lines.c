@@ -73,7 +73,11 @@ struct op_error *op_lines_open(struct op_symbols *symbols,
 	lines->owner = symbols->build.owner;
 	if (search && search->root && !(lines->root = strdup(search->root)))
 		return op_error_nomem();
-	OP_TRY(open_files(lines, search ?: &usual_places));
+	search = search ?: &usual_places;
+	lines->root_is_archive = search->root_is_archive;
+	lines->shows_progress = search->shows_progress;
+	lines->visitor = search->visitor;
+	OP_TRY(open_files(lines, search));
 	*ret = op_take(&lines);
 	return NULL;
 }
@@ -82,6 +86,17 @@ void op_lines_expect_inlines(struct op_lines *lines)
 {
 	if (lines->file)
 		op_dwarf_expect_info(lines->file);
+}
+
+bool op_lines_has_dwarf(const struct op_lines *lines)
+{
+	return lines->file != NULL;
+}
+
+/* A split unit leaves its addresses behind, for the linker to fill in. */
+bool op_lines_may_be_split(const struct op_lines *lines)
+{
+	return lines->file && lines->file->sections[OP_DEBUG_ADDR].size;
 }
 
 void op_lines_close(struct op_lines *lines)

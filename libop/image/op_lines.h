@@ -55,6 +55,10 @@ struct op_error *op_lines_open(struct op_symbols *symbols,
 void op_lines_close(struct op_lines *lines);
 OP_DEFINE_DROP(lines, struct op_lines *, op_lines_close)
 
+bool op_lines_has_dwarf(const struct op_lines *lines);
+/** Whether asking for inlines may lead to .dwo or .dwp files. */
+bool op_lines_may_be_split(const struct op_lines *lines);
+
 /** Say that inlines will be asked for, so that work can begin meanwhile. */
 void op_lines_expect_inlines(struct op_lines *lines);
 

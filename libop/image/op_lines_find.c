@@ -1,5 +1,6 @@
 /* Addresses are sorted and dealt to their units, so that each is read once. */
 #include "libop/image/op_lines_private.h"
+#include "libutil/op_progress.h"
 
 struct job {
 	struct op_lines *lines;
@@ -8,6 +9,7 @@ struct job {
 		all; /* each address once; item is its position */
 	struct op_source_chain *answers; /* for each of all */
 	size_t unanswered;
+	struct op_progress progress;
 
 	/* Of the unit at hand. */
 	struct op_dwarf_queries asked;
@@ -22,6 +24,8 @@ static void op_drop_job(struct job *job)
 {
 	op_vector_clear(&job->all);
 	free(job->answers);
+	if (job->lines->shows_progress)
+		op_progress_end(&job->progress);
 	op_vector_clear(&job->asked);
 	op_dwarf_unit_clear(&job->unit);
 	op_dwarf_unit_clear(&job->split);
@@ -180,6 +184,8 @@ static void ask_units(struct job *job, const struct op_unit_ranges *ranges)
 	for (size_t i = 0; i < ranges->count && job->unanswered;) {
 		uint64_t unit = ranges->items[i].unit;
 
+		op_progress_update(&job->progress,
+				   job->all.count - job->unanswered);
 		job->asked.count = 0;
 		for (; i < ranges->count && ranges->items[i].unit == unit; i++)
 			ask_about(job, &ranges->items[i].range);
@@ -210,6 +216,8 @@ static bool ask_every_table(struct job *job)
 		if (!op_dwarf_table_read(table, &format, at) ||
 		    table->format.version < 5)
 			return false;
+		op_progress_update(&job->progress,
+				   job->all.count - job->unanswered);
 		op_dwarf_table_match(table, &job->asked, &job->matches);
 		if (!job->matches.count || !op_dwarf_table_list(table))
 			continue;
@@ -223,6 +231,9 @@ static void answer_all(struct job *job)
 {
 	struct op_lines *lines = job->lines;
 
+	if (lines->shows_progress)
+		job->progress = op_progress_begin("Finding source lines",
+						  job->all.count);
 	if (job->detail == OP_LINES_ONLY &&
 	    lines->file->sections[OP_DEBUG_INFO].compression &&
 	    ask_every_table(job))

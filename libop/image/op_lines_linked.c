@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <limits.h>
 
+#include "libop/image/op_archive.h"
 #include "libop/image/op_lines_private.h"
 #include "libop/image/op_note.h"
 #include "libop/image/op_symbols_private.h"
@@ -29,6 +30,13 @@ static struct op_error *list_places(const struct op_lines *lines,
 {
 	const char *slash = directory && *name != '/' ? "/" : "";
 
+	if (lines->root_is_archive) {
+		op_auto(free) char *place = op_archive_linked_place(
+			&lines->symbols->build, directory, name);
+
+		OP_TRY(place ? op_texts_add(paths, "%s%s", lines->root, place) :
+			       op_error_nomem());
+	}
 	if (!*slash)
 		directory = "";
 	if (lines->root)
@@ -40,6 +48,7 @@ static struct op_error *list_places(const struct op_lines *lines,
 }
 
 static struct op_error *try_path(struct op_lines *lines, const char *path,
+				 bool is_archived,
 				 const struct op_linked_file *wanted,
 				 struct op_dwarf_file **ret)
 {
@@ -47,13 +56,19 @@ static struct op_error *try_path(struct op_lines *lines, const char *path,
 	op_auto(elf) struct op_elf *elf = NULL;
 
 	OP_TRY(op_elf_open_path(path, &elf));
-	OP_TRY(op_build_trust(&build, elf));
+	if (!is_archived)
+		OP_TRY(op_build_trust(&build, elf));
 	op_auto(dwarf) struct op_dwarf_file *file =
 		op_dwarf_open(elf, &lines->trouble);
 
 	if (!file)
 		return op_error_nomem();
 	OP_TRY(wanted->check(file, wanted->context));
+	OP_TRY(op_archive_visit(&lines->visitor,
+				op_archive_linked_place(&lines->symbols->build,
+							wanted->directory,
+							wanted->name),
+				elf));
 	*ret = op_take(&file);
 	return NULL;
 }
@@ -68,7 +83,10 @@ struct op_error *op_lines_open_linked(struct op_lines *lines,
 
 	OP_TRY(list_places(lines, wanted->directory, wanted->name, &paths));
 	op_for_each (path, &paths) {
-		struct op_error *err = try_path(lines, *path, wanted, ret);
+		bool is_archived =
+			lines->root_is_archive && path == paths.items;
+		struct op_error *err =
+			try_path(lines, *path, is_archived, wanted, ret);
 
 		if (!err)
 			return NULL;

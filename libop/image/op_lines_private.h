@@ -27,6 +27,8 @@ struct op_lines {
 	uint32_t owner;
 	bool is_go;
 	char *root; /* or NULL */
+	bool root_is_archive, shows_progress;
+	struct op_archive_visitor visitor;
 	struct op_dwarf_file *file; /* NULL if there is no DWARF */
 	struct op_dwarf_file *alt, *package; /* of dwz and of dwp, or NULL */
 	struct op_code_sections moved; /* where the binary has the sections of

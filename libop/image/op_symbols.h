@@ -10,6 +10,13 @@
 
 struct op_debuginfod;
 
+/** Is shown files, each with its place in an archive: see op_archive.h. */
+struct op_archive_visitor {
+	struct op_error *(*visit)(void *context, const char *place,
+				  struct op_elf *elf);
+	void *context;
+};
+
 /** Where to look for an image's files, besides the usual places. */
 struct op_search {
 	struct op_texts debug_dirs; /* laid out like /usr/lib/debug */
@@ -24,6 +31,10 @@ struct op_search {
 	struct op_debuginfod *debuginfod;
 	bool names_packages; /* messages may ask dpkg and rpm */
 	struct op_notifier verbose; /* hears of each file that is tried */
+	bool shows_progress; /* see op_progress.h */
+	/* Its builds are then trusted like its samples, whoever owns them. */
+	bool root_is_archive;
+	struct op_archive_visitor visitor; /* may be zeroed */
 };
 
 void op_search_clear(struct op_search *search);

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "libop/image/op_archive.h"
 #include "libop/image/op_debuginfod.h"
 #include "libop/image/op_hunt.h"
 #include "libop/image/op_kernel_file.h"
@@ -212,8 +213,24 @@ static struct op_error *find_module_files(struct op_hunt *hunt)
 	return try_image_paths(hunt, name);
 }
 
+static struct op_error *try_archived(struct op_hunt *hunt, const char *suffix)
+{
+	const struct op_build *build = hunt->build;
+
+	if (!hunt->search->root_is_archive)
+		return NULL;
+	op_auto(free) char *place =
+		op_archive_place(build->id, build->owner, suffix);
+	op_auto(free) char *path =
+		place ? op_format("%s%s", hunt->search->root, place) : NULL;
+
+	return path ? op_hunt_try(hunt, path, true) : op_error_nomem();
+}
+
 static struct op_error *find_files(struct op_hunt *hunt)
 {
+	OP_TRY(try_archived(hunt, OP_ARCHIVE_BINARY));
+	OP_TRY(try_archived(hunt, OP_ARCHIVE_DEBUG_FILE));
 	if (op_hunt_is_done(hunt))
 		return NULL;
 	if (hunt->build->code == OP_CODE_KERNEL)
@@ -299,6 +316,7 @@ static struct op_error *find_alt_file(struct op_hunt *hunt, const char *file,
 {
 	const char *below = strstr(link, ".dwz/");
 
+	OP_TRY(try_archived(hunt, OP_ARCHIVE_DEBUG_FILE));
 	OP_TRY(*link == '/' ? try_under(hunt, &hunt->roots, "%s", link) :
 			      try_beside(hunt, file, link));
 	OP_TRY(try_build_id(hunt));
@@ -324,6 +342,11 @@ struct op_error *op_symbols_alt_file(struct op_symbols *symbols,
 	hunt.build = &alt;
 	if (op_build_has_build_id(&alt))
 		OP_TRY(find_alt_file(&hunt, op_elf_path(dwarf_file), link));
+	if (hunt.dwarf_file)
+		OP_TRY(op_archive_visit(
+			&hunt.search->visitor,
+			op_archive_place(id, alt.owner, OP_ARCHIVE_DEBUG_FILE),
+			hunt.dwarf_file));
 	*ret = op_take(&hunt.dwarf_file);
 	return NULL;
 }

@@ -156,7 +156,11 @@ static struct op_error *read_at(const struct op_source_claim *claim,
 		return op_error_os(errno, "cannot read %s", path);
 	text->mode = status.st_mode;
 	text->change = find_change(claim, &content, &status);
-	return split_lines(text, &content);
+	text->modified = status.st_mtim;
+	OP_TRY(split_lines(text, &content));
+	text->content = content;
+	content = (struct op_buffer){};
+	return NULL;
 }
 
 /* What follows the directory @base in @path, or NULL. */
@@ -215,6 +219,24 @@ static struct op_error *explain(const struct op_source_claim *claim,
 		"were with --base-dirs");
 }
 
+/* With our own rights, since an archive is private and no path leads out of it.
+ */
+static bool read_archived(const struct op_source_claim *claim,
+			  const struct op_source_search *search,
+			  struct op_source_text *text)
+{
+	if (!search->root_is_archive || search->search_dirs.count)
+		return false;
+	op_auto(free) char *path =
+		op_format("%s/%s", search->root, claim->file->path);
+
+	if (path && !op_failed(read_at(claim, search->root, path, text)) &&
+	    !(text->change && claim->file->has_md5))
+		return true;
+	op_source_text_clear(text);
+	return false;
+}
+
 struct op_error *op_source_text_read(const struct op_source_claim *claim,
 				     const struct op_source_search *search,
 				     struct op_source_text *text)
@@ -223,6 +245,8 @@ struct op_error *op_source_text_read(const struct op_source_claim *claim,
 	op_auto(error) struct op_error *refusal = NULL;
 	op_auto(rights) struct rights saved = {};
 
+	if (read_archived(claim, search, text))
+		return NULL;
 	OP_TRY(list_candidates(claim->file->path, search, &paths));
 	OP_TRY(act_as(claim->author, &saved));
 	op_for_each (path, &paths) {
@@ -260,6 +284,7 @@ struct op_error *op_source_text_read_copy(const struct op_source_file *file,
 void op_source_text_clear(struct op_source_text *text)
 {
 	free(op_take(&text->path));
+	op_vector_clear(&text->content);
 	op_vector_clear(&text->text);
 	op_vector_clear(&text->starts);
 }

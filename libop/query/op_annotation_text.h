@@ -9,6 +9,7 @@ struct op_source_search {
 	struct op_texts search_dirs; /* where sources may be */
 	struct op_texts base_dirs; /* prefixes to take off their paths first */
 	const char *root; /* another file system's root, or NULL */
+	bool root_is_archive; /* what it holds was judged when it was packed */
 };
 
 /** Who asks for a source, and what it was like when it was compiled. */
@@ -26,6 +27,8 @@ struct op_source_claim {
 struct op_source_text {
 	char *path; /* where it was found: absolute, and through no link */
 	mode_t mode;
+	struct timespec modified;
+	struct op_buffer content; /* as the file has it */
 	struct op_buffer text;
 	struct op_numbers starts; /* of each line, in text */
 	const char

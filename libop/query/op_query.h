@@ -35,6 +35,7 @@ struct op_query {
 	uint32_t slices;
 	int64_t step;
 	bool totals_only; /* where in the code the samples fell is not needed */
+	bool shows_progress; /* see op_progress.h */
 	struct op_notifier notifier;
 };
 

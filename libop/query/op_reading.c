@@ -2,6 +2,7 @@
 
 #include "libop/query/op_filter.h"
 #include "libop/query/op_session_paths.h"
+#include "libutil/op_progress.h"
 
 enum {
 	ALL_DIMENSIONS = OP_DIMENSION_TIME | OP_DIMENSION_CPU |
@@ -24,11 +25,14 @@ struct reading {
 	struct op_selection *selection;
 	struct op_run latest_run; /* its texts are stale */
 	struct op_holes holes;
+	struct op_progress progress;
 	OP_TABLE(struct sliced_time) times; /* of the latest segment */
 };
 
 static void op_drop_reading(struct reading *reading)
 {
+	if (reading->query->shows_progress)
+		op_progress_end(&reading->progress);
 	op_vector_clear(&reading->holes);
 	op_table_clear(&reading->times);
 }
@@ -124,6 +128,8 @@ static struct op_error *add_segment(void *context, struct op_profile *segment)
 	uint32_t kept = kept_dimensions(query, meet_runs(reading, segment));
 
 	count_samples(reading, segment, kept);
+	op_progress_update(&reading->progress,
+			   reading->selection->session_samples);
 	OP_TRY(op_filter(&query->spec, query->exclude_dependent, segment));
 	if (query->slices)
 		OP_TRY(slice_counts(reading, segment));
@@ -257,6 +263,8 @@ static struct op_error *read_session(struct op_query *query, const char *path,
 	const struct op_session_reader reader = reader_for(&reading);
 	struct op_session_summary summary;
 
+	if (query->shows_progress)
+		reading.progress = op_progress_begin("Reading samples", 0);
 	OP_TRY(op_vector_push(&reading.holes, (struct op_hole){}));
 	OP_TRY(op_explain_session(query,
 				  op_session_read(path, &reader, &summary)));

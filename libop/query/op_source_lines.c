@@ -61,6 +61,14 @@ static struct op_error *open_dwarf(struct op_source_lines *lines,
 	return op_lines_open(symbols, lines->search, &source->dwarf);
 }
 
+struct op_error *op_source_lines_dwarf(struct op_source_lines *lines,
+				       uint32_t image, struct op_lines **ret)
+{
+	OP_TRY(open_dwarf(lines, image));
+	*ret = lines->images[image].dwarf;
+	return NULL;
+}
+
 /* Look up the @count @addresses that @order lists, all of one image. */
 static struct op_error *find_in_image(struct op_image_source *source,
 				      const struct op_code_address *addresses,

@@ -48,6 +48,10 @@ struct op_error *op_source_lines_symbols(struct op_source_lines *lines,
 					 uint32_t image,
 					 struct op_symbols **ret);
 
+/** Likewise its DWARF. */
+struct op_error *op_source_lines_dwarf(struct op_source_lines *lines,
+				       uint32_t image, struct op_lines **ret);
+
 /**
  * Tell @notifier, with the cure, of each image that was asked about, gave no
  * line and holds at least @listed_from percent of the samples. Samples without

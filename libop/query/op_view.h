@@ -12,6 +12,7 @@ enum op_shape {
 	OP_SHAPE_GRAPH,
 	OP_SHAPE_TREE,
 	OP_SHAPE_STACKS, /* each whole, by its names */
+	OP_SHAPE_SAMPLES, /* no view: the writer reads the stacks and lines */
 	OP_SHAPE_GROUPS, /* only the totals of --by */
 };
 
