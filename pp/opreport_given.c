@@ -42,7 +42,7 @@ const struct poptOption opreport_table[] = {
 	{ "no-header", 'n', POPT_ARG_NONE, &opreport_given.no_header, 0,
 	  "leave out the header and the column titles", NULL },
 	{ "format", 0, POPT_ARG_STRING, &opreport_given.format, 0,
-	  "text (default), xml, json, csv, folded, pprof or callgrind",
+	  "text (default), xml, json, csv, folded, pprof, callgrind or html",
 	  "FORMAT" },
 	{ "xml", 'X', POPT_ARG_NONE, &opreport_given.xml, 0,
 	  "the same as --format=xml; implies -l -f", NULL },

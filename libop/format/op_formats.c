@@ -7,11 +7,13 @@ extern const struct op_output_format op_csv_format;
 extern const struct op_output_format op_folded_format;
 extern const struct op_output_format op_pprof_format;
 extern const struct op_output_format op_callgrind_format;
+extern const struct op_output_format op_html_format;
 
 static const struct op_output_format *const formats[] = {
 	&op_text_format, /* the default */
 	&op_xml_format,	   &op_json_format,  &op_csv_format,
 	&op_folded_format, &op_pprof_format, &op_callgrind_format,
+	&op_html_format,
 };
 
 struct op_error *op_find_format(const char *name,
