@@ -44,10 +44,13 @@ static int64_t window_end(const struct stored *stored)
 	return OP_MIN(end, stored->asked.end);
 }
 
-/* No segment reaches that far back, so this reads only the manifests. */
+/*
+ * No segment reaches that far, so this reads only the manifests. It must be the
+ * future: only a period that follows the newest segment tells of a writer.
+ */
 static struct op_error *look(struct stored *stored)
 {
-	const struct op_period never = { 1, 2 };
+	const struct op_period never = { INT64_MAX - 1, INT64_MAX };
 	op_auto(selection) struct op_selection nothing = {};
 	struct top_feed *feed = &stored->feed;
 

@@ -188,6 +188,8 @@ def test_a_session_is_followed_while_it_is_written(root, cgroup, optop, workload
     screen = optop(root, session, "--window=1h")
     screen.wait("(?s)^following.*No samples")
     root.run(workload("shares"), 200, cgroup=cgroup)
+    root.run("opcontrol", session, "--dump")
+    screen.wait("(?s)^following.*seventy")
     root.run("opcontrol", session, "--shutdown")
     assert_shares(samples(screen.wait("(?s)^stored.*seventy")), SHARES)
 
