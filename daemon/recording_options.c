@@ -34,26 +34,6 @@ struct poptOption recording_option_table[] = {
 	POPT_TABLEEND
 };
 
-static struct op_error *choose_events(uint32_t default_frequency,
-				      struct op_events *events)
-{
-	const char *frequency = recording_arguments.frequency;
-	char **lists = recording_arguments.events;
-	uint64_t hertz = default_frequency;
-
-	if (frequency && (!op_parse_number(frequency, 10, &hertz) || !hertz ||
-			  hertz > OP_MAX_FREQUENCY))
-		return op_error_new(
-			OP_ERROR_USAGE,
-			"--frequency=%s: give samples a second, from 1 to %d",
-			frequency, OP_MAX_FREQUENCY);
-	const struct op_event_rate rate = { hertz, frequency != NULL };
-
-	for (; lists && *lists; lists++)
-		OP_TRY(op_events_add(events, *lists, rate));
-	return events->count ? NULL : op_events_add(events, "default", rate);
-}
-
 /* Absolute, since reports are run from elsewhere. */
 static struct op_error *resolve(const char *option, const char *path,
 				char **ret)
@@ -77,7 +57,8 @@ struct op_error *apply_recording_arguments(uint32_t default_frequency,
 	const struct recording_arguments *given = &recording_arguments;
 	struct op_collector_settings *settings = &options->settings;
 
-	OP_TRY(choose_events(default_frequency, &settings->events));
+	OP_TRY(op_events_choose(&settings->events, given->events,
+				given->frequency, default_frequency));
 	if (given->unwind)
 		OP_TRY(op_parse_unwinding(given->unwind, &settings->unwinding));
 	if (given->vmlinux) {

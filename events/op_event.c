@@ -294,6 +294,22 @@ struct op_error *op_events_add(struct op_events *events, const char *list,
 	return add_list(events, list, &rate);
 }
 
+struct op_error *op_events_choose(struct op_events *events, char *const *lists,
+				  const char *frequency, uint64_t hertz)
+{
+	if (frequency && (!op_parse_number(frequency, 10, &hertz) || !hertz ||
+			  hertz > OP_MAX_FREQUENCY))
+		return op_error_new(
+			OP_ERROR_USAGE,
+			"--frequency=%s: give samples a second, from 1 to %d",
+			frequency, OP_MAX_FREQUENCY);
+	const struct op_event_rate rate = { hertz, frequency != NULL };
+
+	for (; lists && *lists; lists++)
+		OP_TRY(op_events_add(events, *lists, rate));
+	return events->count ? NULL : op_events_add(events, "default", rate);
+}
+
 struct op_error *op_events_add_counted(struct op_events *events,
 				       const char *list)
 {

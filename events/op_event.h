@@ -57,8 +57,14 @@ struct op_event_rate {
 struct op_error *op_events_add(struct op_events *events, const char *list,
 			       struct op_event_rate rate);
 /**
- * The same for events that are counted and not sampled, which are written as
- * name[:unitmask[:kernel[:user]]] and may repeat.
+ * The same for the options --events, as @lists, and --frequency. Either may be
+ * NULL, which gives the default event, or @hertz.
+ */
+struct op_error *op_events_choose(struct op_events *events, char *const *lists,
+				  const char *frequency, uint64_t hertz);
+/**
+ * Like op_events_add(), for events that are counted and not sampled, which are
+ * written as name[:unitmask[:kernel[:user]]] and may repeat.
  */
 struct op_error *op_events_add_counted(struct op_events *events,
 				       const char *list);

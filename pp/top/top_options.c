@@ -111,17 +111,7 @@ static struct op_error *parse_events(struct op_recording_options *recording)
 	/* Odd, so as not to keep step with a timer. */
 	if (!recording->command && !given.pids && share < hertz)
 		hertz = OP_MAX(share | 1, SLOWEST_DEFAULT);
-	if (given.frequency && (!op_parse_number(given.frequency, 10, &hertz) ||
-				!hertz || hertz > OP_MAX_FREQUENCY))
-		return op_error_new(
-			OP_ERROR_USAGE,
-			"--frequency=%s: give samples a second, from 1 to %d",
-			given.frequency, OP_MAX_FREQUENCY);
-	const struct op_event_rate rate = { hertz, given.frequency != NULL };
-
-	for (char **list = given.events; list && *list; list++)
-		OP_TRY(op_events_add(events, *list, rate));
-	return events->count ? NULL : op_events_add(events, "default", rate);
+	return op_events_choose(events, given.events, given.frequency, hertz);
 }
 
 static struct op_error *parse_target(struct op_recording_options *recording)
