@@ -152,7 +152,8 @@ static struct op_error *read_image(struct op_image_cache *images,
 	if (past)
 		OP_TRY(past->open(past->context, sighting->backing, &elf));
 	else if (is_file)
-		OP_TRY(op_mapped_file_open(images->broker, sighting, &elf));
+		OP_TRY(op_mapped_file_open(images->broker, images->quarantine,
+					   sighting, &elf));
 	else
 		OP_TRY(open_vdso(images, sighting, &elf, &owner));
 	fstat(op_elf_fd(elf), &status);
@@ -170,9 +171,7 @@ static struct op_error *read_with_care(struct op_image_cache *images,
 				       struct op_image **ret)
 {
 	if (!op_quarantine_enter(images->quarantine, sighting->backing->path))
-		return op_error_new(
-			OP_ERROR_DATA,
-			"reading it had stalled or crashed the collector");
+		return op_error_new(OP_ERROR_DATA, OP_QUARANTINE_REASON);
 	struct op_error *err = read_image(images, sighting, ret);
 
 	if (err && err->os_code == ETIMEDOUT)

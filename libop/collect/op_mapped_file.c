@@ -1,6 +1,7 @@
 #include "libop/collect/op_mapped_file.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -81,7 +82,29 @@ static int open_route(const struct op_broker *broker,
 	return op_broker_open(broker, &request);
 }
 
+/*
+ * A route may lead to another file, as after an exec. So until its headers say
+ * whose it is, a crash is blamed on that file's path and not the mapping's.
+ */
+static struct op_error *read_headers(struct op_quarantine *quarantine, int fd,
+				     const char *path, struct op_elf **ret)
+{
+	char link[32], found[PATH_MAX] = "";
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	if (readlink(link, found, sizeof(found) - 1) > 0 &&
+	    !op_quarantine_enter(quarantine, found)) {
+		close(fd);
+		return op_error_new(OP_ERROR_DATA, OP_QUARANTINE_REASON);
+	}
+	struct op_error *err = op_elf_open(fd, path, ret);
+
+	op_quarantine_enter(quarantine, path);
+	return err;
+}
+
 static struct op_error *try_route(const struct op_broker *broker,
+				  struct op_quarantine *quarantine,
 				  const struct op_sighting *sighting,
 				  enum op_broker_file route, uint32_t tid,
 				  struct op_elf **ret)
@@ -95,7 +118,7 @@ static struct op_error *try_route(const struct op_broker *broker,
 				    "it was no longer a regular file");
 	if (fd < 0)
 		return op_error_os(errno, "it could not be opened");
-	OP_TRY(op_elf_open(fd, backing->path, &elf));
+	OP_TRY(read_headers(quarantine, fd, backing->path, &elf));
 	/* Without privilege, a live process still vouches for its paths. */
 	bool still_mapped =
 		route <= OP_BROKER_EXECUTABLE ||
@@ -119,6 +142,7 @@ static struct op_error *try_route(const struct op_broker *broker,
 }
 
 static struct op_error *try_routes(const struct op_broker *broker,
+				   struct op_quarantine *quarantine,
 				   const struct op_sighting *sighting,
 				   struct op_elf **ret)
 {
@@ -139,14 +163,15 @@ static struct op_error *try_routes(const struct op_broker *broker,
 	for (size_t i = 0; i < OP_COUNT_OF(routes); i++) {
 		if (!routes[i].applies)
 			continue;
-		struct op_error *err = try_route(
-			broker, sighting, routes[i].file, routes[i].tid, ret);
+		struct op_error *err =
+			try_route(broker, quarantine, sighting, routes[i].file,
+				  routes[i].tid, ret);
 
 		if (!err || err->os_code == ETIMEDOUT)
 			return err;
 		op_error_destroy(err);
 	}
-	return try_route(broker, sighting, OP_BROKER_PATH, 0, ret);
+	return try_route(broker, quarantine, sighting, OP_BROKER_PATH, 0, ret);
 }
 
 /*
@@ -154,6 +179,7 @@ static struct op_error *try_routes(const struct op_broker *broker,
  * parent may have mounted one over a setuid program. So root's own file wins.
  */
 static void prefer_roots_file(const struct op_broker *broker,
+			      struct op_quarantine *quarantine,
 			      const struct op_sighting *sighting,
 			      struct op_elf **elf)
 {
@@ -161,7 +187,8 @@ static void prefer_roots_file(const struct op_broker *broker,
 
 	if (op_is_trusted_owner(op_elf_status(*elf)->st_uid) ||
 	    !sighting->backing->identity.build_id_size ||
-	    op_failed(try_route(broker, sighting, OP_BROKER_PATH, 0, &roots)) ||
+	    op_failed(try_route(broker, quarantine, sighting, OP_BROKER_PATH, 0,
+				&roots)) ||
 	    op_elf_status(roots)->st_uid)
 		return;
 	op_elf_close(*elf);
@@ -169,10 +196,11 @@ static void prefer_roots_file(const struct op_broker *broker,
 }
 
 struct op_error *op_mapped_file_open(const struct op_broker *broker,
+				     struct op_quarantine *quarantine,
 				     const struct op_sighting *sighting,
 				     struct op_elf **ret)
 {
-	OP_TRY(try_routes(broker, sighting, ret));
-	prefer_roots_file(broker, sighting, ret);
+	OP_TRY(try_routes(broker, quarantine, sighting, ret));
+	prefer_roots_file(broker, quarantine, sighting, ret);
 	return NULL;
 }

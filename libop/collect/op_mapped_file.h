@@ -2,6 +2,7 @@
 #ifndef OP_MAPPED_FILE_H
 #define OP_MAPPED_FILE_H
 #include "libop/collect/op_broker.h"
+#include "libop/collect/op_quarantine.h"
 #include "libop/process/op_tasks.h"
 
 enum {
@@ -25,9 +26,11 @@ bool op_file_maps_as(int fd, const struct op_file_identity *expected);
 /**
  * Open the file of @sighting by any route, accepting only what has the build-id
  * or else the inode that the kernel told of. Another user's forgery is refused:
- * see op_claim.h. The error says why none did.
+ * see op_claim.h. The error says why none did. The caller has entered the
+ * mapping's path in @quarantine.
  */
 struct op_error *op_mapped_file_open(const struct op_broker *broker,
+				     struct op_quarantine *quarantine,
 				     const struct op_sighting *sighting,
 				     struct op_elf **ret);
 #endif

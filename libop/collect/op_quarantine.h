@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define OP_QUARANTINE_REASON "reading it had stalled or crashed the collector"
+
 enum {
 	OP_QUARANTINE_SIZE = 256,
 	OP_QUARANTINE_PATH = 256,
