@@ -7,12 +7,6 @@
 #include "libutil/op_time.h"
 #include "libutil/op_units.h"
 
-/** The multiple of @step at or before @time, which may be negative. */
-static inline int64_t op_time_floor(int64_t time, int64_t step)
-{
-	return time - (time % step + step) % step;
-}
-
 /** Wall time minus @instant. */
 int64_t op_zone_offset(int64_t instant);
 /**

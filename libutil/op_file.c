@@ -108,11 +108,11 @@ bool op_read_line(const char *path, char *line, size_t size)
 	return true;
 }
 
-static bool write_all(int fd, const char *data, size_t size)
+bool op_write_all(int fd, const void *data, size_t size)
 {
 	for (size_t done = 0; done < size;) {
-		ssize_t put =
-			TEMP_FAILURE_RETRY(write(fd, data + done, size - done));
+		ssize_t put = TEMP_FAILURE_RETRY(
+			write(fd, (const char *)data + done, size - done));
 
 		if (put < 0)
 			return false;
@@ -127,7 +127,7 @@ static bool write_new_file(int dir, const char *name, mode_t mode,
 	op_auto(fd) int fd = openat(
 		dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 
-	return fd >= 0 && !fchmod(fd, mode) && write_all(fd, data, size) &&
+	return fd >= 0 && !fchmod(fd, mode) && op_write_all(fd, data, size) &&
 	       !fsync(fd) && !close(op_take_fd(&fd));
 }
 

@@ -22,6 +22,8 @@ FILE *op_stream_of(int fd, const char *mode);
 
 /** Read exactly @size bytes. False, with errno ENODATA at the end of file. */
 bool op_read_at(int fd, void *data, size_t size, uint64_t offset);
+/** Write exactly @size bytes. False, with errno set, if that fails. */
+bool op_write_all(int fd, const void *data, size_t size);
 
 /**
  * Replace the content of @ret with the rest of @fd, followed by a NUL that is

@@ -22,4 +22,32 @@ static inline int64_t op_now(clockid_t clock)
 	clock_gettime(clock, &now);
 	return op_nanoseconds(now);
 }
+
+/* These three stop at the ends of the range. */
+
+static inline int64_t op_time_after(int64_t time, int64_t duration)
+{
+	int64_t sum;
+
+	if (__builtin_add_overflow(time, duration, &sum))
+		return duration < 0 ? INT64_MIN : INT64_MAX;
+	return sum;
+}
+
+static inline int64_t op_time_between(int64_t begin, int64_t end)
+{
+	int64_t difference;
+
+	if (__builtin_sub_overflow(end, begin, &difference))
+		return end < begin ? INT64_MIN : INT64_MAX;
+	return difference;
+}
+
+/** The multiple of @step at or before @time, which may be negative. */
+static inline int64_t op_time_floor(int64_t time, int64_t step)
+{
+	int64_t excess = step > 1 ? time % step : 0;
+
+	return op_time_after(time, -(excess < 0 ? excess + step : excess));
+}
 #endif

@@ -163,7 +163,7 @@ static struct op_error *carry_account(struct merge *merge, size_t i,
 
 	if (merge->into->resolution >= OP_MINUTE)
 		empty.key.time =
-			op_round_down(empty.key.time, merge->into->resolution);
+			op_time_floor(empty.key.time, merge->into->resolution);
 	OP_TRY(translate(merge, OP_ACCOUNTS, &empty));
 	OP_TRY(op_table_intern(&merge->into->accounts, &empty, ret));
 	struct op_account *sum = &merge->into->accounts.items[*ret];
@@ -295,7 +295,7 @@ static struct op_error *carry_counts(struct merge *merge)
 			count.key.time = 0;
 		else if (coarser)
 			count.key.time =
-				op_round_down(count.key.time, resolution);
+				op_time_floor(count.key.time, resolution);
 		if (merge->merge_away & OP_DIMENSION_CPU)
 			count.key.cpu = OP_NONE;
 		count.key.event = merge->rows[OP_EVENTS][count.key.event];
@@ -313,7 +313,7 @@ static struct op_error *coarsen(struct op_profile *profile, int64_t resolution)
 	memset(&profile->counts, 0, sizeof(profile->counts));
 	profile->resolution = resolution;
 	op_for_each (count, &fine.counts) {
-		count->key.time = op_round_down(count->key.time, resolution);
+		count->key.time = op_time_floor(count->key.time, resolution);
 		OP_TRY(op_profile_count(profile, count));
 	}
 	return NULL;

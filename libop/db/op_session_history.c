@@ -139,7 +139,7 @@ static int64_t slot_of(const struct op_retention *keep, enum op_level level,
 	int64_t leaves = age_to_leave(keep, level);
 	int64_t life = OP_MIN(leaves ?: INT64_MAX, keep->age ?: INT64_MAX);
 
-	return op_round_down(clock, OP_MIN(life / SLOTS_A_LEVEL, OP_DAY));
+	return op_time_floor(clock, OP_MIN(life / SLOTS_A_LEVEL, OP_DAY));
 }
 
 /** Segments from begin up to end, to become one volume. Zeroed: nothing to do.

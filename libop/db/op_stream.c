@@ -188,7 +188,7 @@ struct op_error *op_cursor_first_count(struct op_cursor *cursor,
 		.zstd = zstd,
 		.next_part = part,
 		.end_part = op_volume_next_stream(volume, part),
-		.origin = op_round_down(first->block, volume->resolution),
+		.origin = op_time_floor(first->block, volume->resolution),
 		.keys = first->kind == OP_STREAM_COUNTS ? volume->index.stacks :
 							  volume->frames,
 	};

@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include "libop/db/op_envelope.h"
+#include "libutil/op_file.h"
 
 enum {
 	LEVEL = 1,
@@ -41,15 +42,8 @@ static struct op_error *write_out(struct op_volume_writer *writer,
 {
 	if (out->failed)
 		return op_error_nomem();
-	for (size_t done = 0; done < out->buffer.count;) {
-		ssize_t put = TEMP_FAILURE_RETRY(
-			write(writer->fd, out->buffer.items + done,
-			      out->buffer.count - done));
-
-		if (put < 0)
-			return op_error_os(errno, "cannot write a segment");
-		done += put;
-	}
+	if (!op_write_all(writer->fd, out->buffer.items, out->buffer.count))
+		return op_error_os(errno, "cannot write a segment");
 	writer->size += out->buffer.count;
 	return NULL;
 }
@@ -188,7 +182,7 @@ struct op_error *op_volume_begin_stream(struct op_volume_writer *writer,
 	OP_TRY(end_part(writer));
 	writer->part = (struct op_part){ .kind = kind, .block = block };
 	writer->model = (struct op_count_model){};
-	writer->origin = op_round_down(block, writer->resolution);
+	writer->origin = op_time_floor(block, writer->resolution);
 	return NULL;
 }
 

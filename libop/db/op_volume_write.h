@@ -59,7 +59,7 @@ static inline int64_t op_volume_block(const struct op_volume_writer *writer,
 {
 	if (kind == OP_STREAM_TOTAL)
 		return 0;
-	return op_round_down(time, op_block_width(writer->resolution));
+	return op_time_floor(time, op_block_width(writer->resolution));
 }
 
 /**

@@ -6,15 +6,6 @@ void op_coverage_clear(struct op_coverage *coverage)
 	*coverage = (struct op_coverage){};
 }
 
-void op_period_extend(struct op_period *period, struct op_period more)
-{
-	if (!period->begin && !period->end)
-		*period = more;
-	else if (more.begin || more.end)
-		*period = (struct op_period){ OP_MIN(period->begin, more.begin),
-					      OP_MAX(period->end, more.end) };
-}
-
 struct op_error *op_holes_add(struct op_holes *holes, struct op_hole hole,
 			      struct op_period bounds)
 {

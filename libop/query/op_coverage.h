@@ -1,6 +1,7 @@
 /* op_coverage.h: which time a selection covers, and what it lacks of that. */
 #ifndef OP_COVERAGE_H
 #define OP_COVERAGE_H
+#include "libop/db/op_period.h"
 #include "libop/db/op_session.h"
 #include "libutil/op_calendar.h"
 #include "libutil/op_text.h"
@@ -46,21 +47,6 @@ struct op_coverage {
 };
 
 void op_coverage_clear(struct op_coverage *coverage);
-
-static inline struct op_period op_period_overlap(struct op_period a,
-						 struct op_period b)
-{
-	return (struct op_period){ OP_MAX(a.begin, b.begin),
-				   OP_MIN(a.end, b.end) };
-}
-
-static inline int64_t op_period_length(struct op_period period)
-{
-	return period.end > period.begin ? period.end - period.begin : 0;
-}
-
-/** Widen *@period to take in @more. A zeroed one is nothing. */
-void op_period_extend(struct op_period *period, struct op_period more);
 
 static inline struct op_short_text op_period_text(struct op_period period)
 {

@@ -255,7 +255,7 @@ static struct op_error *prepare(struct month *month)
 	size_t stacks = month->pool.live.counts.count;
 	int64_t end = month->period.end;
 	int64_t middle =
-		op_round_down(month->period.begin / 2 + end / 2, OP_HOUR);
+		op_time_floor(month->period.begin / 2 + end / 2, OP_HOUR);
 	const struct probe probes[PROBES] = {
 		{ .name = "month", .period = month->period },
 		{ .name = "hour", .period = op_period_at(middle, OP_HOUR) },
@@ -306,7 +306,7 @@ static void print_probe(const struct op_profile *live,
 static struct op_error *write_month(const char *path, long hours, size_t stacks,
 				    char **recordings)
 {
-	int64_t end = op_round_down(op_now(CLOCK_REALTIME), OP_HOUR);
+	int64_t end = op_time_floor(op_now(CLOCK_REALTIME), OP_HOUR);
 	op_auto(session_dir) struct op_session_dir *dir = NULL;
 	op_auto(month) struct month month = { .period = { end - hours * OP_HOUR,
 							  end } };
