@@ -101,10 +101,12 @@ static struct op_error *start(const struct command *command)
 	OP_TRY(store_open(&store, command->given));
 	OP_TRY(command_apply(command, &store.next));
 	OP_TRY(settings_check(&store.next, command->given));
-	OP_TRY(daemon_ask(command->session_dir ? command->session_dir :
-						 store.current.session_dir,
-			  samples ? OP_CONTROL_START : OP_CONTROL_STATUS, "",
-			  &state));
+	const char *dir = command->session_dir ? command->session_dir :
+						 store.current.session_dir;
+
+	OP_TRY(op_check_not_history(dir));
+	OP_TRY(daemon_ask(dir, samples ? OP_CONTROL_START : OP_CONTROL_STATUS,
+			  "", &state));
 	if (!state.pid)
 		OP_TRY(launch(command, &store));
 	else if (command->given)
@@ -186,7 +188,6 @@ static struct op_error *renew_session(const char *path, const char *name)
 	op_auto(session_dir) struct op_session_dir *dir = NULL;
 	struct op_daemon_state state;
 
-	OP_TRY(op_check_not_history(path));
 	OP_TRY(daemon_ask(path, name ? OP_CONTROL_SAVE : OP_CONTROL_RESET,
 			  name ? name : "", &state));
 	if (state.pid) {
@@ -290,9 +291,10 @@ static struct op_error *dump_service(const char *path)
 
 static struct op_error *steer(const struct command *command, const char *dir)
 {
-	switch (command->action) {
-	case ACTION_DUMP:
+	if (command->action == ACTION_DUMP)
 		return dump(dir);
+	OP_TRY(op_check_not_history(dir));
+	switch (command->action) {
 	case ACTION_STOP:
 		return stop(dir);
 	case ACTION_RESET:

@@ -39,17 +39,23 @@ static void started(void *context)
 	tell_ready(service, "");
 }
 
-static struct op_error *check_unchanged(const struct config *config,
-					const char *key, const char *now,
-					const char *before)
+static struct op_error *needs_restart(const struct config *config,
+				      const char *key)
 {
-	if (!strcmp(now ? now : "", before ? before : ""))
-		return NULL;
 	return config_blame(
 		config, key,
 		op_error_hint(op_error_new(OP_ERROR_USAGE,
 					   "a reload cannot change it"),
 			      "run 'systemctl restart oprofiled'"));
+}
+
+static struct op_error *check_unchanged(const struct config *config,
+					const char *key, const char *now,
+					const char *before)
+{
+	return strcmp(now ? now : "", before ? before : "") != 0 ?
+		       needs_restart(config, key) :
+		       NULL;
 }
 
 static struct op_error *reread(void *context, struct op_recording_options *ret)
@@ -227,11 +233,34 @@ int service_run(const char *path)
 	return status;
 }
 
+/* A signal has no answer, so systemctl learns of a refusal only from this. */
+static struct op_error *check_reload(const struct config *config, uint64_t pid)
+{
+	const struct op_control_request request = { .action =
+							    OP_CONTROL_STATUS };
+	struct op_daemon_state state;
+
+	OP_TRY(op_control_ask(config_session_dir(config), &request, &state));
+	if (state.pid != pid)
+		return op_error_wrap(needs_restart(config, "session-dir"),
+				     "the service is not recording into %s",
+				     config_session_dir(config));
+	OP_TRY(check_unchanged(config, "user", config->user,
+			       state.health.user));
+	return check_unchanged(config, "group", config->group,
+			       state.health.group);
+}
+
 struct op_error *service_check(const char *path)
 {
 	op_auto(config) struct config config = {};
 	op_auto(recording_options) struct op_recording_options options = {};
+	const char *running = getenv("MAINPID");
+	uint64_t pid;
 
 	OP_TRY(config_read(path, &config));
-	return config_apply(&config, NULL, &options);
+	OP_TRY(config_apply(&config, NULL, &options));
+	return running && op_parse_number(running, 10, &pid) ?
+		       check_reload(&config, pid) :
+		       NULL;
 }

@@ -130,6 +130,11 @@ static int listen_for_termination(void)
 	return signalfd(-1, &signals, SFD_CLOEXEC);
 }
 
+static bool is_paused(const struct op_collection_setup *setup)
+{
+	return setup->control && !setup->shared->sampling;
+}
+
 static void set_sampling(struct collection *collection, bool on)
 {
 	op_sampler_set_sampling(collection->setup->sampler, on);
@@ -164,6 +169,7 @@ static struct op_error *prepare(struct collection *collection)
 		return NULL;
 	op_sampler_read(setup->sampler, &collection->flusher.accounted);
 	set_sampling(collection, setup->shared->sampling);
+	op_flusher_set_paused(&collection->flusher, is_paused(setup));
 	op_notify_error(&setup->log->both,
 			op_flusher_take_over(&collection->flusher));
 	return NULL;
@@ -181,6 +187,15 @@ static struct op_error *dump(struct collection *collection, bool finished)
 	collection->next_flush =
 		op_now(CLOCK_MONOTONIC) + time_to_flush(collection);
 	return op_flusher_flush(&collection->flusher, finished);
+}
+
+static struct op_error *pause_sampling(struct collection *collection)
+{
+	set_sampling(collection, false);
+	struct op_error *err = dump(collection, false);
+
+	op_flusher_set_paused(&collection->flusher, true);
+	return err;
 }
 
 static struct op_error *finish(struct collection *collection)
@@ -243,11 +258,11 @@ static struct op_error *obey_control(void *context,
 	state->health.collector = getpid();
 	switch (request->action) {
 	case OP_CONTROL_START:
+		op_flusher_set_paused(&collection->flusher, false);
 		set_sampling(collection, !collection->finished);
 		return NULL;
 	case OP_CONTROL_STOP:
-		set_sampling(collection, false);
-		return dump(collection, false);
+		return pause_sampling(collection);
 	case OP_CONTROL_DUMP:
 		return dump(collection, false);
 	case OP_CONTROL_RESET:
@@ -307,6 +322,8 @@ static struct op_error *obey_broker(struct collection *collection)
 	op_order_receive(socket, &order);
 	if (order.kind == OP_ORDER_OPEN_SESSION) {
 		OP_TRY(op_flusher_open(&collection->flusher));
+		op_flusher_set_paused(&collection->flusher,
+				      collection->setup->starts_paused);
 		op_order_answer(socket, OP_ORDER_DONE, NULL);
 		return NULL;
 	}
@@ -370,13 +387,12 @@ static struct op_error *collect(struct collection *collection)
 	collection->next_flush =
 		op_now(CLOCK_MONOTONIC) + time_to_flush(collection);
 	while (!is_over(collection)) {
-		bool is_paused = setup->control && !setup->shared->sampling;
-
 		/* It fails under a low limit of descriptors. */
 		for (size_t i = 0; i < OP_COUNT_OF(watched); i++)
 			watched[i].revents = 0;
 		if (poll(watched, OP_COUNT_OF(watched),
-			 is_paused ? PAUSED_MS : collection->pause_ms) < 0)
+			 is_paused(setup) ? PAUSED_MS : collection->pause_ms) <
+		    0)
 			usleep(SHORTEST_PAUSE_MS * 1000);
 		if (watched[ORDERS].revents)
 			OP_TRY(obey_broker(collection));

@@ -34,6 +34,7 @@ struct op_collection_setup {
 		*events; /* the settings', whose rates may be lowered */
 	size_t ring_size;
 	struct op_user user; /* to become */
+	const char *user_name, *group_name; /* as they were given, or NULL */
 	struct op_session_dir *dir;
 	struct op_control_server *control; /* or NULL */
 	const struct op_log *log;
@@ -42,6 +43,7 @@ struct op_collection_setup {
 		roots; /* the pids to follow, with their descendants */
 	const char *cgroup; /* or NULL */
 	bool before_command; /* the one root has yet to run its command */
+	bool starts_paused;
 	bool is_restart;
 	bool is_service;
 	struct op_retention retention;

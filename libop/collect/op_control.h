@@ -37,6 +37,7 @@ struct op_health {
 	uint32_t collector; /* its pid, or 0 between two */
 	uint32_t restarts, images_left_out;
 	char target[512], sampling[256], last_left_out[256];
+	char user[LOGIN_NAME_MAX], group[LOGIN_NAME_MAX]; /* as given, or "" */
 	char trouble[512]; /* what keeps samples from the disk now, or "" */
 };
 

@@ -234,6 +234,27 @@ void op_flusher_close(struct op_flusher *flusher)
 	op_session_writer_close(op_take(&flusher->writer));
 }
 
+void op_flusher_set_paused(struct op_flusher *flusher, bool paused)
+{
+	if (flusher->is_paused)
+		op_run_start_now(flusher->collector->profile.runs.items);
+	flusher->is_paused = paused;
+}
+
+static struct op_error *take_flush(struct op_flusher *flusher, bool finished)
+{
+	account_for_kernel(flusher);
+	if (flusher->is_paused)
+		op_run_start_now(flusher->collector->profile.runs.items);
+	OP_TRY(op_collector_take(flusher->collector, finished,
+				 &flusher->writing));
+	struct op_run *run = flusher->writing.runs.items;
+
+	if (flusher->is_paused)
+		run->end = run->begin;
+	return NULL;
+}
+
 static bool has_news(const struct op_profile *profile)
 {
 	op_for_each (account, &profile->accounts)
@@ -261,8 +282,7 @@ struct op_error *op_flusher_begin(struct op_flusher *flusher)
 	if (flusher->busy || !flusher->is_open || !has_work(flusher, now))
 		return NULL;
 	flusher->next_upkeep = now + upkeep_interval;
-	account_for_kernel(flusher);
-	OP_TRY(op_collector_take(flusher->collector, false, &flusher->writing));
+	OP_TRY(take_flush(flusher, false));
 	flusher->busy = !pthread_create(&flusher->thread, NULL,
 					write_in_background, flusher);
 	if (!flusher->busy) {
@@ -275,9 +295,7 @@ struct op_error *op_flusher_begin(struct op_flusher *flusher)
 struct op_error *op_flusher_flush(struct op_flusher *flusher, bool finished)
 {
 	wait_for_write(flusher);
-	account_for_kernel(flusher);
-	OP_TRY(op_collector_take(flusher->collector, finished,
-				 &flusher->writing));
+	OP_TRY(take_flush(flusher, finished));
 	struct op_error *err =
 		write_or_keep(flusher, &flusher->writing, finished);
 

@@ -40,7 +40,7 @@ struct op_flusher {
 	struct op_flusher_memory *memory;
 	struct op_retention retention;
 
-	bool is_open;
+	bool is_open, is_paused;
 	struct op_session_writer *writer; /* NULL until one could be opened */
 	struct op_sampler_totals accounted;
 	enum op_flush_fate told; /* the last that the user heard of */
@@ -69,6 +69,8 @@ void op_flusher_close(struct op_flusher *flusher);
  * counted as dropped instead. Fails only with OP_ERROR_NOMEM.
  */
 struct op_error *op_flusher_begin(struct op_flusher *flusher);
+/** No flush covers the time of a pause, so that reports show it as a gap. */
+void op_flusher_set_paused(struct op_flusher *flusher, bool paused);
 /** See to a write that has ended, if any. This never waits. */
 void op_flusher_look(struct op_flusher *flusher);
 /** Flush and wait. @finished marks the end of the run, or of its session. */

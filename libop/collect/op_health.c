@@ -48,6 +48,10 @@ void op_health_describe(const struct op_collection_setup *setup,
 	describe_flushes(&shared->flusher, health);
 	snprintf(health->target, sizeof(health->target), "%s",
 		 settings->target);
+	snprintf(health->user, sizeof(health->user), "%s",
+		 setup->user_name ?: "");
+	snprintf(health->group, sizeof(health->group), "%s",
+		 setup->group_name ?: "");
 	op_describe_sampling(settings, health->sampling,
 			     sizeof(health->sampling));
 	COPY_TEXT(health->last_left_out, shared->quarantine.last_barred);

@@ -26,8 +26,8 @@ struct op_error *op_check_not_history(const char *path)
 	    !S_ISREG(status.st_mode) || status.st_size ||
 	    status.st_mode & S_IWUSR)
 		return NULL;
-	return op_error_hint(op_error_new(OP_ERROR_USAGE,
-					  "%s holds the service's history",
-					  path),
-			     "choose another --session-dir");
+	return op_error_hint(
+		op_error_new(OP_ERROR_USAGE, "%s holds the service's history",
+			     path),
+		"choose another --session-dir; systemctl starts and stops the service");
 }

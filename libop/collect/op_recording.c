@@ -209,6 +209,9 @@ static struct op_error *start_collector(struct recording *recording)
 	setup->log = &recording->log;
 	setup->broker_pid = getpid();
 	setup->before_command = options->command != NULL;
+	setup->starts_paused = options->paused;
+	setup->user_name = options->user;
+	setup->group_name = options->group;
 	setup->is_service = options->service != NULL;
 	setup->started = op_now(CLOCK_REALTIME);
 	follow_options(recording, &recording->sampler);

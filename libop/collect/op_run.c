@@ -38,7 +38,7 @@ static struct op_error *describe_cpu(struct op_strings *strings,
 	return NULL;
 }
 
-static void start_now(struct op_run *run)
+void op_run_start_now(struct op_run *run)
 {
 	run->begin = run->end = op_now(CLOCK_REALTIME);
 	run->monotonic_begin = op_now(CLOCK_MONOTONIC);
@@ -66,7 +66,7 @@ static struct op_error *add_run(struct op_profile *profile,
 	OP_TRY(op_strings_intern(strings, setup->settings->unwinder,
 				 &run.unwinder));
 	OP_TRY(describe_cpu(strings, &run));
-	start_now(&run);
+	op_run_start_now(&run);
 	return op_vector_push(&profile->runs, run);
 }
 
@@ -117,7 +117,7 @@ struct op_error *op_run_continue(struct op_profile *profile,
 				      .accounts = previous->accounts };
 
 	OP_TRY(op_profile_merge(profile, &heading, 0));
-	start_now(&profile->runs.items[0]);
+	op_run_start_now(&profile->runs.items[0]);
 	op_for_each (account, &profile->accounts)
 		memset(account->counters, 0, sizeof(account->counters));
 	return NULL;

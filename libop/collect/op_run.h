@@ -9,6 +9,8 @@ struct op_error *op_run_begin(struct op_profile *profile,
 /** The same for the flush after @previous. */
 struct op_error *op_run_continue(struct op_profile *profile,
 				 const struct op_profile *previous);
+/** Make @run claim no time before now. */
+void op_run_start_now(struct op_run *run);
 
 /** Like "cpu-clock at 97 Hz, with stacks", cut to @size. */
 void op_describe_sampling(const struct op_collector_settings *settings,

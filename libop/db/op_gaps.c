@@ -9,8 +9,6 @@ struct op_error *op_covers_add(struct op_covers *covers,
 		struct op_cover cover = { .period = { stretch->begin,
 						      stretch->end } };
 
-		if (stretch->begin == stretch->end)
-			continue;
 		memcpy(cover.run, profile->runs.items[stretch->run].key.id,
 		       sizeof(cover.run));
 		OP_TRY(op_vector_push(covers, cover));
@@ -54,6 +52,11 @@ struct op_error *op_covers_report_gaps(struct op_covers *covers,
 	const struct op_cover *farthest = covers->items;
 
 	op_for_each (cover, covers) {
+		/* A flush within a pause must not cut it in two. */
+		if (cover->period.begin == cover->period.end &&
+		    !cover->damaged &&
+		    cover != &covers->items[covers->count - 1])
+			continue;
 		if (op_time_between(farthest->period.end,
 				    cover->period.begin) >= OP_SHORTEST_GAP)
 			OP_TRY(report(reader, period,

@@ -75,7 +75,8 @@ struct op_error *op_query_run(struct op_query *query,
 	return NULL;
 }
 
-static struct op_error *explain_empty(const struct op_selection *selection)
+static struct op_error *explain_empty(const struct op_query *query,
+				      const struct op_selection *selection)
 {
 	struct op_error *err =
 		op_error_new(OP_ERROR_MISSING, "session %s holds no samples",
@@ -84,7 +85,8 @@ static struct op_error *explain_empty(const struct op_selection *selection)
 	if (selection->summary.being_written)
 		return op_error_hint(
 			err,
-			"it is being recorded: run opcontrol --dump, or wait a few seconds");
+			"it is being recorded: run opcontrol %s--dump, or wait a few seconds",
+			query->history ? "--service " : "");
 	if (selection->summary.damaged_segments)
 		return op_error_hint(err, "its segments are damaged");
 	if (selection->profile.accounts.count)
@@ -127,7 +129,7 @@ struct op_error *op_query_require_samples(const struct op_query *query,
 					  selection->session_samples));
 	OP_TRY(op_health_explain_silence(query, &selection->profile));
 	if (!selection->session_samples)
-		return explain_empty(selection);
+		return explain_empty(query, selection);
 	return op_error_hint(
 		op_error_new(OP_ERROR_MISSING,
 			     "no samples in %s match the specification",

@@ -1,10 +1,12 @@
 """opcontrol's settings, its actions, and the sequences that other tools run."""
 
 import fcntl
+import json
 import os
 import re
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -245,6 +247,38 @@ def test_daemon_started_paused_samples_only_after_start(bench):
     took = bench.work()
     bench.control("--deinit")
     assert_samples(bench.samples(), took)
+
+
+def test_a_pause_is_one_gap(bench):
+    def timed():
+        words = ["opreport", SESSION, "--format=json", "--by=time"]
+        return json.loads(bench.box.run(*words).stdout)
+
+    def gaps():
+        return [(gap["cause"], gap["duration"] / 1e9) for gap in timed()["gaps"]]
+
+    bench.control("--start-daemon")
+    time.sleep(0.2)
+    asked = time.time()
+    bench.control("--start")
+    bench.work(20)
+    before = time.time()
+    bench.control("--stop")
+    inside = time.time()
+    time.sleep(0.6)
+    bench.control("--dump")
+    ((cause, so_far),) = gaps()
+    assert cause == "paused" and so_far >= 0.6
+    time.sleep(0.6)
+    shortest = time.time() - inside
+    bench.control("--start")
+    longest = time.time() - before
+    bench.work(20)
+    bench.control("--shutdown")
+
+    ((cause, length),) = gaps()
+    assert cause == "paused" and shortest <= length <= longest
+    assert timed()["time"]["duration"] / 1e9 <= time.time() - asked
 
 
 def test_save_and_reset_while_sampling(bench):

@@ -251,6 +251,21 @@ def test_a_refused_reload_changes_nothing(service):
     service.assert_holds(used)
 
 
+def test_the_check_before_a_reload_refuses_what_takes_a_restart(service):
+    running = dict(user="nobody", group="nogroup")
+    service.configure(**running)
+    service.start()
+    check = ["oprofiled", "--check-config", f"--config={service.file}"]
+    env = {"MAINPID": str(service.process.pid)}
+    service.configure(**running, frequency=5)
+    service.box.run(*check, env=env)
+    for key, value in dict(user="root", group="root", session_dir="/none").items():
+        service.configure(**{**running, key: value})
+        service.box.run(*check)
+        message = service.box.refused(*check, env=env)
+        assert f"{key.replace('_', '-')}: a reload cannot change it" in message
+
+
 def test_a_reload_whose_collector_cannot_start_is_undone(service):
     service.configure(user="nobody")
     service.start()
@@ -285,6 +300,9 @@ def test_other_recorders_work_beside_it_and_leave_the_history_alone(service):
         for words in [
             ["opcontrol", history, "--reset"],
             ["opcontrol", history, "--save=away"],
+            ["opcontrol", history, "--start"],
+            ["opcontrol", history, "--stop"],
+            ["opcontrol", history, "--shutdown"],
             ["operf", history, "true"],
         ]:
             assert "the service's history" in box.refused(*words)
@@ -292,7 +310,6 @@ def test_other_recorders_work_beside_it_and_leave_the_history_alone(service):
     assert_refusals()
     service.stop()
     assert_refusals()
-    assert "the service's history" in box.refused("opcontrol", history, "--start")
     service.assert_holds(used)
 
 
@@ -371,18 +388,22 @@ def test_a_killed_broker_loses_nothing_and_hinders_no_start(service):
     service.assert_holds(used)
 
 
-def test_a_crash_on_an_image_costs_only_its_names(service, workload):
+@pytest.fixture
+def deadly(service, workload):
+    """A program that the collectors of the started service die of."""
     deadly = Path(shutil.copy(workload("shares", "-O2"), service.box.dir / "dead\nly"))
     service.start(
         LD_PRELOAD=str(workload("crash_on_file", "-shared", "-fPIC")),
         CRASH_ON=str(deadly),
         ASAN_OPTIONS="verify_asan_link_order=0",
     )
+    return deadly
+
+
+def test_a_crash_on_an_image_costs_only_its_names(service, deadly):
     used = service.work()
     service.control("--dump")
-    # Moved in afterwards, so that no shell is sampled under the same pid.
-    victim = service.box.start(deadly, 60_000)
-    (service.cgroup / "cgroup.procs").write_text(str(victim.pid))
+    victim = service.box.start(deadly, 60_000, cgroup=service.cgroup)
     wait_until(lambda: service.health()["Images left out"] != "0", "the crash")
     service.collector()
     used += service.work()
@@ -396,6 +417,70 @@ def test_a_crash_on_an_image_costs_only_its_names(service, workload):
     assert f"<4>going on without reading {shown}," in service.log()
     service.assert_holds(used)
     assert service.report().images["dead\nly"]
+
+
+def test_a_crash_is_not_blamed_on_what_the_process_ran_before(service, deadly):
+    shell = shutil.copy("/bin/sh", service.box.dir / "shell")
+    script = 'i=0; while [ $i -lt 20000 ]; do i=$((i + 1)); done; exec "$0" 60000'
+    os.kill(collector := service.collector(), signal.SIGSTOP)
+    try:
+        victim = service.box.start(shell, "-c", script, deadly, cgroup=service.cgroup)
+        wait_until(lambda: deadly.samefile(f"/proc/{victim.pid}/exe"), "the exec")
+    finally:
+        os.kill(collector, signal.SIGCONT)
+    wait_until(lambda: service.health()["Images left out"] != "0", "the crash")
+    assert "shell" not in service.log()
+    assert service.health()["Images left out"] == f"1, last {deadly.parent}/dead\\x0aly"
+
+
+def test_a_damaged_segment_is_a_gap(service):
+    service.start()
+    history = ["opreport", "--history", f"--session-dir={service.dir}"]
+    assert "opcontrol --service --dump" in service.box.refused(*history)
+    for _ in range(3):
+        service.work(milliseconds=20)
+        service.control("--dump")
+    session = service.dir / "samples/current"
+    os.kill(collector := service.collector(), signal.SIGSTOP)  # no more flushes
+    whole, lost = service.report().total, read_session(session)[1]
+    os.truncate(sorted(session.glob("*.seg"))[1], 100)
+
+    text = service.box.run(*history, "--by=comm,time:5s", "comm:shares*").stdout
+    assert re.match(r"Time: 2\d{3}-", text)
+    assert (
+        len(re.findall("(?m)^Gap: .* not recorded: its segment is damaged$", text)) == 1
+    )
+    found = service.report("--history")
+    (gap,) = (gap for gap in found.json["gaps"] if gap["cause"] == "damaged")
+    assert gap["duration"] == lost.runs[0].end - lost.runs[0].begin
+    assert found.total == whole - sum(count.samples for count in lost.counts)
+    os.kill(collector, signal.SIGCONT)
+
+
+def test_a_rolled_up_caller_gets_no_inlined_frames(service, workload):
+    program = workload("inlined_start", "-O2", "-g", "-fcf-protection=none")
+    start = re.search(r"(\w+) T caller", service.box.run("nm", program).stdout)[1]
+    if "prelude" not in service.box.run("addr2line", "-fe", program, start).stdout:
+        pytest.skip("this compiler starts the function with code of its own")
+
+    def stacks():
+        words = ["--inline", "--format=folded", f"--session-dir={service.dir}"]
+        text = service.box.run("opreport", *words).stdout
+        return set(re.findall(r";main;(.*;leaf)\b", text))
+
+    def is_rolled_up():
+        service.control("--dump")
+        return not list(service.dir.glob("samples/current/00000001-*.seg"))
+
+    service.start()
+    service.box.run(program, cgroup=service.cgroup)
+    service.control("--dump")
+    assert stacks() == {"caller;relay (inlined);leaf"}
+    service.configure(keep_seconds="1s")
+    service.reload()
+    time.sleep(1)
+    wait_until(is_rolled_up, "the roll-up")
+    assert stacks() == {"caller;leaf"}
 
 
 def test_it_waits_for_its_cgroup_each_time(service):
