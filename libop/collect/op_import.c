@@ -94,7 +94,9 @@ static struct op_error *start_collector(struct import *import)
 	import->samples =
 		(struct op_import_samples){ .collector = &import->collector,
 					    .data = import->data,
-					    .positions = &import->positions };
+					    .positions = &import->positions,
+					    .repeats.collector =
+						    &import->collector };
 	OP_TRY(op_collector_init(&import->collector, &import->setup));
 	import->collector.comm_of_pid_0 = "swapper";
 	import->collector.appends_counts = !import->settings.max_depth;
@@ -120,6 +122,7 @@ static struct op_error *start_sampling(struct import *import,
 static struct op_error *take_flush(struct import *import, bool finished,
 				   struct op_profile *ret)
 {
+	OP_TRY(op_repeats_settle(&import->samples.repeats));
 	OP_TRY(op_collector_take(&import->collector, finished, ret));
 	struct op_run *run = &ret->runs.items[0];
 
@@ -145,6 +148,7 @@ static struct op_error *bound_memory(struct import *import)
 	if (import->exits >= EXITS_BETWEEN_TIDYING ||
 	    collector->frames.images.entries.count >
 		    OP_MAX(import->images + 50, (size_t)MOST_OPEN_IMAGES)) {
+		OP_TRY(op_repeats_settle(&import->samples.repeats));
 		OP_TRY(op_collector_tidy(collector, import->now));
 		import->exits = 0;
 		import->images = collector->frames.images.entries.count;
@@ -209,6 +213,7 @@ static struct op_error *take_other(struct import *import,
 	struct op_record *record = &item->record;
 	const struct op_numbers *positions = &import->positions;
 
+	OP_TRY(op_repeats_settle(&import->samples.repeats));
 	if (item->saved.type == RECORD_USER_FRAMES)
 		return op_import_user_frames(&import->samples, item);
 	if (record->type == OP_RECORD_LOST_SAMPLES)

@@ -105,6 +105,18 @@ static void try_list(struct op_import_kernel *kernel,
 	kernel->text_start = kernel->text.offset - reference + start;
 }
 
+/* With privilege, the running kernel can be asked for just what was sampled. */
+static bool can_ask_kernel(struct op_import_kernel *kernel)
+{
+	if (!kernel->is_running_build || !kernel->text_start)
+		return false;
+	op_auto(file) FILE *list = fopen("/proc/kallsyms", "re");
+
+	kernel->list_start = list ? op_kallsyms_text_start(list) : 0;
+	kernel->query = kernel->list_start ? op_kallsyms_query_open() : NULL;
+	return kernel->query;
+}
+
 /* perf's own copy is read in a fraction of the time. */
 static struct op_error *find_list(struct op_import_kernel *kernel)
 {
@@ -176,12 +188,13 @@ static struct op_error *examine(struct op_import_kernel *kernel)
 	if (!*text->id)
 		return NULL;
 	OP_TRY(find_vmlinux(kernel));
-	return kernel->symbols ? NULL : find_list(kernel);
+	return kernel->symbols || can_ask_kernel(kernel) ? NULL :
+							   find_list(kernel);
 }
 
 static const char *why_unnamed(const struct op_import_kernel *kernel)
 {
-	if (kernel->symbols || kernel->list)
+	if (kernel->symbols || kernel->list || kernel->query)
 		return NULL;
 	if (!*kernel->text.id)
 		return "perf had saved no build-id for it, as perf record --buildid-mmap always does";
@@ -194,11 +207,13 @@ static const char *why_unnamed(const struct op_import_kernel *kernel)
 static void describe_text(const struct op_import_kernel *kernel,
 			  struct op_image_description *ret)
 {
+	bool is_listed = kernel->list || kernel->query;
+
 	*ret = (struct op_image_description){
 		.kind = OP_IMAGE_KERNEL,
-		.path = kernel->list ? OP_PATH_KALLSYMS : OP_PATH_NO_VMLINUX,
+		.path = is_listed ? OP_PATH_KALLSYMS : OP_PATH_NO_VMLINUX,
 		.id = kernel->text_start ? kernel->text.id : "",
-		.names = kernel->list ? OP_NAMES_RUNTIME : OP_NAMES_NONE,
+		.names = is_listed ? OP_NAMES_RUNTIME : OP_NAMES_NONE,
 		.problem = why_unnamed(kernel),
 	};
 	if (!kernel->symbols)
@@ -208,13 +223,17 @@ static void describe_text(const struct op_import_kernel *kernel,
 	ret->link_base = op_symbols_link_base(kernel->symbols);
 }
 
-/* Look for the function of @module at @offset from @base in @list. */
-static bool find_listed(const struct op_kallsyms *list, const char *module,
+/* Look for the function of @module at @offset from @base, in @list if any. */
+static bool find_listed(const struct op_import_kernel *kernel,
+			const struct op_kallsyms *list, const char *module,
 			uint64_t base, uint64_t offset, struct op_symbol *ret)
 {
 	struct op_kernel_symbol symbol;
 
-	if (!op_kallsyms_find(list, base + offset, &symbol) ||
+	if (!(list ? op_kallsyms_find(list, base + offset, &symbol) :
+		     kernel->query &&
+			      op_kallsyms_query_find(kernel->query,
+						     base + offset, &symbol)) ||
 	    strcmp(symbol.module, module) != 0)
 		return false;
 	*ret = (struct op_symbol){ symbol.start - base, symbol.size,
@@ -237,9 +256,8 @@ static bool locate_in_text(struct op_import_kernel *kernel, uint64_t address,
 	bool is_found =
 		kernel->symbols ?
 			op_symbols_find(kernel->symbols, offset, &function) :
-			kernel->list && find_listed(kernel->list, "",
-						    kernel->list_start, offset,
-						    &function);
+			find_listed(kernel, kernel->list, "",
+				    kernel->list_start, offset, &function);
 
 	if (!is_found && !is_in_text(&kernel->text, address))
 		return false;
@@ -297,11 +315,12 @@ static struct op_error *locate_in_module(struct op_import_kernel *kernel,
 
 	if (!loaded)
 		return NULL;
-	OP_TRY(read_list(&kernel->running, "/proc/kallsyms"));
+	if (!kernel->query)
+		OP_TRY(read_list(&kernel->running, "/proc/kallsyms"));
 	ret->image.id = loaded->id;
 	ret->image.names = OP_NAMES_RUNTIME;
-	find_listed(&kernel->running, module->name, loaded->text, ret->address,
-		    &ret->function);
+	find_listed(kernel, kernel->query ? NULL : &kernel->running,
+		    module->name, loaded->text, ret->address, &ret->function);
 	return NULL;
 }
 
@@ -350,6 +369,7 @@ void op_import_kernel_clear(struct op_import_kernel *kernel)
 		free(module->path);
 	op_vector_clear(&kernel->modules);
 	op_symbols_close(op_take(&kernel->symbols));
+	op_kallsyms_query_close(op_take(&kernel->query));
 	op_kallsyms_clear(&kernel->cached);
 	op_kallsyms_clear(&kernel->running);
 	op_modules_clear(&kernel->loaded);

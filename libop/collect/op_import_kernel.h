@@ -8,7 +8,7 @@
 #include "libop/collect/op_import_origin.h"
 #include "libop/collect/op_location.h"
 #include "libop/collect/op_mapped_file.h"
-#include "libop/image/op_kallsyms.h"
+#include "libop/image/op_kallsyms_query.h"
 #include "libop/image/op_modules.h"
 
 struct op_past_code {
@@ -33,7 +33,8 @@ struct op_import_kernel {
 	struct op_symbols *symbols; /* of a vmlinux, or NULL */
 	struct op_kallsyms cached, running; /* empty until needed */
 	const struct op_kallsyms *list; /* one of those, or NULL */
-	uint64_t list_start; /* _stext in it */
+	struct op_kallsyms_query *query; /* in the place of a list, or NULL */
+	uint64_t list_start; /* _stext in either */
 	struct op_modules loaded;
 	bool has_read_modules;
 };

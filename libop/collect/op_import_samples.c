@@ -141,8 +141,9 @@ static inline struct op_error *hand_on(struct op_import_samples *samples,
 	}
 	if (cookie)
 		return defer(samples, record, cookie);
-	if (samples->collector->appends_counts && record->type == OP_RECORD_SAMPLE)
-		return op_repeats_apply(&samples->repeats, samples->collector, record);
+	if (samples->collector->appends_counts &&
+	    record->type == OP_RECORD_SAMPLE)
+		return op_repeats_add(&samples->repeats, record);
 	return op_collector_apply(samples->collector, record);
 }
 

@@ -27,7 +27,7 @@ struct op_deferring_thread {
 	OP_VECTOR(struct op_deferred_sample) samples;
 };
 
-/** Set the first three, which must outlive it, and zero the rest. */
+/** Set the first three, which must outlive it, and that of repeats. */
 struct op_import_samples {
 	struct op_collector *collector;
 	struct op_perf_data *data;

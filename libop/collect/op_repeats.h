@@ -7,23 +7,45 @@
 #include "libop/collect/op_collector.h"
 
 enum {
-	OP_REPEAT_EPOCHS = 1024
+	OP_REPEAT_EPOCHS = 1024,
+	OP_REPEAT_BATCH = 32,
 };
 
-/** A zeroed one is empty. */
+/** Where a sample was taken. */
+struct op_repeat {
+	uint64_t address, cgroup;
+	uint32_t pid, tid;
+	uint32_t stamp; /* its epoch, and the mode of the CPU; never 0 */
+	uint32_t row; /* of the counts, once it has one */
+};
+
+struct op_waiting_sample {
+	struct op_repeat place, *entry;
+	int64_t time;
+	uint64_t weight;
+	uint32_t event, cpu;
+};
+
+/** Set collector, which must have appends_counts, and zero the rest. */
 struct op_repeats {
+	struct op_collector *collector;
 	struct op_repeat *recent;
 	/* An entry holds while the sum of these is what it was. */
 	uint32_t epoch, epochs[OP_REPEAT_EPOCHS]; /* the latter by pid */
+	/* A batch's entries are fetched from memory side by side. */
+	struct op_waiting_sample batch[OP_REPEAT_BATCH];
+	size_t waiting;
 };
 
-/** op_collector_apply() for a sample, and a @collector that appends_counts. */
-struct op_error *op_repeats_apply(struct op_repeats *repeats,
-				  struct op_collector *collector,
-				  const struct op_record *record);
+/** op_collector_apply() for a sample, by op_repeats_settle() at the latest. */
+struct op_error *op_repeats_add(struct op_repeats *repeats,
+				const struct op_record *record);
+/** Call this before any other record is applied, and before a flush. */
+struct op_error *op_repeats_settle(struct op_repeats *repeats);
 
 /** Call this at each record that describes the process. */
-static inline void op_repeats_forget_process(struct op_repeats *repeats, uint32_t pid)
+static inline void op_repeats_forget_process(struct op_repeats *repeats,
+					     uint32_t pid)
 {
 	repeats->epochs[pid % OP_REPEAT_EPOCHS]++;
 }

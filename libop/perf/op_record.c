@@ -141,6 +141,15 @@ static void decode_stack(struct op_fields *in,
 		sample->cgroup = read_cgroup(in, attr);
 }
 
+/* For all of it at once gcc uses rep stos, which is slow to start. */
+static inline void clear_sample(struct op_sample_record *sample)
+{
+	const size_t half = sizeof(*sample) / 32 * 16;
+
+	memset(sample, 0, half);
+	memset((char *)sample + half, 0, sizeof(*sample) - half);
+}
+
 static void decode_sample(const struct op_saved_record *saved,
 			  const struct perf_event_attr *attr,
 			  struct op_record *record,
@@ -151,12 +160,10 @@ static void decode_sample(const struct op_saved_record *saved,
 	uint64_t fields = attr->sample_type;
 	struct op_fields in = saved->body;
 
-	*sample = (struct op_sample_record){
-		.weight = attr->sample_period,
-		.in_kernel = mode == PERF_RECORD_MISC_KERNEL,
-		.in_guest = mode != PERF_RECORD_MISC_KERNEL &&
-			    mode != PERF_RECORD_MISC_USER,
-	};
+	clear_sample(sample);
+	sample->weight = attr->sample_period;
+	sample->in_kernel = mode == PERF_RECORD_MISC_KERNEL;
+	sample->in_guest = !sample->in_kernel && mode != PERF_RECORD_MISC_USER;
 	skip_fields(&in, fields & PERF_SAMPLE_IDENTIFIER);
 	if (fields & PERF_SAMPLE_IP)
 		sample->address = op_field64(&in);
