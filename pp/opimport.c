@@ -133,7 +133,7 @@ static struct op_error *import(const char **words,
 	struct op_import_outcome outcome;
 
 	OP_TRY(configure(words, options));
-	if (!strcmp(options->path, "-"))
+	if (options->path && !strcmp(options->path, "-"))
 		outlast_first_interrupt();
 	OP_TRY(op_import(options, &outcome));
 	op_notify(&op_cli_stderr, "imported %" PRIu64 " sample%s into %s%s%s",

@@ -186,7 +186,7 @@ static struct op_error *read_file_header(const struct opening *opening,
 {
 	op_auto(vector) struct op_buffer header = {}, names = {};
 	struct op_perf_data *data = opening->data;
-	struct op_fields in, types;
+	struct op_fields in = {}, types = {};
 	bool bits[FEATURES];
 
 	OP_TRY(load(

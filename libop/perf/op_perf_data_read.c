@@ -69,7 +69,7 @@ static struct op_error *visit_first(struct reading *reading, size_t count)
 {
 	struct op_sort_entry *entries = reading->waiting.items;
 
-	if (!count)
+	if (!count || !entries)
 		return NULL;
 	for (size_t i = 0; i < count; i++)
 		OP_TRY(visit(reading, entries[i].item));

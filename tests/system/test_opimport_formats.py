@@ -120,6 +120,25 @@ def test_the_last_fields_of_a_sample_are_found(box):
     assert stats(box)["received_weight"] == 3000
 
 
+def test_one_address_counts_anew_after_each_change(box):
+    made = Recording(flags=["use_clockid"])
+    made.features[p.CLOCK_DATA] = made.pack("IIQQ", 1, 1, 1_600_000_000 * SECOND, 0)
+    made.exec(7, "mill", 1)
+    for second, (path, samples) in enumerate(
+        [("a", 40), ("b", 50), (None, 60), ("", 70)]
+    ):
+        if path:
+            made.mmap(7, f"/nowhere/{path}", 0x1000, second * SECOND + 2)
+        if path == "":
+            made.exec(7, "next", second * SECOND + 2)
+        for _ in range(samples):
+            made.sample(7, 0x1010, second * SECOND + 3)
+    run_import(box, made.as_file())
+    assert report(box, "comm:mill").images == {"a": 40, "b": 110}
+    assert report(box, "comm:next").images == {"[unknown]": 70}
+    assert report(box, "time:@1600000002..@1600000003").images == {"b": 60}
+
+
 def test_a_leader_samples_for_the_members_that_have_counted(box):
     made = Recording(
         fields=p.IP | p.TID | p.TIME | p.ID | p.READ, events=2, read_format=13
