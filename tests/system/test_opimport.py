@@ -290,3 +290,69 @@ def test_no_live_process_is_asked_about(box, shares):
         rf".*(?:/proc/{process.pid}\b|process_vm_readv|ptrace).*", calls
     )
     assert stats(box)["stored"] == 5
+
+
+ARM_KERNEL = """
+.section .head.text, "ax"
+_text: .fill 0x800
+.text
+.globl _stext
+_stext:
+.irp name, rest_init, start_kernel
+.type \\name, %function
+\\name: .fill 0x800
+.size \\name, 0x800
+.endr
+.data
+linux_banner: .asciz "Linux version 6.1.0"
+"""
+ARM_LAYOUT = """SECTIONS { . = 0xffff800008000000;
+.head.text : { *(.head.text) } .text : { *(.text) } .notes : { *(.note*) } }"""
+ARM_PROGRAM = """
+.macro function name, body:vararg
+.type \\name, %function
+\\name: .cfi_startproc
+.irp line, \\body
+\\line
+.endr
+.cfi_endproc
+.size \\name, . - \\name
+.endm
+function _start, ".cfi_undefined x30", "bl outer", nop
+function outer, "str x30, [sp, -16]!", ".cfi_def_cfa_offset 16", ".cfi_offset x30, -16", "bl leaf", nop
+function leaf, nop, ret
+"""
+
+
+def test_an_arm_machines_stack_copy_and_kernel_are_named_on_any_host(box):
+    if not shutil.which("aarch64-linux-gnu-as"):
+        pytest.skip("needs binutils-aarch64-linux-gnu")
+    (box.dir / "layout").write_text(ARM_LAYOUT)
+    for name, source, digits, place in [
+        ("vmlinux", ARM_KERNEL, "ab" * 20, "-Tlayout"),
+        ("mill", ARM_PROGRAM, "cd" * 20, "-Ttext=0x401000"),
+    ]:
+        box.run("aarch64-linux-gnu-as", "-o", "part.o", input=source)
+        link = [place, f"--build-id=0x{digits}", "-z", "max-page-size=0x10000"]
+        box.run("aarch64-linux-gnu-ld", *link, "part.o", "-o", name)
+    fields = p.IP | p.TID | p.TIME | p.CALLCHAIN | p.REGS_USER | p.STACK_USER
+    made, text = Recording(fields=fields, registers=2**33 - 1), 0xFFFFA00012200000
+    made.describe(p.ARCH, "aarch64")
+    made.map_kernel("[kernel.kallsyms]_text", text, 0x1800, text)
+    made.build_id("[kernel.kallsyms]", "ab" * 20, p.KERNEL)
+    made.build_id("/nowhere/mill", "cd" * 20)
+    made.exec(7, "mill", 1)
+    made.mmap(7, "/nowhere/mill", 0x400000, 2, size=0x2000)
+    made.sample(
+        7,
+        text + 0x1010,
+        3,
+        mode=p.KERNEL,
+        chain=[p.IN_KERNEL, text + 0x1010, text + 0x810],
+        registers=[0] * 30 + [0x401010, 0x7FFF0000, 0x401014],  # lr, sp and pc
+        stack=made.words(0x401004, 0, 0, 0),
+    )
+    (box.dir / "perf.data").write_bytes(made.as_file())
+    box.run("opimport", "--vmlinux=vmlinux", "--image-path=.", "perf.data")
+    shown = box.run("opreport", "--format=folded").stdout
+    assert shown == "mill;_start;outer;leaf;rest_init;start_kernel 1\n"
