@@ -2,34 +2,41 @@
 #include <errno.h>
 #include <malloc.h>
 
-#include "pp/opreport_findings.h"
+#include "libop/format/op_comparison_writers.h"
+#include "pp/opreport_compare.h"
 
 static struct op_error *write_document(FILE *out,
 				       const struct opreport_options *options,
-				       const struct op_document *document)
+				       const struct opreport_findings *findings)
 {
 	static char buffer[64 * 1024];
 
 	setvbuf(out, buffer, _IOFBF, sizeof(buffer));
-	return options->format->write(out, document);
+	if (options->diffs_shares)
+		return op_write_share_diff(out, &findings->diff,
+					   options->layout);
+	if (findings->document.comparison)
+		return options->format->write_comparison(out,
+							 &findings->document);
+	return options->format->write(out, &findings->document);
 }
 
 /* Opened last, so that a query that fails leaves an older report alone. */
 static struct op_error *write_file(const struct opreport_options *options,
-				   const struct op_document *document)
+				   const struct opreport_findings *findings)
 {
 	const char *path = options->output_file;
 	op_auto(file) FILE *out = fopen(path, "we");
 
 	if (!out)
 		return op_error_os(errno, "cannot create %s", path);
-	OP_TRY(write_document(out, options, document));
+	OP_TRY(write_document(out, options, findings));
 	if (fflush(out) || ferror(out) || fclose(op_take(&out)))
 		return op_error_os(errno, "cannot write %s", path);
 	return NULL;
 }
 
-static struct op_error *run(int argc, const char **argv)
+static struct op_error *run(int argc, const char **argv, bool *regressed)
 {
 	op_auto(options) struct opreport_options options = {};
 	op_auto(findings) struct opreport_findings findings = {};
@@ -39,8 +46,12 @@ static struct op_error *run(int argc, const char **argv)
 		return NULL;
 	OP_TRY(opreport_find(&options, &findings));
 	OP_TRY(options.output_file ?
-		       write_file(&options, &findings.document) :
-		       write_document(stdout, &options, &findings.document));
+		       write_file(&options, &findings) :
+		       write_document(stdout, &options, &findings));
+	*regressed = op_comparison_fails(&findings.comparison);
+	/* In a log, the gate's answer should come last. */
+	if (*regressed && !fflush(stdout))
+		return opreport_tell_gate(&findings.comparison);
 	return opreport_conclude(&options, &findings);
 }
 
@@ -49,5 +60,8 @@ int main(int argc, const char **argv)
 	/* Reuse freed memory: fresh pages cost more than the report itself. */
 	mallopt(M_MMAP_THRESHOLD, 4 << 20);
 	mallopt(M_TRIM_THRESHOLD, 64 << 20);
-	return op_cli_finish(run(argc, argv));
+	bool regressed = false;
+	int status = op_cli_finish(run(argc, argv, &regressed));
+
+	return !status && regressed ? OPREPORT_EXIT_REGRESSION : status;
 }

@@ -3,11 +3,14 @@
 #include "libop/query/op_coverage_notes.h"
 #include "libop/query/op_health.h"
 #include "libop/query/op_inlines.h"
+#include "pp/opreport_compare.h"
 
 void opreport_findings_clear(struct opreport_findings *findings)
 {
 	op_texts_clear(&findings->document.remarks);
 	op_view_clear(&findings->document.view);
+	op_share_diff_clear(&findings->diff);
+	op_comparison_clear(&findings->comparison);
 	op_groups_clear(&findings->groups);
 	op_source_lines_clear(&findings->lines);
 	op_unnamed_clear(&findings->unnamed);
@@ -149,7 +152,9 @@ struct op_error *opreport_find(struct opreport_options *options,
 {
 	options->source.query.totals_only =
 		options->shape == OP_SHAPE_GROUPS && !needs_names(options);
-	OP_TRY(pp_source_read(&options->source, &findings->selection));
+	OP_TRY(options->sides.runs.count ?
+		       opreport_read_runs(options, findings) :
+		       pp_source_read(&options->source, &findings->selection));
 	findings->lines.profile = &findings->selection.profile;
 	findings->lines.search = &options->source.search;
 	options->report.lines = &findings->lines;
@@ -161,6 +166,9 @@ struct op_error *opreport_find(struct opreport_options *options,
 			     &options->report },
 		.layout = options->layout,
 	};
+	if (options->sides.runs.count)
+		return find_names(options, findings) ?:
+			       opreport_compare(options, findings);
 	return options->shape == OP_SHAPE_STATS ?
 		       find_stats(options, findings) :
 		       find_report(options, findings);

@@ -1,6 +1,7 @@
 /* opreport_findings.h: from opreport's options to the document to write. */
 #ifndef OPREPORT_FINDINGS_H
 #define OPREPORT_FINDINGS_H
+#include "libop/query/op_share_diff.h"
 #include "pp/opreport_options.h"
 
 /** A document and what it refers to. A zeroed one is empty. */
@@ -9,6 +10,8 @@ struct opreport_findings {
 	struct op_unnamed unnamed;
 	struct op_source_lines lines;
 	struct op_groups groups;
+	struct op_comparison comparison;
+	struct op_share_diff diff;
 	struct op_document document;
 };
 

@@ -25,6 +25,16 @@ const struct poptOption opreport_table[] = {
 	{ "by", 0, POPT_ARG_STRING, &opreport_given.by, 0,
 	  "group by comm, tgid, cgroup, unit, container, cpu or time[:STEP]",
 	  "KEYS" },
+	{ "compare", 0, POPT_ARG_NONE, &opreport_given.compare,
+	  OPREPORT_AT_COMPARE,
+	  "show how costs changed from OLD to NEW, the next two words: session directories or names, comma lists of repeated runs, or time: ranges",
+	  NULL },
+	{ "fail-above", 0, POPT_ARG_STRING, &opreport_given.fail_above, 0,
+	  "exit with 2 if a function or the total rose by more, and beyond noise",
+	  "PERCENT" },
+	{ "per", 0, POPT_ARG_STRING, &opreport_given.per, 0,
+	  "compare costs per run (default) or per second (default for time ranges)",
+	  "UNIT" },
 	{ "stats", 0, POPT_ARG_NONE, &opreport_given.stats, 0,
 	  "account for every sample, and explain every missing name", NULL },
 	{ "show-address", 'w', POPT_ARG_NONE, &opreport_given.show_address, 0,
@@ -109,5 +119,27 @@ struct op_error *opreport_check_conflicts(const struct op_output_format *format)
 			return op_error_new(OP_ERROR_USAGE,
 					    "%s cannot be used with %s",
 					    conflicts[i][0], conflicts[i][1]);
+	return NULL;
+}
+
+struct op_error *opreport_check_comparison(bool diffs_shares)
+{
+	static const struct {
+		const char *name;
+		bool fits_shares;
+	} misfits[] = {
+		{ "--details", false },	   { "--callgraph", false },
+		{ "--tree", false },	   { "--inverted", false },
+		{ "--by", false },	   { "--stats", false },
+		{ "--debug-info", true },  { "--show-address", true },
+		{ "--accumulated", true },
+	};
+
+	for (size_t i = 0; i < OP_COUNT_OF(misfits); i++)
+		if (is_given(misfits[i].name) &&
+		    !(diffs_shares && misfits[i].fits_shares))
+			return op_error_new(OP_ERROR_USAGE,
+					    "%s cannot be used in a comparison",
+					    misfits[i].name);
 	return NULL;
 }

@@ -8,13 +8,21 @@ extern struct opreport_given {
 	int symbols, details, show_address, accumulated, reverse;
 	int global_percent, long_filenames, no_header, stats;
 	int debug_info, inlines, xml, callgraph, tree, inverted;
+	int compare;
+	char *fail_above, *per;
 	char **focus, **ignore;
 	char *by, *sort, *output_file, *format;
 } opreport_given;
+
+/** What poptGetNextOpt() returns at --compare, whose operands follow it. */
+#define OPREPORT_AT_COMPARE 1
 
 extern const struct poptOption opreport_table[];
 
 /** Fails with OP_ERROR_USAGE if two options, or one and @format, clash. */
 struct op_error *
 opreport_check_conflicts(const struct op_output_format *format);
+/** The same for options that a comparison, or OProfile's diff, cannot honour.
+ */
+struct op_error *opreport_check_comparison(bool diffs_shares);
 #endif

@@ -1,5 +1,7 @@
 #include "pp/opreport_options.h"
 
+#include <math.h>
+
 #include "pp/opreport_given.h"
 
 enum {
@@ -65,6 +67,12 @@ static struct op_error *parse_report(struct opreport_options *options)
 	report->style.long_filenames =
 		given->long_filenames || traits & OP_FORMAT_FULL_PATHS;
 	OP_TRY(pp_parse_words("--sort", given->sort, sort_keys, &report->sort));
+	if (options->sides.runs.count && !options->diffs_shares &&
+	    (op_numbers_contain(&report->sort, OP_SORT_DEBUG) ||
+	     op_numbers_contain(&report->sort, OP_SORT_VMA)))
+		return op_error_new(
+			OP_ERROR_USAGE,
+			"a comparison can be sorted by sample, image or symbol");
 	if (given->sort && traits & OP_FORMAT_OWN_ORDER) {
 		op_notify(&op_cli_stderr, "--sort is ignored with --%s%s",
 			  given->xml ? "" : "format=", options->format->name);
@@ -109,7 +117,8 @@ static struct op_error *parse_filters(struct opreport_options *options)
 			options->shape == OP_SHAPE_SAMPLES;
 
 	/* A group's total is to be that of the functions that are shown. */
-	if (by_stack || (given->by && options->shape != OP_SHAPE_GRAPH)) {
+	if (by_stack || options->sides.runs.count ||
+	    (given->by && options->shape != OP_SHAPE_GRAPH)) {
 		struct op_report_options *report = &options->report;
 
 		filter->include = report->include_symbols;
@@ -120,7 +129,8 @@ static struct op_error *parse_filters(struct opreport_options *options)
 	OP_TRY(add_globs(given->focus, &filter->focus));
 	OP_TRY(add_globs(given->ignore, &filter->ignore));
 	if (by_stack || options->shape == OP_SHAPE_GRAPH || given->focus ||
-	    given->ignore)
+	    given->ignore ||
+	    (options->sides.runs.count && !options->diffs_shares))
 		query->keep |= OP_DIMENSION_CALLERS;
 	if (query->keep & OP_DIMENSION_CALLERS && given->inlines)
 		query->keep |= OP_DIMENSION_CALL_SITES;
@@ -197,6 +207,89 @@ static struct op_error *check_level(const struct op_report_options *report)
 	return NULL;
 }
 
+static struct op_error *parse_words(poptContext context,
+				    struct opreport_options *options)
+{
+	static const char *none[] = { NULL };
+	struct pp_source *source = &options->source;
+	size_t before_compare = 0;
+	int code;
+
+	while ((code = poptGetNextOpt(context)) == OPREPORT_AT_COMPARE)
+		for (const char **words = poptGetArgs(context) ?: none;
+		     words[before_compare];)
+			before_compare++;
+	OP_TRY(pp_source_end_options(source, context, code));
+	if (source->done)
+		return NULL;
+	OP_TRY(opreport_sides_parse(poptGetArgs(context) ?: none,
+				    given->compare, before_compare,
+				    &options->sides));
+	OP_TRY(pp_source_specify(source, &options->sides.common));
+	return opreport_sides_resolve(
+		&options->sides,
+		source->query.spec.archive ? NULL : source->query.session_dir);
+}
+
+static struct op_error *parse_gate(struct opreport_options *options)
+{
+	const char *text = given->fail_above;
+	char *end;
+
+	if (!text)
+		return NULL;
+	options->has_gate = true;
+	options->fail_above = strtod(text, &end);
+	if (end != text && !end[*end == '%'] && options->fail_above >= 0 &&
+	    isfinite(options->fail_above))
+		return NULL;
+	return op_error_new(
+		OP_ERROR_USAGE,
+		"--fail-above: \"%s\" is not a percentage from 0 up", text);
+}
+
+/* A run lasts as long as its work takes, but a range as long as it was asked.
+ */
+static struct op_error *parse_basis(struct opreport_options *options)
+{
+	static const struct pp_word bases[] = { { "run", OP_PER_RUN },
+						{ "second", OP_PER_SECOND },
+						{} };
+	uint32_t basis =
+		options->source.query.history ? OP_PER_SECOND : OP_PER_RUN;
+
+	op_for_each (run, &options->sides.runs)
+		if (opreport_run_word(run, "time:"))
+			basis = OP_PER_SECOND;
+	if (given->per)
+		OP_TRY(pp_parse_word("--per", given->per, bases, &basis));
+	options->basis = basis;
+	return NULL;
+}
+
+static struct op_error *parse_comparison(struct opreport_options *options)
+{
+	const struct op_output_format *format = options->format;
+	bool asks_for_costs = given->compare || given->fail_above || given->per;
+
+	if (!options->sides.runs.count)
+		return asks_for_costs ?
+			       op_error_new(OP_ERROR_USAGE,
+					    "--%s needs --compare OLD NEW",
+					    given->per ? "per" : "fail-above") :
+			       NULL;
+	if (!format->write_comparison)
+		return op_error_new(OP_ERROR_USAGE,
+				    "--format=%s cannot hold a comparison",
+				    format->name);
+	options->diffs_shares =
+		!asks_for_costs && !strcmp(format->name, "text");
+	opreport_given.symbols = true;
+	OP_TRY(opreport_check_comparison(options->diffs_shares));
+	OP_TRY(parse_gate(options));
+	return parse_basis(options);
+}
+
 struct op_error *opreport_parse(int argc, const char **argv,
 				struct opreport_options *options)
 {
@@ -204,10 +297,11 @@ struct op_error *opreport_parse(int argc, const char **argv,
 		poptGetContext(NULL, argc, argv, opreport_table, 0);
 
 	poptSetOtherOptionHelp(context, "[OPTION...] [SPECIFICATION...]");
-	OP_TRY(pp_source_parse(&options->source, context));
+	OP_TRY(parse_words(context, options));
 	if (options->source.done)
 		return NULL;
 	OP_TRY(parse_format(options));
+	OP_TRY(parse_comparison(options));
 	OP_TRY(pp_functions_parse(&options->source.query, &options->report,
 				  false));
 	OP_TRY(parse_report(options));
@@ -226,6 +320,7 @@ struct op_error *opreport_parse(int argc, const char **argv,
 void opreport_options_clear(struct opreport_options *options)
 {
 	pp_source_clear(&options->source);
+	opreport_sides_clear(&options->sides);
 	op_texts_clear(&options->report.include_symbols);
 	op_texts_clear(&options->report.exclude_symbols);
 	op_vector_clear(&options->report.sort);

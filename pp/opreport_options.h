@@ -3,7 +3,7 @@
 #define OPREPORT_OPTIONS_H
 #include "libop/format/op_formats.h"
 #include "libop/query/op_stack_filter.h"
-#include "pp/pp_common.h"
+#include "pp/opreport_sides.h"
 
 /** A zeroed one is empty. */
 struct opreport_options {
@@ -17,6 +17,12 @@ struct opreport_options {
 	enum op_shape shape;
 	bool inverted;
 	const char *output_file; /* or NULL */
+
+	struct opreport_sides sides; /* without runs, nothing is compared */
+	bool diffs_shares; /* as OProfile does, rather than costs */
+	enum op_basis basis;
+	bool has_gate;
+	double fail_above;
 };
 
 struct op_error *opreport_parse(int argc, const char **argv,

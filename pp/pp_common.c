@@ -179,23 +179,37 @@ static struct op_error *choose_session_dir(struct pp_source *source)
 	return source->default_dir ? NULL : op_error_nomem();
 }
 
-struct op_error *pp_source_parse(struct pp_source *source, poptContext context)
+struct op_error *pp_source_end_options(struct pp_source *source,
+				       poptContext context, int code)
 {
-	int code = poptGetNextOpt(context);
-
 	if (code < -1)
 		return op_cli_option_error(context, code);
 	if (given.version) {
 		op_cli_print_version();
 		source->done = true;
-		return NULL;
 	}
+	return NULL;
+}
+
+struct op_error *pp_source_specify(struct pp_source *source,
+				   const struct op_texts *words)
+{
 	source->query.notifier = op_cli_stderr;
-	for (const char *word; (word = poptGetArg(context));)
-		OP_TRY(op_spec_add(&source->query.spec, word));
+	op_for_each (word, words)
+		OP_TRY(op_spec_add(&source->query.spec, *word));
 	OP_TRY(parse_verbose(source));
 	OP_TRY(parse_search(&source->query.spec, &source->search));
 	return choose_session_dir(source);
+}
+
+struct op_error *pp_source_parse(struct pp_source *source, poptContext context)
+{
+	op_auto(texts) struct op_texts words = {};
+
+	OP_TRY(pp_source_end_options(source, context, poptGetNextOpt(context)));
+	for (const char *word; (word = poptGetArg(context));)
+		OP_TRY(op_texts_add(&words, "%s", word));
+	return source->done ? NULL : pp_source_specify(source, &words);
 }
 
 void pp_source_clear(struct pp_source *source)
@@ -209,7 +223,7 @@ void pp_source_clear(struct pp_source *source)
 struct op_error *pp_source_read(struct pp_source *source,
 				struct op_selection *selection)
 {
-	if (source->default_dir) {
+	if (source->default_dir && !source->says_nothing) {
 		fputs("Using ", stderr);
 		op_write_printable(stderr, source->default_dir);
 		fputs(source->says_session_dir ?

@@ -107,20 +107,29 @@ void op_put_name_titles(struct op_text_table *table)
 	op_line_end(&table->line);
 }
 
-void op_put_titles(struct op_text_table *table)
+void op_put_vma_title(struct op_text_table *table)
+{
+	if (table->layout.show_address)
+		op_line_cell(&table->line, "vma", VMA_WIDTH);
+}
+
+void op_put_count_titles(struct op_text_table *table)
 {
 	struct op_line *line = &table->line;
 
-	if (table->layout.show_address)
-		op_line_cell(line, "vma", VMA_WIDTH);
-	for (size_t i = 0; i < table->columns; i++) {
-		op_line_cell(line, "samples", OP_SAMPLES_WIDTH);
-		if (table->layout.accumulated)
-			op_line_cell(line, "cum. samples", SUM_WIDTH);
-		op_line_cell(line, "%", OP_PERCENT_WIDTH);
-		if (table->layout.accumulated)
-			op_line_cell(line, "cum. %", SUM_PERCENT_WIDTH);
-	}
+	op_line_cell(line, "samples", OP_SAMPLES_WIDTH);
+	if (table->layout.accumulated)
+		op_line_cell(line, "cum. samples", SUM_WIDTH);
+	op_line_cell(line, "%", OP_PERCENT_WIDTH);
+	if (table->layout.accumulated)
+		op_line_cell(line, "cum. %", SUM_PERCENT_WIDTH);
+}
+
+void op_put_titles(struct op_text_table *table)
+{
+	op_put_vma_title(table);
+	for (size_t i = 0; i < table->columns; i++)
+		op_put_count_titles(table);
 	op_put_name_titles(table);
 }
 
@@ -134,24 +143,31 @@ void op_put_vma(struct op_text_table *table, uint64_t vma)
 			       VMA_WIDTH);
 }
 
-static void put_count(struct op_text_table *table, struct op_tally own,
-		      struct op_tally whole, struct op_tally *sum)
+void op_put_count(struct op_text_table *table, struct op_tally own,
+		  struct op_tally whole, struct op_tally sum, const char *mark)
 {
 	struct op_line *line = &table->line;
 	char text[OP_NUMBER_SIZE];
 
-	op_tally_add(sum, own);
 	op_line_number(line, op_decimal_text(own.samples, text),
 		       OP_SAMPLES_WIDTH);
 	if (table->layout.accumulated)
-		op_line_number(line, op_decimal_text(sum->samples, text),
+		op_line_number(line, op_decimal_text(sum.samples, text),
 			       SUM_WIDTH);
-	op_line_number(line, op_percent_text(op_percent(own, whole), text),
+	op_line_number(line,
+		       mark ?: op_percent_text(op_percent(own, whole), text),
 		       OP_PERCENT_WIDTH);
 	if (table->layout.accumulated)
 		op_line_number(line,
-			       op_percent_text(op_percent(*sum, whole), text),
+			       op_percent_text(op_percent(sum, whole), text),
 			       SUM_PERCENT_WIDTH);
+}
+
+static void put_count(struct op_text_table *table, struct op_tally own,
+		      struct op_tally whole, struct op_tally *sum)
+{
+	op_tally_add(sum, own);
+	op_put_count(table, own, whole, *sum, NULL);
 }
 
 void op_put_row_counts(struct op_text_table *table, const struct op_row *row)

@@ -37,12 +37,17 @@ void op_text_table_align(struct op_text_table *table);
 /** Lay each row's names out once, for reports that repeat them. */
 struct op_error *op_text_table_keep_names(struct op_text_table *table);
 
-/** The whole line of titles; and those that come after the counts. */
+/** The whole line of titles; and its parts, in order. */
 void op_put_titles(struct op_text_table *table);
+void op_put_vma_title(struct op_text_table *table);
+void op_put_count_titles(struct op_text_table *table);
 void op_put_name_titles(struct op_text_table *table);
 
 /* The cells of a line, in order. The caller ends it. */
 void op_put_vma(struct op_text_table *table, uint64_t vma);
+/** One column's. Unless NULL, @mark stands in place of the share of @own. */
+void op_put_count(struct op_text_table *table, struct op_tally own,
+		  struct op_tally whole, struct op_tally sum, const char *mark);
 void op_put_row_counts(struct op_text_table *table, const struct op_row *row);
 /** Begin nested rows that are shares of nested_totals, or as asked of all. */
 void op_start_nested(struct op_text_table *table);

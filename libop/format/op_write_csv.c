@@ -1,3 +1,4 @@
+#include "libop/format/op_comparison_records.h"
 #include "libop/format/op_formats.h"
 #include "libop/format/op_records.h"
 
@@ -150,7 +151,20 @@ static struct op_error *write_document(FILE *out,
 	return NULL;
 }
 
+static struct op_error *write_comparison(FILE *out,
+					 const struct op_document *document)
+{
+	const struct op_comparison *comparison = document->comparison;
+	struct op_record_sink sink = { write_line, out,
+				       document->layout.no_header };
+
+	op_whole_record(comparison, &sink);
+	op_compared_records(comparison, &sink);
+	return NULL;
+}
+
 const struct op_output_format op_csv_format = {
 	.name = "csv",
 	.write = write_document,
+	.write_comparison = write_comparison,
 };

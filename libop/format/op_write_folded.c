@@ -1,5 +1,8 @@
+#include <math.h>
+
 #include "libop/format/op_cells.h"
 #include "libop/format/op_formats.h"
+#include "libop/query/op_folded_costs.h"
 
 /* Every name as it is written, with a semicolon after it. */
 struct spellings {
@@ -144,6 +147,40 @@ static struct op_error *write_document(FILE *out,
 	return NULL;
 }
 
+/* The cost of a sample on the side that has more, so that none rounds to 0. */
+static double unit_of(const struct op_change *whole)
+{
+	return fmin(whole->cost[OP_OLD] / (double)whole->samples[OP_OLD],
+		    whole->cost[OP_NEW] / (double)whole->samples[OP_NEW]);
+}
+
+static struct op_error *write_comparison(FILE *out,
+					 const struct op_document *document)
+{
+	const struct op_comparison *comparison = document->comparison;
+	const struct op_change *whole = &comparison->whole;
+	double threshold = document->request.options->threshold / 100;
+	double unit = unit_of(whole);
+	op_auto(folded_costs) struct op_folded_costs folded = {};
+	op_auto(spellings) struct spellings spellings = {};
+	op_auto(line) struct line line = {};
+
+	OP_TRY(op_fold_costs(comparison, &folded));
+	OP_TRY(spell_names(&comparison->pairing.texts, &spellings));
+	for (size_t i = 0; i < folded.nodes.count; i++) {
+		const double *own = folded.own[i];
+
+		if (own[OP_OLD] <= threshold * whole->cost[OP_OLD] &&
+		    own[OP_NEW] <= threshold * whole->cost[OP_NEW])
+			continue;
+		OP_TRY(move_line(&line, folded.nodes.items, &spellings, i));
+		fwrite_unlocked(line.text.items, 1, line.text.count - 1, out);
+		fprintf(out, " %lld %lld\n", llround(own[OP_OLD] / unit),
+			llround(own[OP_NEW] / unit));
+	}
+	return NULL;
+}
+
 const struct op_output_format op_folded_format = {
 	.name = "folded",
 	.shape = OP_SHAPE_STACKS,
@@ -154,4 +191,5 @@ const struct op_output_format op_folded_format = {
 					  "--show-address", "--accumulated",
 					  NULL },
 	.write = write_document,
+	.write_comparison = write_comparison,
 };

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "libop/format/op_comparison_records.h"
 #include "libop/format/op_formats.h"
 #include "libop/format/op_records.h"
 
@@ -42,6 +43,14 @@ static void write_string(FILE *out, const char *text)
 			text += write_special(out, text);
 	}
 	putc_unlocked('"', out);
+}
+
+static void write_strings(FILE *out, const struct op_texts *texts)
+{
+	op_for_each (text, texts) {
+		fputs(text == texts->items ? "" : ", ", out);
+		write_string(out, *text);
+	}
 }
 
 static void write_value(FILE *out, const struct op_field *field)
@@ -160,10 +169,7 @@ static void write_opening(FILE *out, const struct op_selection *selection)
 	op_time_record(&selection->coverage,
 		       &(struct op_record_sink){ write_members, out, false });
 	fputs("},\n \"sessions\": [", out);
-	op_for_each (path, &selection->sessions) {
-		fputs(path == selection->sessions.items ? "" : ", ", out);
-		write_string(out, *path);
-	}
+	write_strings(out, &selection->sessions);
 }
 
 static struct op_error *write_document(FILE *out,
@@ -186,7 +192,29 @@ static struct op_error *write_document(FILE *out,
 	return NULL;
 }
 
+static struct op_error *write_comparison(FILE *out,
+					 const struct op_document *document)
+{
+	const struct op_comparison *comparison = document->comparison;
+	struct op_record_sink members = { .write = write_members, .out = out };
+	struct op_record_sink sink = { .write = write_object, .out = out };
+
+	fputs("{\"version\": " SCHEMA_VERSION ", ", out);
+	op_comparison_record(comparison, &members);
+	fputs(",\n \"total\": {", out);
+	op_whole_record(comparison, &members);
+	fputs("},\n \"notes\": [", out);
+	write_strings(out, &comparison->notes);
+	op_trial_records(comparison, next_array(&sink, "runs"));
+	op_unnamed_records(comparison->profile, document->unnamed,
+			   next_array(&sink, "unnamed"));
+	op_compared_records(comparison, next_array(&sink, "rows"));
+	fputs("]}\n", out);
+	return NULL;
+}
+
 const struct op_output_format op_json_format = {
 	.name = "json",
 	.write = write_document,
+	.write_comparison = write_comparison,
 };

@@ -1,6 +1,6 @@
 /* The text format: which layout a document gets, and what stands above it. */
 #include "libop/format/op_cells.h"
-#include "libop/format/op_formats.h"
+#include "libop/format/op_comparison_writers.h"
 #include "libop/query/op_coverage_notes.h"
 
 static struct op_error *write_notes(FILE *out,
@@ -78,4 +78,5 @@ const struct op_output_format op_text_format = {
 	.name = "text",
 	.traits = OP_FORMAT_ONE_AXIS | OP_FORMAT_TELLS_TIME,
 	.write = write_document,
+	.write_comparison = op_write_comparison_text,
 };

@@ -1,5 +1,6 @@
 /* OProfile's XML, in version 3.1 of its schema. */
 #include "libop/format/op_cells.h"
+#include "libop/format/op_comparison_writers.h"
 #include "libop/format/op_formats.h"
 #include "libop/format/op_xml_document.h"
 
@@ -190,4 +191,5 @@ const struct op_output_format op_xml_format = {
 					  "--accumulated", "--global-percent",
 					  NULL },
 	.write = write_document,
+	.write_comparison = op_write_comparison_xml,
 };

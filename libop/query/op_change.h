@@ -44,4 +44,38 @@ static inline const char *op_verdict_name(enum op_verdict verdict)
 	       verdict == OP_LOWER  ? "lower" :
 				      "noise";
 }
+
+/** Whether it is higher, and by more than @percent of the old cost. */
+static inline bool op_change_exceeds(const struct op_change *change,
+				     double percent)
+{
+	return change->verdict == OP_HIGHER &&
+	       op_change_ratio(change) > 1 + percent / 100;
+}
+
+/** Sums over the runs of one side. A zeroed one has no cost in any run. */
+struct op_evidence {
+	uint64_t samples;
+	double costs, squares; /* of each run's cost */
+	double sampling; /* the variance of each run's cost from sampling */
+	double doubt; /* and from making up for lost samples */
+};
+
+/** What all tests of a comparison share. Zero it, and set the first two. */
+struct op_judge {
+	uint32_t runs[OP_SIDES];
+	double sample_cost[OP_SIDES]; /* the mean cost of a sample to its run */
+	/* Most functions have few samples, so their tests are alike. */
+	struct op_remembered {
+		struct {
+			float a, b, tail;
+		} key;
+		double odds;
+	} remembered[1024];
+};
+
+/** The change that @sides show, with the chance @risk of a wrong interval. */
+struct op_change op_judge_change(struct op_judge *judge,
+				 const struct op_evidence sides[OP_SIDES],
+				 double risk);
 #endif

@@ -8,7 +8,8 @@
 #ifndef OP_COMPARISON_H
 #define OP_COMPARISON_H
 #include "libop/query/op_pairing.h"
-#include "libop/query/op_query.h"
+#include "libop/query/op_report.h"
+#include "libop/query/op_stack_filter.h"
 
 /** What one query read: one of a side's repeated runs. */
 struct op_trial {
@@ -17,7 +18,8 @@ struct op_trial {
 	struct op_period covered;
 	int64_t recorded; /* nanoseconds of that */
 	bool incomplete; /* it ended early, goes on, or is damaged */
-	uint64_t samples;
+	bool has_stacks;
+	uint64_t samples, weight; /* before functions were chosen */
 	double lost; /* the share of its samples that never arrived */
 	double scale; /* from a weight to its part of the side's mean cost */
 };
@@ -52,6 +54,8 @@ struct op_comparison {
 	struct op_numbers shown; /* those that the options choose, in order */
 	/* Sentences on how to read it, such as which noise it allows for. */
 	struct op_texts notes;
+	bool has_gate;
+	double fail_above; /* the gate's, in percent */
 };
 
 static inline const struct op_trial *
@@ -78,6 +82,31 @@ op_compared_at(const struct op_comparison *comparison,
 	return &comparison->functions.items[op_pair_of(
 		&comparison->pairing, comparison->profile, frame)];
 }
+
+/** Whether @change, the whole or a function's own, sets off the gate. */
+static inline bool op_fails_gate(const struct op_comparison *comparison,
+				 const struct op_change *change)
+{
+	return comparison->has_gate &&
+	       op_change_exceeds(change, comparison->fail_above);
+}
+
+/** Whether any does, shown or not. */
+bool op_comparison_fails(const struct op_comparison *comparison);
+
+/**
+ * After op_trials.h's steps and naming, pair the functions of @profile, which
+ * is that of @comparison, and keep the counts that @filter chooses. A name
+ * chooses its function in all builds. Fails with OP_ERROR_MISSING if none is
+ * left.
+ */
+struct op_error *op_comparison_pair(struct op_comparison *comparison,
+				    struct op_profile *profile,
+				    const struct op_stack_filter *filter,
+				    struct op_label_style style);
+/** Then find all changes, and show those that @options choose and sort. */
+struct op_error *op_comparison_judge(struct op_comparison *comparison,
+				     const struct op_report_options *options);
 
 void op_comparison_clear(struct op_comparison *comparison);
 #define op_drop_comparison op_comparison_clear
