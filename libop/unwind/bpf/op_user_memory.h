@@ -7,7 +7,7 @@ enum {
 	/* The smallest. A read fails as a whole if one page is missing. */
 	OP_PAGE_SIZE = 4096,
 	/* Each read has a high fixed cost, so one serves several frames. */
-	OP_WINDOW_SIZE = 1024,
+	OP_WINDOW_SIZE = 4096,
 	/* Registers are saved this far below the return address. */
 	OP_WINDOW_BEFORE = 64,
 };
