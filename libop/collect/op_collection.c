@@ -16,7 +16,8 @@
 /*
  * Waking for each record would cost every exec tens of microseconds. So the
  * rings are read on a timer: soon while processes start, since their files may
- * not last, and less often otherwise.
+ * not last, and less often otherwise. Where files are opened only once they are
+ * sampled, the walker in the kernel tells when that is, and the timer can rest.
  */
 enum {
 	SHORTEST_PAUSE_MS = 10,
@@ -46,6 +47,7 @@ struct collection {
 	struct op_flusher flusher;
 	int signals; /* or -1 */
 	int pause_ms;
+	struct op_walker *caller; /* which rings when it is time; or NULL */
 	int64_t next_flush, next_tidy, next_scan;
 	bool finished, orphaned, handed_over;
 };
@@ -158,6 +160,9 @@ static struct op_error *prepare(struct collection *collection)
 			setup->unwinder->walker, setup->sampler,
 			setup->collector.settings->max_depth,
 			op_inbox_ring_size(collection->inbox), &lessons));
+	if (lessons && setup->collector.follow_all &&
+	    !setup->collector.settings->sink)
+		collection->caller = setup->unwinder->walker;
 	OP_TRY(op_confine(collection->inbox, setup->user, setup->dir));
 	OP_TRY(op_collector_init(&collection->collector, &setup->collector));
 	collection->collector.frames.lessons = lessons;
@@ -338,17 +343,30 @@ static struct op_error *obey_broker(struct collection *collection)
 	return collection->flusher.is_open ? dump(collection, false) : NULL;
 }
 
+static int next_pause(const struct collection *collection, bool is_busy)
+{
+	if (is_busy)
+		return SHORTEST_PAUSE_MS;
+	return collection->caller ?
+		       PAUSED_MS :
+		       OP_MIN(collection->pause_ms + 1, LONGEST_PAUSE_MS);
+}
+
 static struct op_error *do_chores(struct collection *collection)
 {
 	struct op_collector *collector = &collection->collector;
 	uint64_t records_before = collector->process_records;
 	int64_t now = op_now(CLOCK_MONOTONIC);
 
+	bool was_called =
+		collection->caller && op_walker_answer(collection->caller);
+
 	OP_TRY(catch_up(collection));
-	collection->pause_ms =
-		collector->process_records != records_before ?
-			SHORTEST_PAUSE_MS :
-			OP_MIN(collection->pause_ms + 1, LONGEST_PAUSE_MS);
+	collection->pause_ms = next_pause(
+		collection,
+		collection->caller ?
+			was_called || collector->needs_scan :
+			collector->process_records != records_before);
 	if (collector->process_records != records_before)
 		remember_followed(collection);
 	if (collector->needs_scan && now >= collection->next_scan)
@@ -367,6 +385,17 @@ static struct op_error *do_chores(struct collection *collection)
 	return op_flusher_begin(&collection->flusher);
 }
 
+static int time_to_wake(const struct collection *collection)
+{
+	const struct op_collection_setup *setup = collection->setup;
+	int64_t to_flush = collection->next_flush - op_now(CLOCK_MONOTONIC);
+
+	if (is_paused(setup))
+		return PAUSED_MS;
+	return OP_MIN(collection->pause_ms,
+		      OP_MAX(to_flush, 0) / OP_MILLISECOND + 1);
+}
+
 static struct op_error *collect(struct collection *collection)
 {
 	const struct op_collection_setup *setup = collection->setup;
@@ -374,7 +403,8 @@ static struct op_error *collect(struct collection *collection)
 		INBOX,
 		ORDERS,
 		CONTROL,
-		SIGNALS
+		SIGNALS,
+		DOORBELL
 	};
 	struct pollfd watched[] = {
 		{ op_inbox_fd(collection->inbox), POLLIN, 0 },
@@ -382,17 +412,22 @@ static struct op_error *collect(struct collection *collection)
 		{ setup->control ? op_control_fd(setup->control) : -1, POLLIN,
 		  0 },
 		{ collection->signals, POLLIN, 0 },
+		{ -1, POLLIN, 0 },
 	};
 
 	collection->next_flush =
 		op_now(CLOCK_MONOTONIC) + time_to_flush(collection);
 	while (!is_over(collection)) {
+		/* A storm of new processes is served on the timer. */
+		watched[DOORBELL].fd =
+			collection->pause_ms == PAUSED_MS ?
+				op_walker_doorbell(collection->caller) :
+				-1;
 		/* It fails under a low limit of descriptors. */
 		for (size_t i = 0; i < OP_COUNT_OF(watched); i++)
 			watched[i].revents = 0;
 		if (poll(watched, OP_COUNT_OF(watched),
-			 is_paused(setup) ? PAUSED_MS : collection->pause_ms) <
-		    0)
+			 time_to_wake(collection)) < 0)
 			usleep(SHORTEST_PAUSE_MS * 1000);
 		if (watched[ORDERS].revents)
 			OP_TRY(obey_broker(collection));

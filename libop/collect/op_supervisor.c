@@ -7,10 +7,9 @@
 
 #include "libop/collect/op_supervisor_private.h"
 
-/* Two minutes, in checks, since time passes while the machine is frozen too. */
+/* Counted by checks, since time passes while the machine is frozen too. */
 enum {
-	CHECK_MS = 100,
-	MAX_SILENT_CHECKS = 1200
+	MAX_SILENT_MS = 120000
 };
 
 static struct op_error *connect_pair(int *ours, int *theirs)
@@ -48,7 +47,7 @@ static struct op_error *fork_collector(struct op_supervisor *supervisor)
 		_exit(EXIT_SUCCESS);
 	}
 	supervisor->collector = pid;
-	supervisor->silent_checks = 0;
+	supervisor->silent_ms = 0;
 	supervisor->orders = op_take_fd(&orders);
 	op_drop_fd(&their_files);
 	struct op_error *err = op_broker_serve(op_take_fd(&files));
@@ -69,7 +68,7 @@ static int reap(struct op_supervisor *supervisor)
 	supervisor->collector = 0;
 	supervisor->was_killed = WIFSIGNALED(status) &&
 				 WTERMSIG(status) == SIGKILL &&
-				 supervisor->silent_checks < MAX_SILENT_CHECKS;
+				 supervisor->silent_ms < MAX_SILENT_MS;
 	return status;
 }
 
@@ -123,11 +122,12 @@ void op_supervisor_check_pulse(struct op_supervisor *supervisor)
 	uint32_t beats = supervisor->setup.shared->beats;
 
 	if (beats != supervisor->beats)
-		supervisor->silent_checks = 0;
+		supervisor->silent_ms = 0;
 	supervisor->beats = beats;
 	if (!(supervisor->setup.is_service ||
 	      supervisor->setup.shared->quarantine.being_read) ||
-	    ++supervisor->silent_checks != MAX_SILENT_CHECKS)
+	    supervisor->silent_ms >= MAX_SILENT_MS ||
+	    (supervisor->silent_ms += op_check_ms(supervisor)) < MAX_SILENT_MS)
 		return;
 	op_notify(
 		&supervisor->setup.log->both,
@@ -142,10 +142,11 @@ struct op_error *op_supervisor_await(struct op_supervisor *supervisor,
 
 	do {
 		op_supervisor_watch(supervisor, watched);
-		int ready = poll(watched, OP_SUPERVISOR_FDS, CHECK_MS);
+		int ready = poll(watched, OP_SUPERVISOR_FDS,
+				 op_check_ms(supervisor));
 
 		if (ready < 0)
-			usleep(CHECK_MS * 1000);
+			usleep(op_check_ms(supervisor) * 1000);
 		if (ready <= 0)
 			op_supervisor_check_pulse(supervisor);
 	} while (!watched[ORDERS].revents);

@@ -24,7 +24,7 @@ struct op_supervisor {
 	int64_t first_crash;
 	uint32_t crashes; /* since then */
 	bool was_killed; /* the last collector, and not by us */
-	uint32_t beats, silent_checks; /* the last seen, and the checks since */
+	uint32_t beats, silent_ms; /* the last seen, and the time since */
 	/* The service never gives up: between two collectors it has these. */
 	int64_t resume_at;
 	struct op_back_off back_off;
@@ -34,6 +34,12 @@ struct op_supervisor {
 static inline bool op_supervisor_is_done(const struct op_supervisor *supervisor)
 {
 	return !supervisor->collector && !supervisor->resume_at;
+}
+
+/** Waking is most of what an idle service costs, so it checks less often. */
+static inline int op_check_ms(const struct op_supervisor *supervisor)
+{
+	return supervisor->setup.is_service ? 500 : 100;
 }
 
 /** Fork a collector for a new run, and wait until it is ready for samples. */
@@ -53,7 +59,7 @@ op_supervisor_serve(struct op_supervisor *supervisor,
 
 /**
  * If the events have gone stale, open new ones and hand the run over to a new
- * collector. Replace one that is stuck or due. Call it ten times a second.
+ * collector. Replace one that is stuck or due. Call it every op_check_ms().
  * Fails as op_supervisor_serve() does.
  */
 struct op_error *op_supervisor_refresh(struct op_supervisor *supervisor);

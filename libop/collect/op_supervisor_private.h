@@ -16,6 +16,7 @@ struct op_error *op_supervisor_take_answer(struct op_supervisor *supervisor,
 /** The same, serving files until there is one. */
 struct op_error *op_supervisor_await(struct op_supervisor *supervisor,
 				     enum op_order_kind *kind);
-/** Kill a collector of the service that is stuck. Call it every 100 ms. */
+/** Kill a collector of the service that is stuck. Call it every op_check_ms().
+ */
 void op_supervisor_check_pulse(struct op_supervisor *supervisor);
 #endif

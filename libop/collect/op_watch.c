@@ -12,7 +12,7 @@ enum {
 	FIRST_PROCESS
 };
 
-static const int64_t check_interval = 100 * OP_MILLISECOND;
+static const int64_t rest_after_failure = 100 * OP_MILLISECOND;
 
 static struct op_error *add_fd(struct op_watch *watch, int fd)
 {
@@ -181,7 +181,7 @@ static bool wait_for_news(struct op_watch *watch)
 
 	/* It fails under a low limit of descriptors. */
 	if (ready < 0 && errno != EINTR)
-		usleep(check_interval / 1000);
+		usleep(rest_after_failure / 1000);
 	return ready > 0;
 }
 
@@ -223,14 +223,16 @@ static struct op_error *check_now_and_then(struct op_watch *watch,
 		return NULL;
 	measure(watch);
 	OP_TRY(op_supervisor_refresh(supervisor));
-	watch->next_check = op_now(CLOCK_MONOTONIC) + check_interval;
+	watch->next_check = op_now(CLOCK_MONOTONIC) +
+			    op_check_ms(supervisor) * OP_MILLISECOND;
 	return NULL;
 }
 
 struct op_error *op_watch_serve(struct op_watch *watch,
 				struct op_supervisor *supervisor)
 {
-	watch->next_check = op_now(CLOCK_MONOTONIC) + check_interval;
+	watch->next_check = op_now(CLOCK_MONOTONIC) +
+			    op_check_ms(supervisor) * OP_MILLISECOND;
 	watch->wants_reload = false;
 	while (!watch->is_over && !watch->wants_reload &&
 	       !op_supervisor_is_done(supervisor)) {

@@ -33,4 +33,14 @@ struct op_error *op_walker_connect(struct op_walker *walker,
 {
 	return NULL;
 }
+
+int op_walker_doorbell(const struct op_walker *walker)
+{
+	return -1;
+}
+
+bool op_walker_answer(struct op_walker *walker)
+{
+	return false;
+}
 /* NOLINTEND(misc-unused-parameters) */

@@ -18,6 +18,7 @@ struct op_walker {
 	struct bpf_link *on_fork;
 	struct op_sample_program program;
 	struct op_lessons lessons; /* in a collector */
+	struct ring_buffer *doorbell; /* likewise */
 	uint32_t cpu_count;
 };
 
@@ -192,6 +193,23 @@ static struct op_error *connect_outputs(const struct op_walker *walker,
 	return NULL;
 }
 
+static int ignore_ring(void *context __attribute__((unused)),
+		       void *data __attribute__((unused)),
+		       size_t size __attribute__((unused)))
+{
+	return 0;
+}
+
+int op_walker_doorbell(const struct op_walker *walker)
+{
+	return bpf_map__fd(map_of(walker, "op_doorbell"));
+}
+
+bool op_walker_answer(struct op_walker *walker)
+{
+	return ring_buffer__consume(walker->doorbell) > 0;
+}
+
 struct op_error *op_walker_connect(struct op_walker *walker,
 				   const struct op_sampler *sampler,
 				   uint32_t max_frames, size_t ring_size,
@@ -203,7 +221,10 @@ struct op_error *op_walker_connect(struct op_walker *walker,
 	*lessons = (struct op_lessons){ map_table(walker, "op_rules"),
 					map_table(walker, "op_spaces"),
 					map_table(walker, "op_cpus") };
-	if (!lessons->rules || !lessons->spaces || !lessons->cpus)
+	walker->doorbell = ring_buffer__new(op_walker_doorbell(walker),
+					    ignore_ring, NULL, NULL);
+	if (!lessons->rules || !lessons->spaces || !lessons->cpus ||
+	    !walker->doorbell)
 		return op_error_os(errno,
 				   "cannot map the BPF unwinder's tables");
 	/* They go by the numbers that an earlier collector gave to images. */

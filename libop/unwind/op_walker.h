@@ -31,4 +31,10 @@ struct op_error *op_walker_connect(struct op_walker *walker,
 				   const struct op_sampler *sampler,
 				   uint32_t max_frames, size_t ring_size,
 				   const struct op_lessons **ret);
+
+/** Once connected: readable when a process that is new to it has been sampled.
+ */
+int op_walker_doorbell(const struct op_walker *walker);
+/** Make that unreadable again, and tell whether it was not. */
+bool op_walker_answer(struct op_walker *walker);
 #endif

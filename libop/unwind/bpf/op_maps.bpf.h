@@ -25,6 +25,12 @@ struct {
 	__type(value, uint32_t);
 } op_outputs SEC(".maps");
 
+/* Calls the collector when a process is first sampled, while it still lives. */
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, OP_PAGE_SIZE);
+} op_doorbell SEC(".maps");
+
 /* Marks the first thread of each process that is being recorded. */
 struct {
 	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);

@@ -183,5 +183,9 @@ static __always_inline void op_send_walk(struct op_walking *walking,
 	    op_send_part(walking, sizeof(*walk) + count * sizeof(uint64_t)) &&
 	    walk->end >= OP_KERNEL_WALK_NEEDS_RULE)
 		op_hand_over(walking, task, sp);
+	if (walk->end == OP_KERNEL_WALK_NEEDS_MAPPING &&
+	    !bpf_ringbuf_query(&op_doorbell, BPF_RB_AVAIL_DATA))
+		bpf_ringbuf_output(&op_doorbell, &walk->end, 1,
+				   BPF_RB_FORCE_WAKEUP);
 }
 #endif
