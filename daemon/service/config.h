@@ -17,6 +17,7 @@ struct config {
 	struct op_texts events, debug_dirs;
 	uint32_t frequency; /* or 0 */
 	bool stacks;
+	enum op_unwinding unwinding;
 	struct op_retention retention;
 	/* Where each key was last set, or 0; see config_blame(). */
 	unsigned lines[16];

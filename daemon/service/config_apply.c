@@ -91,6 +91,7 @@ struct op_error *config_apply(const struct config *config,
 	options->session_dir = config_session_dir(config);
 	options->retention = config->retention;
 	settings->max_depth = config->stacks ? OP_MAX_DEPTH : 0;
+	settings->unwinding = config->unwinding;
 	settings->separation = OP_SEPARATE_LIB | OP_SEPARATE_KERNEL;
 	OP_TRY(choose_events(config, &settings->events));
 	if (config->cgroup)

@@ -5,6 +5,7 @@
 
 #include "daemon/key_value.h"
 #include "daemon/service/config.h"
+#include "libop/collect/op_unwinder.h"
 #include "libutil/op_file.h"
 #include "libutil/op_time.h"
 #include "libutil/op_units.h"
@@ -74,6 +75,11 @@ static struct op_error *read_frequency(const char *value, void *field)
 	return NULL;
 }
 
+static struct op_error *read_unwinding(const char *value, void *field)
+{
+	return op_parse_unwinding(value, field);
+}
+
 static struct op_error *read_switch(const char *value, void *field)
 {
 	static const char *const words[] = { "off",   "on",   "no", "yes",
@@ -135,6 +141,7 @@ static const struct key {
 	{ "frequency", read_frequency, AT(frequency), false },
 	{ "event", read_item, AT(events), true },
 	{ "stacks", read_switch, AT(stacks), false },
+	{ "unwind", read_unwinding, AT(unwinding), false },
 	{ "cgroup", read_path, AT(cgroup), false },
 	{ "user", read_text, AT(user), false },
 	{ "group", read_text, AT(group), false },
