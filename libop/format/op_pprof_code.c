@@ -113,8 +113,15 @@ static void measure_mappings(struct code *code)
 }
 
 /*
- * Make @mapping what a process would have had, so that pprof can disassemble.
- * It tells code apart by address alone, so libraries are loaded 4 GiB apart.
+ * pprof tells code apart by address alone, so images that can move lie 4 GiB
+ * apart. The first stays, as Go's older pprof disassembles no other.
+ */
+static void move_apart(struct mapping *mapping)
+{
+	mapping->bias = (uint64_t)(mapping->id - 1) << 32;
+}
+
+/* Make @mapping what a process would have had, so that pprof can disassemble.
  */
 static void load_mapping(struct mapping *mapping, const struct op_elf *binary)
 {
@@ -122,7 +129,7 @@ static void load_mapping(struct mapping *mapping, const struct op_elf *binary)
 	const struct op_elf_load *loads = op_elf_loads(binary, &count);
 
 	if (op_elf_header(binary)->e_type == ET_DYN)
-		mapping->bias = (uint64_t)mapping->id << 32;
+		move_apart(mapping);
 	for (const struct op_elf_load *load = loads; count--; load++) {
 		if (mapping->start - load->address >= load->size)
 			continue;
@@ -137,10 +144,14 @@ static void load_mapping(struct mapping *mapping, const struct op_elf *binary)
 static struct op_error *place_mapping(struct code *code, uint32_t image)
 {
 	const struct op_profile *profile = code->pprof->locations.profile;
+	const struct op_image_info *info = &profile->images.items[image];
 	struct mapping *mapping = &code->mappings[image];
 	struct op_symbols *symbols = NULL;
 
-	if (!op_image_is_file(&profile->images.items[image]))
+	if ((op_image_is_kernel(info) && !info->link_base) ||
+	    info->key.kind == OP_IMAGE_VDSO)
+		move_apart(mapping);
+	if (!op_image_is_file(info))
 		return NULL;
 	mapping->offset = mapping->start;
 	OP_TRY(op_source_lines_symbols(code->options->lines, image, &symbols));

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <xxhash.h>
 
 #include "libop/image/op_symbols_private.h"
@@ -17,6 +18,15 @@ char *op_archive_place(const char *id, uint32_t owner, const char *suffix)
 		id = strchr(id, ':') + 1;
 	return op_format(OP_ARCHIVE_BUILDS "/%.2s/%s%s%s", id,
 			 id + strnlen(id, 2), user, suffix);
+}
+
+char *op_archive_path(const struct op_search *search,
+		      const struct op_build *build, const char *suffix)
+{
+	op_auto(free) char *place =
+		op_archive_place(build->id, build->owner, suffix);
+
+	return place ? op_format("%s%s", search->root ?: "", place) : NULL;
 }
 
 /* A package is named after the program's path, which the archive changes. */
@@ -62,18 +72,6 @@ struct op_error *op_symbols_open_names(const struct op_symbols *symbols,
 	return NULL;
 }
 
-/* It is no file, and the machine that reads the archive may have another. */
-static struct op_error *take_our_vdso(struct op_symbols *symbols)
-{
-	op_auto(elf) struct op_elf *vdso = NULL;
-
-	if (symbols->binary || strcmp(symbols->build.path, OP_VDSO_PATH) != 0 ||
-	    op_failed(op_vdso_open_ours(&vdso)) ||
-	    op_failed(op_build_match(&symbols->build, vdso)))
-		return NULL;
-	return op_symbols_take(symbols, vdso);
-}
-
 static struct op_error *visit(const struct op_symbols *symbols,
 			      const struct op_search *search,
 			      const char *suffix, struct op_elf *elf)
@@ -85,12 +83,51 @@ static struct op_error *visit(const struct op_symbols *symbols,
 		op_archive_place(build->id, build->owner, suffix), elf);
 }
 
+struct op_error *op_symbols_open_vdso(const struct op_symbols *symbols,
+				      const struct op_search *search,
+				      struct op_elf **ret)
+{
+	const struct op_build *build = &symbols->build;
+	op_auto(elf) struct op_elf *ours = NULL;
+	op_auto(elf) struct op_elf *archived = NULL;
+	op_auto(free) char *path =
+		op_archive_path(search, build, OP_ARCHIVE_VDSO);
+
+	if (search->root_is_archive && path &&
+	    !op_failed(op_elf_open_path(path, &archived)) &&
+	    !op_failed(op_build_match(build, archived)))
+		*ret = op_take(&archived);
+	else if (getauxval(AT_SYSINFO_EHDR) &&
+		 !op_failed(op_vdso_open_ours(&ours)) &&
+		 !op_failed(op_build_match(build, ours)))
+		*ret = op_take(&ours);
+	else
+		return op_error_hint(
+			op_error_new(
+				OP_ERROR_MISSING,
+				"the vdso that ran (%s) is not this kernel's",
+				build->id),
+			"annotate it under the kernel that was recorded");
+	return NULL;
+}
+
+static struct op_error *visit_vdso(const struct op_symbols *symbols,
+				   const struct op_search *search)
+{
+	op_auto(elf) struct op_elf *vdso = NULL;
+
+	if (strcmp(symbols->build.path, OP_VDSO_PATH) != 0 ||
+	    op_failed(op_symbols_open_vdso(symbols, search, &vdso)))
+		return NULL;
+	return visit(symbols, search, OP_ARCHIVE_VDSO, vdso);
+}
+
 struct op_error *op_archive_visit_build(struct op_symbols *symbols,
 					const struct op_search *search)
 {
 	op_auto(elf) struct op_elf *debug = NULL;
 
-	OP_TRY(take_our_vdso(symbols));
+	OP_TRY(visit_vdso(symbols, search));
 	OP_TRY(op_symbols_need_binary(symbols, search));
 	OP_TRY(op_symbols_dwarf_file(symbols, search, &debug));
 	if (symbols->binary)

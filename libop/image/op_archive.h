@@ -10,13 +10,18 @@
 #define OP_ARCHIVE_BUILDS "/usr/lib/debug/.build-id"
 #define OP_ARCHIVE_BINARY ""
 #define OP_ARCHIVE_DEBUG_FILE ".debug"
+#define OP_ARCHIVE_VDSO ".vdso"
 
 /**
  * The path, from the archive's top, of the file of @id and @owner that has
- * @suffix. The caller frees it; NULL without memory. Likewise the next.
+ * @suffix. The caller frees it; NULL without memory. Likewise the next two.
  */
 char *op_archive_place(const char *id, uint32_t owner, const char *suffix);
-/** That of the file which the DWARF of @build calls @name in @directory. */
+/** The same for @build, under the root of @search. */
+char *op_archive_path(const struct op_search *search,
+		      const struct op_build *build, const char *suffix);
+/** The place of the file which the DWARF of @build calls @name in @directory.
+ */
 char *op_archive_linked_place(const struct op_build *build,
 			      const char *directory, const char *name);
 
@@ -33,4 +38,8 @@ struct op_error *op_archive_visit_build(struct op_symbols *symbols,
 /** Open the file that gave @symbols its names, of which it has some, anew. */
 struct op_error *op_symbols_open_names(const struct op_symbols *symbols,
 				       struct op_elf **ret);
+/** The vdso is in no file: open an archive's copy, or else our own. */
+struct op_error *op_symbols_open_vdso(const struct op_symbols *symbols,
+				      const struct op_search *search,
+				      struct op_elf **ret);
 #endif

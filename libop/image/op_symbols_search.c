@@ -215,14 +215,10 @@ static struct op_error *find_module_files(struct op_hunt *hunt)
 
 static struct op_error *try_archived(struct op_hunt *hunt, const char *suffix)
 {
-	const struct op_build *build = hunt->build;
-
 	if (!hunt->search->root_is_archive)
 		return NULL;
-	op_auto(free) char *place =
-		op_archive_place(build->id, build->owner, suffix);
 	op_auto(free) char *path =
-		place ? op_format("%s%s", hunt->search->root, place) : NULL;
+		op_archive_path(hunt->search, hunt->build, suffix);
 
 	return path ? op_hunt_try(hunt, path, true) : op_error_nomem();
 }

@@ -2,9 +2,8 @@
 #include "libop/query/op_annotation_code.h"
 
 #include <inttypes.h>
-#include <sys/auxv.h>
 
-#include "libop/image/op_vdso.h"
+#include "libop/image/op_archive.h"
 #include "libop/query/op_image_files.h"
 #include "libop/query/op_images.h"
 
@@ -51,22 +50,13 @@ static struct op_error *open_code(struct op_image_code *code,
 	return err ? op_error_wrap(err, "%s", op_elf_path(binary)) : NULL;
 }
 
-/* The vdso is in no file, but we have it ourselves until the kernel changes. */
-static struct op_error *open_vdso(struct op_image_code *code, const char *id)
+static struct op_error *open_vdso(struct op_image_code *code,
+				  const struct op_search *search)
 {
-	op_auto(elf) struct op_elf *own = NULL;
-	const char *own_id = "";
+	op_auto(elf) struct op_elf *vdso = NULL;
 
-	if (getauxval(AT_SYSINFO_EHDR)) {
-		OP_TRY(op_vdso_open_ours(&own));
-		OP_TRY(op_elf_id(own, &own_id));
-	}
-	if (!strcmp(own_id, id))
-		return open_code(code, own);
-	return op_error_hint(
-		op_error_new(OP_ERROR_MISSING,
-			     "the vdso that ran (%s) is not this kernel's", id),
-		"annotate it under the kernel that was recorded");
+	OP_TRY(op_symbols_open_vdso(code->symbols, search, &vdso));
+	return open_code(code, vdso);
 }
 
 /* Reports skip the exported names that a profile has; targets need them all. */
@@ -98,7 +88,7 @@ static struct op_error *find_code(struct op_image_code *code,
 			image, op_profile_text(profile, image->key.path));
 	if (image->key.kind == OP_IMAGE_VDSO &&
 	    !op_symbols_binary(code->symbols))
-		return open_vdso(code, op_profile_text(profile, image->key.id));
+		return open_vdso(code, files->search);
 	OP_TRY(op_symbols_need_binary(code->symbols, files->search));
 	code->link_base =
 		op_symbols_link_base(code->symbols) ?: code->link_base;

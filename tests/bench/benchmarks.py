@@ -10,6 +10,7 @@ from pathlib import Path
 
 import annotation
 import counts
+import exports
 import imports
 import jobs
 import lines
@@ -135,6 +136,7 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "c++": partial(lines.against_llvm, lines.cxx),
     "rust": partial(lines.against_llvm, lines.rust),
     **annotation.BENCHMARKS,
+    **exports.BENCHMARKS,
     **counts.BENCHMARKS,
     **imports.BENCHMARKS,
     **month.BENCHMARKS,

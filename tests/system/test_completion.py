@@ -11,6 +11,7 @@ from sandbox import read_until
 
 BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")
 PROGRAMS = ["ocount", "opannotate", "opcontrol", "operf", "ophelp", "opreport"]
+PROGRAMS += ["oparchive", "opgprof", "optop"]
 # Control-T prints the line as it stands, and clears it.
 STARTUP = rf"""
 . {BASH_COMPLETION}

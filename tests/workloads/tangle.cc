@@ -1,6 +1,6 @@
 /*
  * tangle MILLISECONDS: ping() and pong() call each other, and at the bottom call
- * Knot<int>::pull(), which is half of the work. The inlined fray() is the rest.
+ * Knot<int>::pull(). It shares the work with fray(), inlined in pong().
  */
 #include <cstdlib>
 #include <ctime>
