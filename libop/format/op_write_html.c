@@ -64,4 +64,5 @@ const struct op_output_format op_html_format = {
 					  "--show-address", "--accumulated",
 					  "--threshold", NULL },
 	.write = write_document,
+	.write_comparison = op_write_html_comparison,
 };

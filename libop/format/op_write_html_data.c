@@ -1,7 +1,7 @@
 /*
  * A zlib stream of tables. Each is its name, its column names, its count of
  * rows, and for each column a size in bytes and the cells. Texts end with a
- * NUL, and numbers are LEB128.
+ * NUL, numbers are LEB128, and reals are little-endian floats.
  */
 #include "libop/format/op_write_html_data.h"
 
@@ -71,6 +71,17 @@ void op_html_number(struct op_html_table *table, uint64_t number)
 {
 	if (table)
 		op_write_uleb(next_cell(table), number);
+}
+
+void op_html_real(struct op_html_table *table, double real)
+{
+	union {
+		float value;
+		uint32_t bits;
+	} cell = { (float)real };
+
+	if (table)
+		op_write_uint(next_cell(table), cell.bits, sizeof(cell));
 }
 
 static void write_string(struct op_writer *writer, const char *text)

@@ -19,14 +19,17 @@ void op_html_data_clear(struct op_html_data *data);
 #define op_drop_html_data op_html_data_clear
 
 /**
- * Add a table, which @data owns. @columns are names between spaces, and those
- * of texts end in "$". Both arguments outlive @data. Fill it row by row with
- * the next two functions, which accept the NULL that a failure gives.
+ * Add a table, which @data owns. @columns are names between spaces; those of
+ * texts end in "$" and those of reals in ".". Both arguments outlive @data.
+ * Fill it row by row with the next three functions, which accept the NULL that
+ * a failure gives.
  */
 struct op_html_table *op_html_table(struct op_html_data *data, const char *name,
 				    const char *columns);
 /** Scripts see it exactly up to 2^53. */
 void op_html_number(struct op_html_table *table, uint64_t number);
+/** It keeps seven digits, and may be infinite. */
+void op_html_real(struct op_html_table *table, double real);
 /** Each byte of invalid UTF-8 or of a control character becomes \xHH. */
 void op_html_text(struct op_html_table *table, const char *text);
 

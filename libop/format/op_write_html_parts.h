@@ -22,4 +22,8 @@ struct op_error *op_html_add_accounts(struct op_html_job *job);
 struct op_error *op_html_add_source(struct op_html_job *job);
 /** After all those, add "samples", "tasks", "time" and "gaps". */
 struct op_error *op_html_add_samples(struct op_html_job *job);
+
+/** The other page, for a @document with a comparison. */
+struct op_error *op_write_html_comparison(FILE *out,
+					  const struct op_document *document);
 #endif

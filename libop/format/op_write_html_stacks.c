@@ -28,7 +28,8 @@ static struct op_error *add_thread(struct op_html_stacks *stacks,
 {
 	return op_vector_push(
 		&stacks->functions,
-		(struct op_html_function){ name, "", OP_HTML_THREAD, 0 });
+		(struct op_html_function){
+			.name = name, .image = "", .kind = OP_HTML_THREAD });
 }
 
 struct op_error *op_html_stacks_start(struct op_html_stacks *stacks,
@@ -152,9 +153,10 @@ static int by_name(const void *left, const void *right, void *functions)
 	const struct op_html_function *a = &all[*(const uint32_t *)left];
 	const struct op_html_function *b = &all[*(const uint32_t *)right];
 
-	return strcmp(a->name, b->name)		  ?:
-		       strcmp(a->image, b->image) ?:
-						    OP_COMPARE(a->kind, b->kind);
+	return strcmp(a->name, b->name)		    ?:
+		       strcmp(a->image, b->image)   ?:
+		       OP_COMPARE(a->kind, b->kind) ?:
+		       OP_COMPARE(a->identity, b->identity);
 }
 
 /* In this order names compress best, and the page need not sort callees. */
@@ -270,8 +272,7 @@ static struct op_error *number_nodes(struct node *nodes, size_t count,
 
 static struct op_error *add_nodes(struct tree *tree, struct op_html_data *data)
 {
-	/* "up" is how many levels higher it is than a child of the one before.
-	 */
+	/* "up": how much higher it is than a child of the one before. */
 	struct op_html_table *table = op_html_table(data, "nodes", "up fn");
 	struct node *nodes = tree->nodes.items;
 	size_t count = tree->nodes.count;

@@ -17,10 +17,11 @@ enum op_html_kind {
 	OP_HTML_MARKER,
 };
 
-/** Functions that read alike are one on the page. */
+/** Functions that are alike in all but the row are one on the page. */
 struct op_html_function {
 	const char *name, *image;
 	enum op_html_kind kind;
+	uint32_t identity; /* keeps apart those that read alike; usually 0 */
 	uint32_t row; /* of "functions", once that is added */
 };
 

@@ -15,6 +15,7 @@ import imports
 import jobs
 import lines
 import month
+import pages
 import reports
 import screens
 import unwinding
@@ -140,6 +141,7 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     **counts.BENCHMARKS,
     **imports.BENCHMARKS,
     **month.BENCHMARKS,
+    **pages.BENCHMARKS,
     **screens.BENCHMARKS,
     **unwinding.BENCHMARKS,
     **walk_cost.BENCHMARKS,

@@ -38,6 +38,13 @@ class ByteReader {
     return numbers;
   }
 
+  /** @param {number} count */
+  reals(count) {
+    const cells = new DataView(this.bytes.buffer, this.at, 4 * count);
+    this.at += cells.byteLength;
+    return new Float64Array(count).map((_, i) => cells.getFloat32(4 * i, true));
+  }
+
   table() {
     const names = this.text().split(" ");
     const rows = this.number();
@@ -47,6 +54,7 @@ class ByteReader {
       const size = this.number();
       if (name.endsWith("$"))
         table[name.slice(0, -1)] = this.characters(size).split("\0", rows);
+      else if (name.endsWith(".")) table[name.slice(0, -1)] = this.reals(rows);
       else table[name] = this.numbers(rows);
     }
     return table;

@@ -13,7 +13,10 @@ const NARROWEST_LABEL = 26;
  * @property {(box: Box) => void} zoom
  */
 
-/** @typedef {{box: Box | null, x: number, width: number}} Span */
+/**
+ * One box, or else a band of narrow ones.
+ * @typedef {{box: Box | null, narrow?: Box[], x: number, width: number}} Span
+ */
 
 /**
  * Ever shorter forms of a name. The end of a C++ or Rust name tells most.
@@ -96,8 +99,11 @@ class FlameGraph {
   show(zoomed) {
     const hasMoved = zoomed !== this.zoomed;
     this.zoomed = zoomed;
-    this.layOut(zoomed, this.frame.clientWidth);
+    const width = this.frame.clientWidth;
+    this.layOut(zoomed, width);
     this.sheet.style.height = `${this.rows.length * ROW_HEIGHT}px`;
+    // A scroll bar may have come or gone.
+    if (this.frame.clientWidth !== width) this.layOut(zoomed, this.frame.clientWidth);
     if (hasMoved) {
       this.cursor = document.activeElement === this.frame ? zoomed : null;
       this.reveal(zoomed.depth, 8);
@@ -139,8 +145,11 @@ class FlameGraph {
       if (width >= NARROWEST_BOX) {
         row.push({ box, x, width });
         band = null;
-      } else if (band) band.width += width;
-      else row.push((band = { box: null, x, width }));
+      } else {
+        if (!band) row.push((band = { box: null, narrow: [], x, width: 0 }));
+        band.width += width;
+        band.narrow?.push(box);
+      }
       x += width;
     }
   }
@@ -182,7 +191,10 @@ class FlameGraph {
   /** @param {MouseEvent} event */
   boxAt({ offsetX, offsetY }) {
     const row = this.rows[Math.floor((offsetY + this.frame.scrollTop) / ROW_HEIGHT)];
-    return row?.find(({ x, width }) => offsetX >= x && offsetX < x + width)?.box ?? null;
+    const span = row?.find(({ x, width }) => offsetX >= x && offsetX < x + width);
+    if (!span?.narrow || !this.zoomed) return span?.box ?? null;
+    let rest = ((offsetX - span.x) * this.zoomed.width) / this.frame.clientWidth;
+    return span.narrow.find((box) => (rest -= box.width) < 0) ?? null;
   }
 
   current() {
@@ -191,9 +203,9 @@ class FlameGraph {
 
   /** @param {Box | null} box */
   moveTo(box) {
+    this.canvas.style.cursor = box ? "pointer" : "";
     if (box === this.cursor) return;
     this.cursor = box;
-    this.canvas.style.cursor = box ? "pointer" : "";
     this.draw();
     this.host.point(box);
   }

@@ -7,7 +7,7 @@ const ROWS_AT_ONCE = 100;
 /**
  * @typedef {object} Column
  * @property {string} title also its name in the URL
- * @property {"name" | "aside" | "amount" | "figure"} look its class in style.css
+ * @property {string} look its classes in style.css; an amount or a figure sorts falling
  * @property {(id: number) => (Node | string)[]} cell
  * @property {(a: number, b: number) => number} order at the first click
  */
@@ -58,7 +58,7 @@ class Table {
   /** @param {number[]} ids */
   show(ids) {
     const { column, sign } = this.sorting();
-    const isFalling = sign > 0 === ["amount", "figure"].includes(column.look);
+    const isFalling = sign > 0 === /amount|figure/.test(column.look);
     this.ids = ids.sort((a, b) => sign * column.order(a, b) || a - b);
     this.heads.forEach((head, i) => {
       head.ariaSort = this.columns[i] !== column ? null : isFalling ? "descending" : "ascending";
