@@ -29,6 +29,7 @@ include daemon/Makemodule.am
 include daemon/control/Makemodule.am
 include pp/Makemodule.am
 include pp/top/Makemodule.am
+include trace/Makemodule.am
 include scripts/Makemodule.am
 include scripts/completion/Makemodule.am
 include scripts/service/Makemodule.am

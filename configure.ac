@@ -85,6 +85,12 @@ AS_IF([test "$with_ncurses" != no], [PKG_CHECK_MODULES([NCURSES], [ncursesw], []
 	[AC_MSG_ERROR([ncursesw is missing: run scripts/install-deps, or give --without-ncurses])])])
 AM_CONDITIONAL([NCURSES], [test "$with_ncurses" != no])
 
+AC_ARG_WITH([tracing], [AS_HELP_STRING([--without-tracing], [leave optrace out])])
+AS_IF([test "$with_tracing" != no],
+	[PKG_CHECK_MODULES([TRACE], [libtracefs libtraceevent libtracecmd], [],
+		[AC_MSG_ERROR([libtracefs, libtraceevent or libtracecmd is missing: run scripts/install-deps, or give --without-tracing])])])
+AM_CONDITIONAL([TRACING], [test "$with_tracing" != no])
+
 AC_ARG_WITH([bpf], [AS_HELP_STRING([--without-bpf],
 	[do without clang and libbpf: stacks are copied, and waits are not recorded])])
 AC_ARG_VAR([BPF_CC], [the clang that compiles BPF programs])

@@ -35,7 +35,7 @@ class Bench:
         self.build = build
         self.dir = directory
         self.repeats = repeats
-        folders = [str(build / folder) for folder in ["daemon", "pp"]]
+        folders = [str(build / folder) for folder in ["daemon", "pp", "trace"]]
         self.env = {
             "PATH": ":".join([*folders, os.environ["PATH"]]),
             "HOME": str(directory),

@@ -23,7 +23,7 @@ os.environ.pop("DEBUGINFOD_URLS", None)  # no test may use the network
 
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("OPSCOPE_BUILD_DIR", SOURCE / "build")).resolve()
-PROGRAM_FOLDERS = ["daemon", "events", "pp"]
+PROGRAM_FOLDERS = ["daemon", "events", "pp", "trace"]
 C_FLAGS = ["-O1", "-g", "-D_GNU_SOURCE", "-pthread", "-Wall", "-Wextra", "-Werror"]
 # Another run of the tests on this machine must not share our build-ids.
 C_FLAGS += ["-Wl,--build-id=uuid"]

@@ -1,0 +1,9 @@
+/* commands.h: optrace's subcommands. Each gets its own name as @argv[0]. */
+#ifndef TRACE_COMMANDS_H
+#define TRACE_COMMANDS_H
+#include "libutil/op_cli.h"
+
+/** @status, which starts as 0, is the exit status unless there is an error. */
+typedef struct op_error *trace_command(int argc, const char **argv,
+				       int *status);
+#endif

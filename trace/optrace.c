@@ -1,0 +1,48 @@
+/* optrace: record and show events in their order, rather than count them. */
+#include <string.h>
+
+#include "trace/commands.h"
+
+static const struct {
+	const char *name, *summary;
+	trace_command *run;
+} commands[] = {
+	{},
+};
+
+static void print_help(void)
+{
+	puts("Usage: optrace COMMAND [OPTION...]\n");
+	for (size_t i = 0; commands[i].name; i++)
+		printf("  %-10s %s\n", commands[i].name, commands[i].summary);
+	puts("\n'optrace COMMAND --help' lists a command's options.");
+}
+
+static struct op_error *run(int argc, const char **argv, int *status)
+{
+	const char *word = argc > 1 ? argv[1] : NULL;
+
+	for (size_t i = 0; word && commands[i].name; i++)
+		if (!strcmp(word, commands[i].name))
+			return commands[i].run(argc - 1, argv + 1, status);
+	if (word && (!strcmp(word, "--version") || !strcmp(word, "-v")))
+		op_cli_print_version();
+	else if (word && (!strcmp(word, "--help") || !strcmp(word, "-?")))
+		print_help();
+	else
+		return op_error_hint(
+			word ? op_error_new(OP_ERROR_USAGE,
+					    "unknown command \"%s\"", word) :
+			       op_error_new(OP_ERROR_USAGE,
+					    "no command was given"),
+			"optrace --help lists them");
+	return NULL;
+}
+
+int main(int argc, const char **argv)
+{
+	int status = 0;
+
+	op_cli_reserve_standard_descriptors();
+	return op_cli_finish(run(argc, argv, &status)) ?: status;
+}
