@@ -44,6 +44,7 @@ struct op_session_writer {
 	struct op_retention retention;
 	uint64_t budget; /* the largest op_profile_bytes() to merge up to */
 	uint64_t head_budget; /* the same for the heads of volumes */
+	uint64_t head_limit; /* for heads that mostly repeat each other */
 	int64_t monotonic; /* at the begin of our last flush, or 0 */
 	unsigned int appends_to_rest; /* before the next roll-up */
 };

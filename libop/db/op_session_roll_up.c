@@ -31,7 +31,9 @@ struct roll_up {
 	int files[OP_VOLUME_FAN_IN];
 	struct op_profile plain;
 	struct op_volume_merge merge;
+	bool overflows; /* with the last of those, so nothing is written */
 	uint64_t stacks;
+	uint64_t first_head, later_heads; /* decoded bytes of the inputs */
 	struct op_volume_writer writer;
 };
 
@@ -58,6 +60,10 @@ static struct op_error *load_input(struct roll_up *roll_up,
 				       &roll_up->plain);
 	OP_TRY(op_entry_open_volume(manifest, entry, *fd, &volume, &head));
 	roll_up->stacks += volume.index.stacks;
+	if (roll_up->merge.count)
+		roll_up->later_heads += op_profile_bytes(&head);
+	else
+		roll_up->first_head = op_profile_bytes(&head);
 	return op_volume_merge_add(&roll_up->merge, &roll_up->writer, &volume,
 				   &head);
 }
@@ -81,11 +87,34 @@ static struct op_error *take_input(struct roll_up *roll_up)
 	return err;
 }
 
+/*
+ * A large program fills the budget within minutes, and each new volume would
+ * repeat its names. So heads that mostly repeat the first merge on to the
+ * limit.
+ */
+static bool is_full(const struct roll_up *roll_up, uint64_t head)
+{
+	bool repeats =
+		roll_up->count > 1 ?
+			head < roll_up->first_head + roll_up->later_heads / 2 :
+			!roll_up->inputs->sealed ||
+				roll_up->inputs->level == OP_LEVEL_PLAIN;
+
+	return head >= (repeats ? roll_up->session->head_limit :
+				  roll_up->session->head_budget);
+}
+
 static bool has_room_for_more(const struct roll_up *roll_up)
 {
-	return roll_up->count < 2 || (roll_up->stacks < MANY_STACKS &&
-				      op_profile_bytes(&roll_up->merge.head) <
-					      roll_up->session->head_budget);
+	return roll_up->count < 2 ||
+	       (roll_up->stacks < MANY_STACKS &&
+		!is_full(roll_up, op_profile_bytes(&roll_up->merge.head)));
+}
+
+static bool took_too_many(const struct roll_up *roll_up)
+{
+	return roll_up->count > 1 && op_profile_bytes(&roll_up->merge.head) >
+					     roll_up->session->head_limit;
 }
 
 static struct op_error *fill_draft(struct roll_up *roll_up, int fd)
@@ -107,7 +136,7 @@ static struct op_error *fill_draft(struct roll_up *roll_up, int fd)
 	result->bytes = writer->size;
 	result->decoded_bytes = writer->head_bytes;
 	result->sealed = writer->index.stacks >= MANY_STACKS ||
-			 writer->head_bytes >= roll_up->session->head_budget;
+			 is_full(roll_up, writer->head_bytes);
 	return err;
 }
 
@@ -133,6 +162,9 @@ static struct op_error *publish_volume(struct roll_up *roll_up, size_t most)
 	do
 		OP_TRY(take_input(roll_up));
 	while (roll_up->count < most && has_room_for_more(roll_up));
+	roll_up->overflows = took_too_many(roll_up);
+	if (roll_up->overflows)
+		return NULL;
 	OP_TRY(op_session_check_room(roll_up->session, roll_up->result.bytes));
 	struct op_segment_name name = op_segment_name(&roll_up->result);
 	char draft[sizeof(name) + sizeof(OP_DRAFT_SUFFIX)];
@@ -156,9 +188,10 @@ static enum op_level level_for(const struct op_manifest_entry *entry,
 	return level;
 }
 
-struct op_error *op_session_roll_up(struct op_session_writer *session,
+/* If the inputs do not fit in one head, *@fitting becomes how many do. */
+static struct op_error *try_roll_up(struct op_session_writer *session,
 				    size_t begin, size_t end,
-				    enum op_level level)
+				    enum op_level level, size_t *fitting)
 {
 	struct op_manifest_entry *first =
 		&session->manifest.entries.items[begin];
@@ -179,6 +212,10 @@ struct op_error *op_session_roll_up(struct op_session_writer *session,
 	op_auto(error) struct op_error *err =
 		publish_volume(&roll_up, end - begin);
 
+	if (roll_up.overflows) {
+		*fitting = roll_up.count - 1;
+		return NULL;
+	}
 	if (!err)
 		return op_session_replace(session, &roll_up.result, begin,
 					  begin + roll_up.count);
@@ -186,4 +223,19 @@ struct op_error *op_session_roll_up(struct op_session_writer *session,
 		if (first[i].damaged)
 			return NULL;
 	return op_take(&err);
+}
+
+struct op_error *op_session_roll_up(struct op_session_writer *session,
+				    size_t begin, size_t end,
+				    enum op_level level)
+{
+	size_t fitting = 0;
+
+	OP_TRY(try_roll_up(session, begin, end, level, &fitting));
+	if (fitting > 1)
+		OP_TRY(try_roll_up(session, begin, begin + fitting, level,
+				   &fitting));
+	if (fitting)
+		session->manifest.entries.items[begin].sealed = true;
+	return NULL;
 }

@@ -15,8 +15,9 @@ enum {
 	MIN_BUDGET = 1 << 20,
 	MAX_BUDGET = 6 << 20,
 	MEMORY_PER_BUDGET = 1024,
-	/* And about three times this, which leaves a service under 50 MB. */
+	/* And about four times these, which leaves a service under 50 MB. */
 	HEAD_BUDGET = 5 << 20,
+	HEAD_LIMIT = 8 << 20,
 };
 
 static bool is_leftover(const struct op_manifest *manifest, const char *name)
@@ -90,6 +91,7 @@ struct op_error *op_session_writer_open(struct op_session_dir *dir,
 		.fd = -1,
 		.budget = budget_for_this_machine(),
 		.head_budget = HEAD_BUDGET,
+		.head_limit = HEAD_LIMIT,
 	};
 	if (!writer->path)
 		return op_error_nomem();

@@ -84,6 +84,7 @@ static struct op_error *write_head(struct op_volume_merge *merge,
 
 	for (int table = 0; table < OP_TABLES; table++)
 		op_table_reindex(op_rows_of(&merge->head, table));
+	op_index_clear(&merge->head.strings.index);
 	OP_TRY(op_profile_order_fully(&merge->head, &head, &ordered));
 	op_profile_clear(&merge->head);
 	for (size_t i = 0; i < merge->count; i++)
