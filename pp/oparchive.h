@@ -26,8 +26,9 @@ void op_drop_archive(struct archive *archive);
  */
 struct op_error *archive_add_elf(struct archive *archive, const char *place,
 				 struct op_elf *elf);
-/** Fails with OP_ERROR_DATA if no file can have the name @place. */
-struct op_error *archive_add_source(struct archive *archive, const char *place,
+/** Fails with OP_ERROR_DATA if the path of @file cannot be used. */
+struct op_error *archive_add_source(struct archive *archive,
+				    const struct op_source_file *file,
 				    const struct op_source_text *text);
 /** Give the file at @place its original @path too, if that can be done. */
 void archive_add_link(struct archive *archive, const char *place,

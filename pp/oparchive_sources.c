@@ -110,8 +110,8 @@ static struct op_error *add_source(struct archive *archive,
 		return NULL;
 	struct op_error *err =
 		check_source(file) ?:
-			archive_add_source(archive, file->claim.file->path,
-					   &file->text);
+				     archive_add_source(archive, file->claim.file,
+							&file->text);
 
 	if (!err && file->text.change)
 		op_notify(&op_cli_stderr, "%s %s, and is archived as it is now",

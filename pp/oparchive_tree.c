@@ -80,15 +80,25 @@ void op_drop_archive(struct archive *archive)
 	op_strings_clear(&archive->places);
 }
 
-/* Set *@dir to where the file @origin is to be written, if it is to be. */
-static struct op_error *claim(struct archive *archive, const char *place,
-			      const char *origin, uint64_t size, int *dir)
+static struct op_error *note_place(struct archive *archive, const char *place,
+				   bool *was_taken)
 {
 	size_t taken = archive->places.starts.count;
 	op_string number = 0;
 
 	OP_TRY(op_strings_intern(&archive->places, place, &number));
-	if (number <= taken)
+	*was_taken = number <= taken;
+	return NULL;
+}
+
+/* Set *@dir to where the file @origin is to be written, if it is to be. */
+static struct op_error *claim(struct archive *archive, const char *place,
+			      const char *origin, uint64_t size, int *dir)
+{
+	bool was_taken = false;
+
+	OP_TRY(note_place(archive, place, &was_taken));
+	if (was_taken)
 		return NULL;
 	archive->files++;
 	archive->bytes += size;
@@ -125,7 +135,8 @@ struct op_error *archive_add_elf(struct archive *archive, const char *place,
 /* A profiled program must not plant a session, or a file of another's build. */
 static bool is_ours(const char *path)
 {
-	return strstr(path, "/oprofile/samples/") || strstr(path, ".build-id");
+	return (strstr(path, "/oprofile/") && strstr(path, "/samples/")) ||
+	       strstr(path, ".build-id");
 }
 
 static bool is_bad_name(const struct op_error *err)
@@ -135,8 +146,9 @@ static bool is_bad_name(const struct op_error *err)
 	       err->os_code == EINVAL;
 }
 
-struct op_error *archive_add_source(struct archive *archive, const char *place,
-				    const struct op_source_text *text)
+static struct op_error *add_source_at(struct archive *archive,
+				      const char *place,
+				      const struct op_source_text *text)
 {
 	op_auto(fd) int dir = -1;
 	op_auto(error) struct op_error *err = NULL;
@@ -154,6 +166,25 @@ struct op_error *archive_add_source(struct archive *archive, const char *place,
 	if (is_bad_name(err))
 		err->kind = OP_ERROR_DATA;
 	return op_take(&err);
+}
+
+/* Two builds may have had different texts at one path. The first gets it. */
+struct op_error *archive_add_source(struct archive *archive,
+				    const struct op_source_file *file,
+				    const struct op_source_text *text)
+{
+	size_t files = archive->files;
+	bool was_taken = false;
+
+	OP_TRY(add_source_at(archive, file->path, text));
+	if (!file->has_md5)
+		return NULL;
+	op_auto(free) char *place = op_source_version_path("", file);
+
+	if (!place)
+		return op_error_nomem();
+	return archive->files == files ? add_source_at(archive, place, text) :
+					 note_place(archive, place, &was_taken);
 }
 
 void archive_add_link(struct archive *archive, const char *place,

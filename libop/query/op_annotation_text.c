@@ -6,6 +6,7 @@
 #include <pwd.h>
 #include <string.h>
 
+#include "libop/image/op_note.h"
 #include "libop/image/op_tree.h"
 #include "libutil/op_file.h"
 #include "libutil/op_time.h"
@@ -219,22 +220,41 @@ static struct op_error *explain(const struct op_source_claim *claim,
 		"were with --base-dirs");
 }
 
-/* With our own rights, since an archive is private and no path leads out of it.
- */
-static bool read_archived(const struct op_source_claim *claim,
-			  const struct op_source_search *search,
-			  struct op_source_text *text)
+char *op_source_version_path(const char *root,
+			     const struct op_source_file *file)
 {
-	if (!search->root_is_archive || search->search_dirs.count)
-		return false;
-	op_auto(free) char *path =
-		op_format("%s/%s", search->root, claim->file->path);
+	op_auto(free) char *md5 =
+		op_build_id_text(file->md5, sizeof(file->md5));
 
-	if (path && !op_failed(read_at(claim, search->root, path, text)) &&
+	return md5 ? op_format("%s/%s.%s", root, file->path, md5) : NULL;
+}
+
+static bool read_if_right(const struct op_source_claim *claim, const char *root,
+			  const char *path, struct op_source_text *text)
+{
+	if (path && !op_failed(read_at(claim, root, path, text)) &&
 	    !(text->change && claim->file->has_md5))
 		return true;
 	op_source_text_clear(text);
 	return false;
+}
+
+/* With our own rights: an archive is private, and no path leads out of it. */
+static bool read_archived(const struct op_source_claim *claim,
+			  const struct op_source_search *search,
+			  struct op_source_text *text)
+{
+	const struct op_source_file *file = claim->file;
+
+	if (!search->root_is_archive || search->search_dirs.count)
+		return false;
+	op_auto(free) char *path = op_format("%s/%s", search->root, file->path);
+	op_auto(free) char *version =
+		file->has_md5 ? op_source_version_path(search->root, file) :
+				NULL;
+
+	return read_if_right(claim, search->root, path, text) ||
+	       read_if_right(claim, search->root, version, text);
 }
 
 struct op_error *op_source_text_read(const struct op_source_claim *claim,

@@ -42,7 +42,13 @@ struct op_source_text {
 struct op_error *op_source_text_read(const struct op_source_claim *claim,
 				     const struct op_source_search *search,
 				     struct op_source_text *text);
-/** The same for a download at @path, whose date says nothing. */
+/**
+ * Where the archive at @root keeps @file, which has an MD5, if another text has
+ * its path. The caller frees it; NULL without memory.
+ */
+char *op_source_version_path(const char *root,
+			     const struct op_source_file *file);
+/** op_source_text_read() for a download at @path, whose date says nothing. */
 struct op_error *op_source_text_read_copy(const struct op_source_file *file,
 					  const char *path,
 					  struct op_source_text *text);

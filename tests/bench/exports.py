@@ -88,7 +88,7 @@ def archive(bench: Bench) -> Iterator[Row]:
 
 
 BENCHMARKS: dict[str, Callable[[Bench], Iterator[Row]]] = {
-    "export-lines": partial(exports, partial(reports.templates, rounds=10)),
-    "export-compile": partial(exports, jobs.rustc),
+    "export-few": partial(exports, partial(reports.templates, rounds=10)),
+    "export-many": partial(exports, jobs.rustc),
     "archive": archive,
 }

@@ -147,6 +147,24 @@ def test_two_builds_of_one_path_both_survive(box):
         assert {"first", "second"} <= set(report(box, f"archive:{archive}").symbols)
 
 
+def test_two_texts_of_one_source_both_survive(box):
+    """clang notes the MD5 of each, by which the older is found in kept/."""
+    kept = box.mkdir("kept")
+    for version in ["older", "newer"]:
+        text = PROGRAM.replace("{ churn(); }", f"{{ churn(); }} /* {version} */")
+        program = build(box, compiler="clang", text=text, output=f"built/{version}")
+        record(box, "--append", program)
+        if version == "older":
+            shutil.copy(box.dir / "built/work.c", kept)
+    box.run("oparchive", "-s", "--search-dirs=kept", "-o", "packed")
+    for directory in [kept, box.dir / "built"]:
+        shutil.rmtree(directory)
+    for version in ["older", "newer"]:
+        words = ["-s", "archive:packed", f"lib-image:*/{version}"]
+        done = box.run("opannotate", *words)
+        assert (f"/* {version} */" in done.stdout, done.stderr) == (True, "")
+
+
 def test_it_is_private_and_holds_what_is_listed(box):
     program = build(box)
     record(box, program)
