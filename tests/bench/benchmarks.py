@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import annotation
+import comparisons
 import counts
 import exports
 import imports
@@ -138,6 +139,7 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "rust": partial(lines.against_llvm, lines.rust),
     **annotation.BENCHMARKS,
     **exports.BENCHMARKS,
+    **comparisons.BENCHMARKS,
     **counts.BENCHMARKS,
     **imports.BENCHMARKS,
     **month.BENCHMARKS,
