@@ -86,9 +86,10 @@ static struct op_error *follow(struct books *books,
 			books->ledgers[pair].at_entry = books->trial;
 	}
 	add_count(&books->trial, walk->count);
-	add_count(
-		&books->ledgers[books->path.items[walk->depth - 1]].trial[SELF],
-		walk->count);
+	uint32_t sampled = op_pair_of(&books->comparison->pairing, profile,
+				      op_count_frame(profile, walk->count));
+
+	add_count(&books->ledgers[sampled].trial[SELF], walk->count);
 	return NULL;
 }
 
