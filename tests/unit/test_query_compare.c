@@ -366,6 +366,10 @@ TEST(bad_comparisons_get_one_message)
 	assert_refused(CSV "--tree", "--tree cannot");
 	assert_refused(CSV "-s vma", "sorted by");
 	assert_refused(CSV "comm:none", "old: no samples");
+}
+
+TEST(bad_braces_get_one_message)
+{
 	assert_refused("{} { a }", "cannot be empty");
 	assert_refused("{ a }", "second braces");
 	assert_refused("{ a } { b", "not closed");
