@@ -5,6 +5,7 @@ OP_PAGE_FILE(style, "style.css");
 OP_PAGE_FILE(data, "data.js");
 OP_PAGE_FILE(dom, "dom.js");
 OP_PAGE_FILE(units, "units.js");
+OP_PAGE_FILE(names, "names.js");
 OP_PAGE_FILE(state, "state.js");
 OP_PAGE_FILE(stacks, "stacks.js");
 OP_PAGE_FILE(flame, "flame.js");
@@ -22,9 +23,9 @@ struct op_error *op_write_html_page(FILE *out, const char *body,
 				    const char *const *scripts,
 				    const struct op_html_data *data)
 {
-	static const char *const common[] = { op_page_data, op_page_dom,
-					      op_page_units, op_page_state,
-					      NULL };
+	static const char *const common[] = { op_page_data,  op_page_dom,
+					      op_page_units, op_page_names,
+					      op_page_state, NULL };
 
 	fprintf(out, "%s<style>\n%s</style>\n<body>\n%s", op_page_head,
 		op_page_style, body);

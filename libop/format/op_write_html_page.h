@@ -19,7 +19,7 @@ extern const char op_page_table[], op_page_calls[];
 
 /**
  * Write a page with the markup @body, style.css and @data. It runs data.js,
- * dom.js, units.js and state.js, and then @scripts, which end with NULL.
+ * dom.js, units.js, names.js and state.js, then @scripts, which end with NULL.
  */
 struct op_error *op_write_html_page(FILE *out, const char *body,
 				    const char *const *scripts,

@@ -49,7 +49,7 @@ def chromium() -> Iterator[Any]:
         service = Service(str(shutil.which("chromedriver")), env=env)
         driver = webdriver.Chrome(service=service, options=options)
         try:
-            driver.set_script_timeout(120)
+            driver.set_script_timeout(60)
             set_screen(driver, 1366, 900)
             yield driver
         finally:

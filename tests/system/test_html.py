@@ -206,6 +206,17 @@ def test_the_table_sorts_both_ways_and_grows(made):
     assert page.rows()[0][2] == "f1"
 
 
+def test_long_names_are_abridged_in_lists_and_whole_when_selected(made):
+    cxx = "mill::Wheel<std::vector<int, std::allocator<int> > >::operator->(int, char*)"
+    rust = "<mill::wheel::Wheel<alloc::string::String> as core::ops::Drop>::drop"
+    page = made([run(), samples(2, f"mill;{cxx}"), samples(1, f"mill;{rust}")])
+    assert [row[2] for row in page.rows()] == [
+        "mill::Wheel<…>::operator->(…)",
+        "<Wheel<…> as Drop>::drop",
+    ]
+    assert page.text("#selected") == cxx
+
+
 def test_lost_cut_and_unnamed_samples_are_accounted_for(made):
     page = made(MILL)
     assert page.text("#summary").endswith("20.0% lost · 5.0% cut · 5.0% unnamed")

@@ -9,7 +9,7 @@ const NEIGHBOURS_AT_FIRST = 8;
  */
 function functionLabel(stacks, fn) {
   const name = stacks.names[fn];
-  return [swatch(stacks.kindOf(fn)), element("span", { title: name }, name)];
+  return [swatch(stacks.kindOf(fn)), element("span", { title: name }, abridgedName(name))];
 }
 
 /**
@@ -58,7 +58,8 @@ function selectedFunction(stacks) {
  * @param {Unit} unit
  */
 function amountCell(amount, whole, unit) {
-  const style = `--share: ${whole ? (100 * amount) / whole : 0}%`;
+  const percent = (100 * amount) / whole;
+  const style = `--share: ${percent >= 5 ? percent : 0}%`; // a shorter bar reads as a comma
   const parts = amount ? [quiet(unit(amount)), element("span", {}, formatShare(amount, whole))] : [];
   return element("span", { class: "bar", style }, ...parts);
 }
@@ -100,7 +101,8 @@ function neighbourList(stacks, title, functions, figures) {
  */
 function showCalls(parent, stacks, fn, measure, figures) {
   if (fn === undefined) return parent.replaceChildren();
-  const title = element("h2", { id: "selected", tabindex: "-1" }, ...functionLabel(stacks, fn));
+  const title = element("h2", { id: "selected", tabindex: "-1" },
+    swatch(stacks.kindOf(fn)), stacks.names[fn]);
   parent.replaceChildren(title);
   for (const side of /** @type {const} */ (["callers", "callees"])) {
     const sums = stacks.neighbours(fn, side, measure);

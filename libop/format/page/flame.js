@@ -18,41 +18,6 @@ const NARROWEST_LABEL = 26;
  * @typedef {{box: Box | null, narrow?: Box[], x: number, width: number}} Span
  */
 
-/**
- * Ever shorter forms of a name. The end of a C++ or Rust name tells most.
- * @param {string} name
- */
-function* shorterNames(name) {
-  yield name;
-  if (!name.includes("::") && !name.endsWith(")")) return;
-  let depth = 0;
-  const bare = name.replace(/->|[<(]|[>)]|[^<>()-]+|-/g, (part) => {
-    if (part === "<" || part === "(") depth++;
-    else if (depth && (part === ">" || part === ")")) depth--;
-    else if (!depth) return part;
-    return "";
-  });
-  const parts = bare.split("::").filter((part) => part.trim());
-  if (depth || !parts.length) return;
-  for (let first = 0; first < parts.length; first++)
-    if (!first || parts.length - first <= 2) yield parts.slice(first).join("::");
-}
-
-/**
- * @param {CanvasRenderingContext2D} context
- * @param {string} name
- * @param {number} room
- */
-function fittingName(context, name, room) {
-  const most = Math.floor(room / 4);
-  let text = name;
-  for (text of shorterNames(name))
-    if (text.length <= most && context.measureText(text).width <= room) return text;
-  text = text.slice(0, most);
-  const width = context.measureText(text).width;
-  return `${text.slice(0, Math.floor((text.length * (room - 12)) / width))}…`;
-}
-
 class FlameGraph {
   /**
    * @param {HTMLElement} parent

@@ -161,8 +161,7 @@ class FlamePanel {
     const { matches, stacks, shown } = this;
     const root = this.root();
     if (!matches || !shown || !root) return null;
-    if (this.isInverted())
-      return root.children().filter((box) => matches[box.fn]).sort((a, b) => b.width - a.width)[0];
+    if (this.isInverted()) return root.children().find((box) => matches[box.fn]);
     let best = 0;
     for (let node = 1, widest = 0; node < stacks.count; node++)
       if (matches[stacks.fn[node]] && shown.widths.total[node] > widest)

@@ -142,7 +142,6 @@ class Box {
     this.made = null;
   }
 
-  /** In order of name. */
   children() {
     return (this.made ??= this.makeChildren());
   }
@@ -184,7 +183,7 @@ class Box {
   }
 }
 
-/** Its children are its callees. */
+/** Its children are its callees, in order of name. */
 class CallerBox extends Box {
   /**
    * @param {Stacks} stacks
@@ -229,7 +228,7 @@ class CallerBox extends Box {
  * @property {Int32Array} places by function; zero between uses
  */
 
-/** Its children are its callers. */
+/** Its children are its callers, widest first. */
 class CalleeBox extends Box {
   /**
    * @param {Stacks} stacks
@@ -296,7 +295,7 @@ class CalleeBox extends Box {
       start = places[fn];
       places[fn] = 0;
     }
-    return children;
+    return children.sort((a, b) => b.width - a.width);
   }
 
   /** @param {Measure} measure */
