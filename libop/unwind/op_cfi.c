@@ -60,21 +60,6 @@ static bool has_own_sp(const struct op_convention *convention, Dwarf_Frame *row)
 		 place.ops[1].atom == DW_OP_stack_value);
 }
 
-/*
- * glibc's lazy binding on arm64 leaves out what the PLT pushed, and so claims
- * that its return address lies in its caller's frame.
- */
-static void take_in_return_address(struct op_rule *rule)
-{
-	int missing = rule->saved[OP_SAVED_RETURN] == 8 ? 16 : 0;
-
-	rule->cfa_offset += missing;
-	for (int i = 0; i < OP_MAX_SAVED; i++)
-		if (rule->saved[i] > OP_UNKNOWN + missing &&
-		    rule->saved[i] != OP_UNCHANGED)
-			rule->saved[i] -= missing;
-}
-
 struct op_rule op_cfi_rule(const struct op_cpu *cpu, Dwarf_Frame *row)
 {
 	const struct op_convention *convention = &cpu->convention;
@@ -95,8 +80,8 @@ struct op_rule op_cfi_rule(const struct op_cpu *cpu, Dwarf_Frame *row)
 	for (int i = 0; is_compact && i < convention->saved_count; i++)
 		is_compact = find_place(row, convention->saved[i], &place) &&
 			     compact_place(&place, &rule.saved[i]);
-	if (cpu->machine == EM_AARCH64)
-		take_in_return_address(&rule);
+	if (cpu->mend_rule)
+		cpu->mend_rule(&rule);
 	return is_compact ? rule : (struct op_rule){ .kind = OP_RULE_GENERAL };
 }
 

@@ -44,7 +44,19 @@ struct op_cpu {
 	struct op_rule (*infer)(const struct op_cpu *cpu,
 				const struct op_code_window *code);
 
+	/** That goes through a function step by step, so it may skip nothing.
+	 */
+	bool infers_stepwise;
+
 	/* The rest may be NULL. */
+
+	/** Put right a rule that some well-known table has wrong. */
+	void (*mend_rule)(struct op_rule *rule);
+	/**
+	 * Where tables cannot say that a frame is the first: whether @code,
+	 * which follows a call, ends the thread.
+	 */
+	bool (*ends_thread)(const unsigned char *code, size_t size);
 
 	/** A return address without its mode or signature. */
 	uint64_t (*code_address)(uint64_t address);

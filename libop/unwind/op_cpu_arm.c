@@ -71,6 +71,17 @@ static int32_t signal_context(const unsigned char *code, size_t size)
 	return call == SIGRETURN ? 32 : call == RT_SIGRETURN ? 160 : 0;
 }
 
+/* In a new thread, clone() calls its function and then exits. */
+static bool ends_thread(const unsigned char *code, size_t size)
+{
+	static const char thumb_exit[] = "\x4f\xf0\x01\x07\x00\xdf";
+	static const char arm_exit[] = "\x01\x70\xa0\xe3\x00\x00\x00\xef";
+
+	return size >= sizeof(arm_exit) - 1 &&
+	       (!memcmp(code, thumb_exit, sizeof(thumb_exit) - 1) ||
+		!memcmp(code, arm_exit, sizeof(arm_exit) - 1));
+}
+
 const struct op_cpu op_cpu_arm = {
 	.machine = EM_ARM,
 	.convention = { 4,
@@ -88,6 +99,8 @@ const struct op_cpu op_cpu_arm = {
 	.frameless = { OP_RULE_COMPACT, OP_RULE_INFERRED, OP_ARM_SP, 0, {} },
 	.ends_with_call = ends_with_call,
 	.infer = infer,
+	.infers_stepwise = true,
+	.ends_thread = ends_thread,
 	.code_address = code_address,
 	.signal_context = signal_context,
 };

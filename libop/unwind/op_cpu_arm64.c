@@ -181,6 +181,21 @@ static int32_t signal_context(const unsigned char *code, size_t size)
 		       0;
 }
 
+/*
+ * glibc's lazy binding on arm64 leaves out what the PLT pushed, and so claims
+ * that its return address lies in its caller's frame.
+ */
+static void take_in_return_address(struct op_rule *rule)
+{
+	int missing = rule->saved[OP_SAVED_RETURN] == 8 ? 16 : 0;
+
+	rule->cfa_offset += missing;
+	for (int i = 0; i < OP_MAX_SAVED; i++)
+		if (rule->saved[i] > OP_UNKNOWN + missing &&
+		    rule->saved[i] != OP_UNCHANGED)
+			rule->saved[i] -= missing;
+}
+
 #define U OP_UNKNOWN
 
 const struct op_cpu op_cpu_arm64 = {
@@ -199,6 +214,7 @@ const struct op_cpu op_cpu_arm64 = {
 		    { -8, -16, U, U, U, U, U, U, U, U, U, U } },
 	.ends_with_call = ends_with_call,
 	.infer = infer,
+	.mend_rule = take_in_return_address,
 	.code_address = code_address,
 	.signal_context = signal_context,
 };

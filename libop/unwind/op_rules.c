@@ -113,8 +113,7 @@ static struct op_rule infer(const struct question *asked)
 					  &function) &&
 			  !strstr(function.name, ".cold");
 
-	/* 32-bit ARM code is followed step by step, so it must have no seam. */
-	if (is_bounded && asked->cpu->machine == EM_ARM &&
+	if (is_bounded && asked->cpu->infers_stepwise &&
 	    asked->address - function.start > OP_CODE_BEFORE)
 		is_bounded = false;
 	uint64_t into =
@@ -230,26 +229,20 @@ static bool find_exidx_rule(const struct question *asked, struct op_rule *ret)
 	return true;
 }
 
-/* ARM's tables cannot say that clone() starts a thread: it calls, then exits.
- */
-static bool starts_thread(const struct question *asked)
+/* Such a frame may have a row, which does not say that it is first. */
+static bool find_unmarked_root(const struct question *asked,
+			       struct op_rule *ret)
 {
-	static const char thumb_exit[] = "\x4f\xf0\x01\x07\x00\xdf";
-	static const char arm_exit[] = "\x01\x70\xa0\xe3\x00\x00\x00\xef";
-	unsigned char next[sizeof(arm_exit) - 1];
+	unsigned char next[OP_LONGEST_CALL];
 
-	return read_code(asked, asked->address + 1, 0, sizeof(next), next)
-			       .size == sizeof(next) &&
-	       (!memcmp(next, thumb_exit, sizeof(thumb_exit) - 1) ||
-		!memcmp(next, arm_exit, sizeof(next)));
-}
-
-/* ARM's first frames may have rows, which do not say that they are first. */
-static bool find_arm_root(const struct question *asked, struct op_rule *ret)
-{
 	*ret = (struct op_rule){ .kind = OP_RULE_ROOT };
-	return asked->is_return && asked->cpu->machine == EM_ARM &&
-	       (is_entry_point(asked) || starts_thread(asked));
+	if (!asked->is_return || !asked->cpu->ends_thread)
+		return false;
+	return is_entry_point(asked) ||
+	       asked->cpu->ends_thread(next,
+				       read_code(asked, asked->address + 1, 0,
+						 sizeof(next), next)
+					       .size);
 }
 
 static struct op_rule rule_without_cfi(const struct question *asked)
@@ -360,7 +353,7 @@ struct op_error *op_rules_find(struct op_image *image,
 		op_table_clear(&image->rules->cached);
 	OP_TRY(op_vector_reserve(&image->rules->cached, 1));
 	if (!find_signal_context(&asked, &made.rule) &&
-	    !find_arm_root(&asked, &made.rule))
+	    !find_unmarked_root(&asked, &made.rule))
 		OP_TRY(make_rule(&asked, &made));
 	if (is_return && ends_call(&asked))
 		made.rule.flags |= OP_RULE_ENDS_CALL;
