@@ -192,7 +192,7 @@ TEST(stats_give_the_share_of_whole_stacks_and_the_causes)
 			      " cut: deeper than the copy 2 25.00%\n");
 	ck_assert_ptr_null(strstr(text, "Unnamed"));
 	assert_contains(made_report("--stats --format=json")->out,
-			"\"stacks_whole_percent\": 75}");
+			"\"stacks_whole_percent\": 75,");
 	assert_contains(made_report("--stats --format=csv")->out,
 			",6,2,0,0,0,0,75,");
 }
