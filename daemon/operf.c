@@ -5,6 +5,7 @@
 
 #include "daemon/recording_options.h"
 #include "libop/db/op_session.h"
+#include "libop/perf/op_wait.h"
 #include "libutil/op_units.h"
 
 enum {
@@ -19,6 +20,7 @@ enum {
 static struct {
 	char **pids, *cpus, *delay, *duration, *resolution, *verbose;
 	int system_wide, append, callgraph, by_thread, by_cpu, lazy, help;
+	int off_cpu;
 } given;
 
 static struct poptOption table[] = {
@@ -36,6 +38,8 @@ static struct poptOption table[] = {
 	  "keep times this finely, down to 1ms (default 1s)", "TIME" },
 	{ "callgraph", 'g', POPT_ARG_NONE, &given.callgraph, 0,
 	  "record call stacks", NULL },
+	{ "off-cpu", 0, POPT_ARG_NONE, &given.off_cpu, 0,
+	  "record where threads wait too; implies -g and needs root", NULL },
 	{ "append", 'a', POPT_ARG_NONE, &given.append, 0,
 	  "add to the last profile instead of replacing it", NULL },
 	{ "separate-thread", 't', POPT_ARG_NONE, &given.by_thread, 0,
@@ -63,6 +67,7 @@ static void print_help(poptContext context)
 	fputs("\nExamples:\n"
 	      "  operf make -j4 && opreport --symbols\n"
 	      "  operf --pid=1234 --duration=10\n"
+	      "  sudo operf --off-cpu ./server && sudo opreport --wall --tree\n"
 	      "  sudo operf --cgroup=/sys/fs/cgroup/system.slice/nginx.service\n",
 	      stderr);
 }
@@ -143,12 +148,36 @@ static struct op_error *check_session_dir(const char *path)
 			     "create the directory first");
 }
 
+static struct op_error *
+check_off_cpu(const struct op_recording_options *options)
+{
+	const struct op_collector_settings *settings = &options->settings;
+
+	if (options->cpus.count)
+		return op_error_hint(
+			op_error_new(OP_ERROR_USAGE,
+				     "a thread that waits is on no CPU"),
+			"leave out --cpu");
+	if (settings->unwinding != OP_UNWIND_AUTO &&
+	    settings->unwinding != OP_UNWIND_KERNEL)
+		return op_error_hint(
+			op_error_new(OP_ERROR_USAGE,
+				     "waits are unwound only in the kernel"),
+			"leave out --unwind");
+	if (settings->events.count + OP_WAIT_KINDS > OP_MAX_EVENTS)
+		return op_error_hint(
+			op_error_new(OP_ERROR_USAGE, "too many events"),
+			"give at most %d", OP_MAX_EVENTS - OP_WAIT_KINDS);
+	return NULL;
+}
+
 static struct op_error *configure(struct op_recording_options *options)
 {
 	options->append = given.append;
 	options->settings.max_depth =
-		given.callgraph || recording_arguments.unwind ? OP_MAX_DEPTH :
-								0;
+		given.callgraph || given.off_cpu || recording_arguments.unwind ?
+			OP_MAX_DEPTH :
+			0;
 	options->settings.separation =
 		OP_SEPARATE_LIB | OP_SEPARATE_KERNEL |
 		(given.by_thread ? OP_SEPARATE_THREAD : 0) |
@@ -159,7 +188,11 @@ static struct op_error *configure(struct op_recording_options *options)
 		OP_TRY(op_parse_resolution(given.resolution,
 					   &options->settings.resolution));
 	OP_TRY(check_session_dir(recording_arguments.session_dir));
-	return apply_recording_arguments(DEFAULT_FREQUENCY, options);
+	options->settings.off_cpu = given.off_cpu;
+	OP_TRY(apply_recording_arguments(DEFAULT_FREQUENCY, options));
+	return given.off_cpu ?
+		       with_option("--off-cpu", check_off_cpu(options)) :
+		       NULL;
 }
 
 static int record(const char *const *command)

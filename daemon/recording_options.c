@@ -34,6 +34,23 @@ struct poptOption recording_option_table[] = {
 	POPT_TABLEEND
 };
 
+/* With waits, only a clock tells running time in their unit. */
+static struct op_error *choose_events(uint32_t default_frequency,
+				      struct op_collector_settings *settings)
+{
+	const struct recording_arguments *given = &recording_arguments;
+	char *clock[] = { (char[]){ "cpu-clock" }, NULL };
+	bool needs_clock = settings->off_cpu;
+
+	if (given->events || !needs_clock)
+		OP_TRY(op_events_choose(&settings->events, given->events,
+					given->frequency, default_frequency));
+	op_for_each (event, &settings->events)
+		needs_clock &= !event->is_clock;
+	return needs_clock ? op_events_choose(&settings->events, clock,
+					      given->frequency, default_frequency) : NULL;
+}
+
 /* Absolute, since reports are run from elsewhere. */
 static struct op_error *resolve(const char *option, const char *path,
 				char **ret)
@@ -57,8 +74,7 @@ struct op_error *apply_recording_arguments(uint32_t default_frequency,
 	const struct recording_arguments *given = &recording_arguments;
 	struct op_collector_settings *settings = &options->settings;
 
-	OP_TRY(op_events_choose(&settings->events, given->events,
-				given->frequency, default_frequency));
+	OP_TRY(choose_events(default_frequency, settings));
 	if (given->unwind)
 		OP_TRY(op_parse_unwinding(given->unwind, &settings->unwinding));
 	if (given->vmlinux) {

@@ -22,6 +22,10 @@ const struct poptOption opreport_table[] = {
 	  "count only stacks with such a function; may repeat", "GLOB" },
 	{ "ignore", 0, POPT_ARG_ARGV, &opreport_given.ignore, 0,
 	  "leave out stacks with such a function; may repeat", "GLOB" },
+	{ "off-cpu", 0, POPT_ARG_NONE, &opreport_given.off_cpu, 0,
+	  "show where threads waited; record with operf --off-cpu", NULL },
+	{ "wall", 0, POPT_ARG_NONE, &opreport_given.wall, 0,
+	  "show running and waiting time together", NULL },
 	{ "by", 0, POPT_ARG_STRING, &opreport_given.by, 0,
 	  "group by comm, tgid, cgroup, unit, container, cpu or time[:STEP]",
 	  "KEYS" },
@@ -70,7 +74,7 @@ static const char *const conflicts[][2] = {
 	{ "--inverted", "--details" },	   { "--inverted", "--show-address" },
 	{ "--inverted", "--accumulated" }, { "--tree", "--callgraph" },
 	{ "--tree", "--details" },	   { "--tree", "--show-address" },
-	{ "--tree", "--accumulated" },	   { "--stats", "--by" },
+	{ "--tree", "--accumulated" },	   { "--stats", "--by" }, { "--wall", "--off-cpu" },
 };
 
 /* @name, with its two dashes, is --threshold or an option in the table. */

@@ -8,6 +8,7 @@ extern struct opreport_given {
 	int symbols, details, show_address, accumulated, reverse;
 	int global_percent, long_filenames, no_header, stats;
 	int debug_info, inlines, xml, callgraph, tree, inverted;
+	int off_cpu, wall;
 	int compare;
 	char *fail_above, *per;
 	char **focus, **ignore;

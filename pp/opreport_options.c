@@ -52,6 +52,17 @@ static struct op_error *parse_format(struct opreport_options *options)
 	return opreport_check_conflicts(options->format);
 }
 
+static void choose_time(struct opreport_options *options)
+{
+	struct op_query *query = &options->source.query;
+
+	query->time_kind = given->stats ? OP_TIME_AS_STORED :
+			   given->wall ? OP_TIME_WALL :
+			   given->off_cpu ? OP_TIME_OFF_CPU : OP_TIME_ON_CPU;
+	query->names_waits = options->shape == OP_SHAPE_FLAT &&
+			     !(options->format->keep & OP_DIMENSION_CALLERS);
+}
+
 static struct op_error *parse_report(struct opreport_options *options)
 {
 	struct op_report_options *report = &options->report;
@@ -305,6 +316,7 @@ struct op_error *opreport_parse(int argc, const char **argv,
 	OP_TRY(pp_functions_parse(&options->source.query, &options->report,
 				  false));
 	OP_TRY(parse_report(options));
+	choose_time(options);
 	OP_TRY(parse_filters(options));
 	OP_TRY(parse_groups(options));
 	OP_TRY(describe_command(argc, argv, options));

@@ -36,6 +36,11 @@ enum {
 	SCAN_REST = 10
 };
 
+/* A wait has a count for each unit of time, and may bring this many at once. */
+enum {
+	MAX_WAIT_COUNTS = 100
+};
+
 /* Short of five seconds by the time that a write takes. */
 static const int64_t flush_interval = 4800 * OP_MILLISECOND;
 static const int64_t tidy_interval = 250 * OP_MILLISECOND;
@@ -48,7 +53,7 @@ struct collection {
 	int signals; /* or -1 */
 	int pause_ms;
 	struct op_walker *caller; /* which rings when it is time; or NULL */
-	int64_t next_flush, next_tidy, next_scan;
+	int64_t next_flush, next_tidy, next_scan, next_sweep;
 	bool finished, orphaned, handed_over;
 };
 
@@ -186,8 +191,31 @@ static struct op_error *catch_up(struct collection *collection)
 				&collection->collector);
 }
 
+/* Waits that have not ended count up to now, so that a flush lacks none. */
+static struct op_error *take_waits(struct collection *collection)
+{
+	const struct op_collection_setup *setup = collection->setup;
+	struct op_collector *collector = &collection->collector;
+	int64_t now = op_now(CLOCK_MONOTONIC);
+
+	if (!setup->collector.settings->off_cpu)
+		return NULL;
+	collection->next_sweep =
+		now + MAX_WAIT_COUNTS *
+			      OP_MIN(collector->profile.resolution, OP_SECOND);
+	OP_TRY(catch_up(collection));
+	struct op_error *err =
+		op_walker_sweep(setup->unwinder->walker, setup->sampler, now,
+				op_collector_apply, collector);
+
+	/* What it has not taken is taken by the next, or when the wait ends. */
+	op_notify_error(&setup->log->both, err);
+	return NULL;
+}
+
 static struct op_error *dump(struct collection *collection, bool finished)
 {
+	OP_TRY(take_waits(collection));
 	OP_TRY(catch_up(collection));
 	collection->next_flush =
 		op_now(CLOCK_MONOTONIC) + time_to_flush(collection);
@@ -378,6 +406,8 @@ static struct op_error *do_chores(struct collection *collection)
 		op_seccomp_report(&collection->setup->log->both);
 		collection->next_tidy = now + tidy_interval;
 	}
+	if (now >= OP_MIN(collection->next_sweep, collection->next_flush))
+		OP_TRY(take_waits(collection));
 	if (now < collection->next_flush &&
 	    op_profile_bytes(&collector->profile) < MAX_PROFILE_BYTES)
 		return NULL;

@@ -1,6 +1,7 @@
 #include "libop/collect/op_collector.h"
 
 #include "libop/collect/op_run.h"
+#include "libop/collect/op_waits.h"
 #include "libop/perf/op_namespaces.h"
 #include "libop/process/op_procfs.h"
 #include "libutil/op_time.h"
@@ -225,6 +226,18 @@ static bool passes_filter(const struct op_collector *collector, bool in_kernel,
 			  profile->tasks.items[task].key.application));
 }
 
+static struct op_error *store_wait(struct op_collector *collector,
+				   const struct op_process *process,
+				   const struct op_record *record,
+				   uint32_t frame, struct op_count count)
+{
+	uint64_t counters[OP_COUNTERS] = {};
+
+	OP_TRY(op_stacks_add(&collector->stacks, process, record, frame,
+			     counters, &count.key.stack));
+	return op_waits_store(collector, record, count, counters);
+}
+
 static struct op_error *store(struct op_collector *collector,
 			      const struct op_process *process,
 			      const struct op_record *record, uint32_t frame,
@@ -239,6 +252,8 @@ static struct op_error *store(struct op_collector *collector,
 		.weight = record->sample.weight,
 	};
 
+	if (record->sample.wait.end)
+		return store_wait(collector, process, record, frame, count);
 	OP_TRY(op_stacks_add(&collector->stacks, process, record, frame,
 			     op_collector_counters(collector, record->event),
 			     &count.key.stack));
@@ -285,6 +300,9 @@ static struct op_error *count_sample(struct op_collector *collector,
 
 	if (record->type == OP_RECORD_SAMPLE) {
 		OP_TRY(take_sample(collector, record, &fate));
+		/* It may have become several, each of which was counted. */
+		if (fate == OP_STORED && record->sample.wait.end)
+			return NULL;
 		if (!record->sample.idle_only)
 			counters[OP_RECEIVED_WEIGHT] += record->sample.weight;
 	}

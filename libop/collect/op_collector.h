@@ -34,6 +34,7 @@ struct op_collector_settings {
 	uint32_t separation; /* of enum op_separation */
 	uint32_t max_depth; /* of stacks; 0 to record none */
 	enum op_unwinding unwinding;
+	bool off_cpu; /* waits are recorded too; it needs stacks */
 	char *unwinder; /* the one that was chosen and why, in words; or NULL */
 	int64_t resolution; /* of times, in nanoseconds; 0 for a second */
 	char *target; /* what is recorded, in words; or NULL */

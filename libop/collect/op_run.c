@@ -3,6 +3,7 @@
 #include <math.h>
 #include <sys/utsname.h>
 
+#include "libop/collect/op_waits.h"
 #include "libutil/op_file.h"
 #include "libutil/op_time.h"
 
@@ -104,7 +105,7 @@ struct op_error *op_run_begin(struct op_profile *profile,
 	OP_TRY(add_run(profile, setup));
 	op_for_each (event, &setup->settings->events)
 		OP_TRY(add_event(profile, event));
-	return NULL;
+	return setup->settings->off_cpu ? op_waits_add_events(profile) : NULL;
 }
 
 struct op_error *op_run_continue(struct op_profile *profile,

@@ -100,6 +100,7 @@ static const struct condition conditions[] = {
 	WITH(bpf, 0, BPF_MAP_UPDATE_BATCH),
 	WITH(bpf, 0, BPF_MAP_DELETE_BATCH),
 	WITH(bpf, 0, BPF_OBJ_GET_INFO_BY_FD),
+	WITH(bpf, 0, BPF_ITER_CREATE), /* from a link that it was given */
 	/* Newer C libraries and sanitizers name threads and their stacks. */
 	WITH(prctl, 0, PR_SET_NAME),
 	WITH(prctl, 0, PR_SET_VMA),

@@ -47,14 +47,15 @@ static struct op_error *follow(const struct op_unwinder *unwinder)
 	return NULL;
 }
 
-static struct op_error *load(struct op_unwinder *unwinder)
+static struct op_error *load(struct op_unwinder *unwinder, bool times_waits)
 {
 	if (!op_has_privilege())
 		return op_error_hint(
 			op_error_new(OP_ERROR_USAGE,
 				     "the BPF unwinder needs privilege"),
 			"run as root");
-	OP_TRY(op_walker_load(!unwinder->roots->count, &unwinder->walker));
+	OP_TRY(op_walker_load(!unwinder->roots->count, times_waits,
+			      &unwinder->walker));
 	struct op_error *err = follow(unwinder);
 
 	if (err)
@@ -73,25 +74,30 @@ static bool is_probe(const struct perf_event_attr *attr)
 	return attr->type == PERF_TYPE_TRACEPOINT;
 }
 
-static struct op_error *check_events(const struct op_events *events)
+static struct op_error *
+check_events(const struct op_collector_settings *settings)
 {
-	op_for_each (event, events)
+	op_for_each (event, &settings->events)
 		if (is_probe(&event->attr))
 			return op_error_hint(
 				op_error_new(
 					OP_ERROR_USAGE,
 					"the BPF unwinder cannot run at %s",
 					event->name),
-				"tracepoints and probes need --unwind=copy");
+				"%s",
+				settings->off_cpu ?
+					"record it on its own" :
+					"tracepoints and probes need --unwind=copy");
 	return NULL;
 }
 
-static struct op_error *find_walker(struct op_unwinder *unwinder,
-				    const struct op_events *events)
+static struct op_error *
+find_walker(struct op_unwinder *unwinder,
+	    const struct op_collector_settings *settings)
 {
-	OP_TRY(check_events(events));
+	OP_TRY(check_events(settings));
 	if (!unwinder->walker && !unwinder->refusal)
-		unwinder->refusal = load(unwinder);
+		unwinder->refusal = load(unwinder, settings->off_cpu);
 	const struct op_error *refusal = unwinder->refusal;
 
 	return refusal ? op_error_hint(op_error_new(refusal->kind, "%s",
@@ -130,16 +136,18 @@ struct op_error *op_unwinder_choose(struct op_unwinder *unwinder,
 				     "stacks cannot be unwound on this CPU"),
 			"record without them, or with --unwind=fp");
 	op_auto(error) struct op_error *why =
-		wanted == OP_UNWIND_COPY ?
-			NULL :
-			find_walker(unwinder, &settings->events);
+		wanted == OP_UNWIND_COPY ? NULL :
+					   find_walker(unwinder, settings);
 
+	if (why && settings->off_cpu)
+		return op_error_wrap(op_take(&why), "--off-cpu");
 	if (why && wanted != OP_UNWIND_AUTO)
 		return op_take(&why);
 	sampling->copies_stacks =
 		why || wanted == OP_UNWIND_COPY || wanted == OP_UNWIND_CHECK;
 	if (why || wanted == OP_UNWIND_COPY)
 		return describe(settings, "from copies of the stack", why);
+	sampling->times_waits = settings->off_cpu;
 	sampling->program = op_walker_program(unwinder->walker);
 	return describe(settings,
 			wanted == OP_UNWIND_CHECK ?

@@ -62,6 +62,15 @@ enum op_event_flags {
 	OP_EVENT_KERNEL = 1 << 0, /* samples kernel code */
 	OP_EVENT_USER = 1 << 1, /* samples user code */
 	OP_EVENT_CLOCK = 1 << 2, /* weights are nanoseconds */
+	/* Clocks of the time for which threads were off their CPUs. */
+	OP_EVENT_BLOCKED = 1 << 3,
+	OP_EVENT_RUNNABLE = 1 << 4, /* they waited only for a CPU */
+	OP_EVENT_WAITS = OP_EVENT_BLOCKED | OP_EVENT_RUNNABLE,
+	/*
+	 * Only in a report: a sum of clocks, each of whose "samples" is a
+	 * microsecond. Its frequency is that of the slowest of them.
+	 */
+	OP_EVENT_ELAPSED = 1 << 5,
 };
 
 struct op_event_info {

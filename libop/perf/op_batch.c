@@ -5,6 +5,7 @@
 #include "libop/perf/op_chain.h"
 #include "libop/perf/op_duplicates.h"
 #include "libop/perf/op_parts.h"
+#include "libop/perf/op_wait_record.h"
 #include "libutil/op_time.h"
 
 enum {
@@ -289,7 +290,9 @@ static void decode(struct op_sampler *sampler, const struct envelope *envelope,
 		record->sample.idle_only = idle_only;
 		record->sample.stack = &envelope->stack;
 		attach_parts(envelope, record);
-		if (!source->attr.exclude_callchain_user)
+		if (source->role == OP_ROLE_WAITS)
+			op_wait_decode(header, sampler->clock_offset, record);
+		else if (!source->attr.exclude_callchain_user)
 			op_chain_split(&record->sample);
 	} else if (record->type == OP_RECORD_LOST_SAMPLES)
 		adapt_loss(sampler, envelope, record);

@@ -47,6 +47,11 @@ struct op_handed_walk {
 	uint64_t stack_base;
 };
 
+/** A thread was blocked until it was woken, and then waited for a CPU. */
+struct op_wait_times {
+	int64_t begin, woken, end;
+};
+
 struct op_sample_record {
 	uint64_t address;
 	uint64_t weight;
@@ -62,6 +67,7 @@ struct op_sample_record {
 	uint64_t register_mask, abi;
 	const struct op_stack_copy *stack; /* or NULL */
 	struct op_handed_walk handed;
+	struct op_wait_times wait; /* zeroed unless the sample is of a wait */
 	bool in_kernel;
 	bool in_guest; /* the address is a virtual machine's */
 	bool idle_only; /* from the timer that serves idle CPUs alone */

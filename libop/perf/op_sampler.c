@@ -158,6 +158,26 @@ static struct op_error *add_walk_source(const struct opening *opening)
 	return opening->options->program ? add_source(opening, source) : NULL;
 }
 
+static struct op_error *add_wait_source(const struct opening *opening)
+{
+	const struct op_sampler_options *options = opening->options;
+	const struct op_source source = {
+		.role = OP_ROLE_WAITS,
+		.event = options->events->count,
+		.attr = { .type = PERF_TYPE_SOFTWARE,
+			  .config = PERF_COUNT_SW_BPF_OUTPUT,
+			  .sample_period = 1,
+			  .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_RAW |
+					 PERF_SAMPLE_REGS_USER,
+			  .sample_regs_user = options->registers },
+	};
+
+	if (!options->times_waits)
+		return NULL;
+	opening->sampler->first_wait_event = source.event;
+	return add_source(opening, source);
+}
+
 static void ask_for_stacks(const struct op_sampler_options *options,
 			   struct perf_event_attr *attr)
 {
@@ -221,7 +241,8 @@ static struct op_error *open_one(const struct opening *opening,
 	bool sampled = op_source_samples(source);
 	struct op_perf_target target = { sampler->cpus.items[opened.cpu], task,
 					 sampled ? opening->cgroup : -1 };
-	const struct op_event *event = &options->events->items[source->event];
+	const struct op_event *event =
+		&options->events->items[sampled ? source->event : 0];
 	struct perf_event_attr attr = source->attr;
 	uint32_t position;
 
@@ -353,6 +374,7 @@ struct op_error *op_sampler_open(const struct op_sampler_options *options,
 						 &options->notifier);
 	OP_TRY(add_process_source(&opening));
 	OP_TRY(add_walk_source(&opening));
+	OP_TRY(add_wait_source(&opening));
 	for (uint32_t i = 0; i < options->events->count; i++)
 		OP_TRY(add_event_sources(&opening, i));
 	return ret->per_task ? open_for_tasks(&opening) :
@@ -404,6 +426,8 @@ void op_sampler_set_sampling(const struct op_sampler *sampler, bool on)
 {
 	switch_sources(sampler, false,
 		       on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE);
+	if (sampler->program)
+		sampler->program->set_sampling(sampler->program->context, on);
 }
 
 static void set_rate(struct op_sampler *sampler, uint32_t event, uint64_t rate)
@@ -468,6 +492,7 @@ void op_sampler_read(const struct op_sampler *sampler,
 	if (sampler->program)
 		sampler->program->count_filtered(sampler->program->context,
 						 ret);
+	ret->events[sampler->first_wait_event].lost = ret->missed_waits;
 	op_for_each (opened, &sampler->opened) {
 		const struct op_source *source =
 			&sampler->sources.items[opened->source];

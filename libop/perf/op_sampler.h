@@ -22,6 +22,7 @@ enum op_role {
 	OP_ROLE_IDLE_SAMPLES,
 	OP_ROLE_PROCESSES, /* mmap, fork, exec and exit */
 	OP_ROLE_WALKS, /* what a sample program writes; see op_walk_parts.h */
+	OP_ROLE_WAITS, /* likewise; see op_wait.h */
 };
 
 /** One way of opening an event, repeated for each CPU and task. */
@@ -63,6 +64,7 @@ struct op_sample_program {
 				   int *link);
 	/** Add the samples that it has kept back. */
 	void (*count_filtered)(void *context, struct op_sampler_totals *totals);
+	void (*set_sampling)(void *context, bool on);
 	void *context;
 };
 
@@ -79,6 +81,7 @@ struct op_sampler {
 	bool has_cgroups; /* samples end with their cgroup */
 	bool copies_stacks;
 	const struct op_sample_program *program; /* or NULL */
+	uint32_t first_wait_event; /* they follow the sampled events */
 	uint32_t local_events; /* a bit for each that only some CPUs sample */
 	bool counts_losses; /* it has PERF_FORMAT_LOST */
 };
@@ -99,6 +102,7 @@ struct op_sampler_options {
 	/* Where user stacks come from, if they are wanted. */
 	bool copies_stacks, follows_frame_pointers;
 	const struct op_sample_program *program;
+	bool times_waits; /* the program does */
 	struct op_notifier notifier;
 	/* So a CPU or cgroup that has gone is only left out. */
 	bool is_reopening;
@@ -137,6 +141,7 @@ struct op_event_totals {
 struct op_sampler_totals {
 	struct op_event_totals events[OP_MAX_EVENTS];
 	uint64_t lost_process_records;
+	uint64_t missed_waits; /* also among the lost of the first such event */
 };
 
 void op_sampler_read(const struct op_sampler *sampler,

@@ -50,6 +50,9 @@ bool op_filter_event(const struct op_spec *spec,
 		     const struct op_profile *profile,
 		     const struct op_event_info *event)
 {
+	/* The events that it sums have been judged. */
+	if (event->key.flags & OP_EVENT_ELAPSED)
+		return true;
 	return allows_event_name(&spec->texts[OP_TAG_EVENT],
 				 op_profile_text(profile, event->key.name)) &&
 	       allows_number(&spec->numbers[OP_TAG_COUNT], event->key.period) &&

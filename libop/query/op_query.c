@@ -1,6 +1,7 @@
 #include "libop/query/op_query.h"
 
 #include "libop/query/op_coverage_notes.h"
+#include "libop/query/op_elapsed.h"
 #include "libop/query/op_filter.h"
 #include "libop/query/op_health.h"
 #include "libop/query/op_reading.h"
@@ -72,7 +73,7 @@ struct op_error *op_query_run(struct op_query *query,
 		OP_TRY(op_patterns_check(&query->spec.images[tag]));
 	OP_TRY(op_profile_redeem(&selection->profile));
 	op_health_scale(&selection->profile);
-	return NULL;
+	return op_choose_time(query, selection);
 }
 
 static struct op_error *explain_empty(const struct op_query *query,

@@ -17,6 +17,14 @@ enum op_merge {
 	OP_MERGE_ALL = (1 << 5) - 1,
 };
 
+/** Which of its threads' time a query takes from a recording that has waits. */
+enum op_time_kind {
+	OP_TIME_ON_CPU,
+	OP_TIME_OFF_CPU,
+	OP_TIME_WALL, /* both */
+	OP_TIME_AS_STORED, /* both, each under its own events */
+};
+
 struct op_query {
 	const char *session_dir; /* unless the specification has an archive */
 	struct op_spec spec;
@@ -36,6 +44,8 @@ struct op_query {
 	int64_t step;
 	bool totals_only; /* where in the code the samples fell is not needed */
 	bool shows_progress; /* see op_progress.h */
+	enum op_time_kind time_kind;
+	bool names_waits; /* see op_elapsed.h */
 	struct op_notifier notifier;
 };
 

@@ -4,7 +4,8 @@
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters) */
 
-struct op_error *op_walker_load(bool follows_all, struct op_walker **ret)
+struct op_error *op_walker_load(bool follows_all, bool times_waits,
+				struct op_walker **ret)
 {
 	return op_error_hint(
 		op_error_new(OP_ERROR_MISSING,
@@ -42,5 +43,13 @@ int op_walker_doorbell(const struct op_walker *walker)
 bool op_walker_answer(struct op_walker *walker)
 {
 	return false;
+}
+
+struct op_error *op_walker_sweep(struct op_walker *walker,
+				 const struct op_sampler *sampler,
+				 int64_t horizon, op_record_handler *handler,
+				 void *context)
+{
+	return NULL;
 }
 /* NOLINTEND(misc-unused-parameters) */

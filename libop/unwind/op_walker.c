@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 
 #include "libop/unwind/op_cpu.h"
+#include "libop/unwind/op_wait_hooks.h"
 
 _Static_assert((int)OP_MAX_EVENTS <= (int)OP_WALKER_EVENTS, "");
 
@@ -17,6 +18,7 @@ struct op_walker {
 	struct bpf_object *object;
 	struct bpf_link *on_fork;
 	struct op_sample_program program;
+	struct op_wait_hooks waits;
 	struct op_lessons lessons; /* in a collector */
 	struct ring_buffer *doorbell; /* likewise */
 	uint32_t cpu_count;
@@ -28,6 +30,7 @@ void op_walker_close(struct op_walker *walker)
 {
 	if (!walker)
 		return;
+	op_wait_hooks_clear(&walker->waits);
 	bpf_link__destroy(walker->on_fork);
 	bpf_object__close(walker->object);
 	free(walker);
@@ -82,6 +85,8 @@ static void count_filtered(void *context, struct op_sampler_totals *totals)
 {
 	const struct op_walker *walker = context;
 
+	if (walker->waits.control)
+		totals->missed_waits = walker->waits.control->missed;
 	for (size_t i = 0; walker->lessons.cpus && i < walker->cpu_count; i++)
 		for (size_t event = 0; event < OP_MAX_EVENTS; event++) {
 			const struct op_walker_cpu *cpu =
@@ -92,6 +97,13 @@ static void count_filtered(void *context, struct op_sampler_totals *totals)
 			totals->events[event].filtered_weight +=
 				cpu->filtered[event].weight;
 		}
+}
+
+static void set_sampling(void *context, bool on)
+{
+	const struct op_walker *walker = context;
+
+	op_wait_hooks_switch(&walker->waits, on);
 }
 
 static bool prepare(struct op_walker *walker, uint32_t follows_all)
@@ -110,7 +122,8 @@ static bool prepare(struct op_walker *walker, uint32_t follows_all)
 					  !follows_all);
 }
 
-static struct op_error *load(struct op_walker *walker, bool follows_all)
+static struct op_error *load(struct op_walker *walker, bool follows_all,
+			     bool times_waits)
 {
 	/* libbpf would go on to parse whatever vmlinux it finds. */
 	if (access("/sys/kernel/btf/vmlinux", R_OK))
@@ -121,23 +134,29 @@ static struct op_error *load(struct op_walker *walker, bool follows_all)
 			"the BPF unwinder needs a kernel with CONFIG_DEBUG_INFO_BTF");
 	if (!getenv("OPSCOPE_BPF_LOG"))
 		libbpf_set_print(NULL);
-	if (!prepare(walker, follows_all) || bpf_object__load(walker->object))
+	if (!prepare(walker, follows_all))
 		return refusal(errno);
+	OP_TRY(op_wait_hooks_prepare(walker->object, times_waits));
+	if (bpf_object__load(walker->object))
+		return refusal(errno);
+	if (times_waits)
+		OP_TRY(op_wait_hooks_attach(&walker->waits, walker->object));
 	if (follows_all)
 		return NULL;
 	walker->on_fork = bpf_program__attach(program_of(walker, "op_on_fork"));
 	return walker->on_fork ? NULL : refusal(errno);
 }
 
-struct op_error *op_walker_load(bool follows_all, struct op_walker **ret)
+struct op_error *op_walker_load(bool follows_all, bool times_waits,
+				struct op_walker **ret)
 {
 	op_auto(walker) struct op_walker *walker = calloc(1, sizeof(*walker));
 
 	if (!walker)
 		return op_error_nomem();
-	walker->program =
-		(struct op_sample_program){ attach, count_filtered, walker };
-	struct op_error *err = load(walker, follows_all);
+	walker->program = (struct op_sample_program){ attach, count_filtered,
+						      set_sampling, walker };
+	struct op_error *err = load(walker, follows_all, times_waits);
 
 	/* The kernel's types took megabytes, which would stay resident. */
 	malloc_trim(0);
@@ -177,13 +196,13 @@ static void *map_table(const struct op_walker *walker, const char *name)
 }
 
 static struct op_error *connect_outputs(const struct op_walker *walker,
-					const struct op_sampler *sampler)
+					const struct op_sampler *sampler,
+					enum op_role role, const char *map)
 {
-	int outputs = bpf_map__fd(map_of(walker, "op_outputs"));
+	int outputs = bpf_map__fd(map_of(walker, map));
 
 	op_for_each (opened, &sampler->opened)
-		if (sampler->sources.items[opened->source].role ==
-			    OP_ROLE_WALKS &&
+		if (sampler->sources.items[opened->source].role == role &&
 		    bpf_map_update_elem(outputs,
 					&sampler->cpus.items[opened->cpu],
 					&opened->fd, BPF_ANY))
@@ -208,6 +227,18 @@ int op_walker_doorbell(const struct op_walker *walker)
 bool op_walker_answer(struct op_walker *walker)
 {
 	return ring_buffer__consume(walker->doorbell) > 0;
+}
+
+static struct op_error *connect_waits(const struct op_walker *walker,
+				      const struct op_sampler *sampler)
+{
+	walker->waits.control->clock_offset = sampler->clock_offset;
+	/* A cgroup that has gone keeps its id, which then matches nothing. */
+	if (sampler->cgroup)
+		walker->waits.control->cgroup = sampler->cgroup;
+	OP_TRY(connect_outputs(walker, sampler, OP_ROLE_WAITS,
+			       "op_wait_outputs"));
+	return op_wait_hooks_adopt(&walker->waits);
 }
 
 struct op_error *op_walker_connect(struct op_walker *walker,
@@ -241,5 +272,15 @@ struct op_error *op_walker_connect(struct op_walker *walker,
 		cpu->generated = native->framed;
 	}
 	*ret = lessons;
-	return connect_outputs(walker, sampler);
+	OP_TRY(connect_outputs(walker, sampler, OP_ROLE_WALKS, "op_outputs"));
+	return walker->waits.control ? connect_waits(walker, sampler) : NULL;
+}
+
+struct op_error *op_walker_sweep(struct op_walker *walker,
+				 const struct op_sampler *sampler,
+				 int64_t horizon, op_record_handler *handler,
+				 void *context)
+{
+	return op_wait_hooks_sweep(&walker->waits, sampler, horizon, handler,
+				   context);
 }

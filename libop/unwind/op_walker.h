@@ -5,7 +5,7 @@
  */
 #ifndef OP_WALKER_H
 #define OP_WALKER_H
-#include "libop/perf/op_sampler.h"
+#include "libop/perf/op_batch.h"
 #include "libop/unwind/op_lessons.h"
 
 struct op_walker;
@@ -13,9 +13,11 @@ struct op_walker;
 /**
  * With @follows_all, any process is walked; else only those given to
  * op_walker_follow() and their later children, and samples of others are only
- * counted. A failure names its cause and cure.
+ * counted. With @times_waits, their waits are recorded too. A failure names its
+ * cause and cure.
  */
-struct op_error *op_walker_load(bool follows_all, struct op_walker **ret);
+struct op_error *op_walker_load(bool follows_all, bool times_waits,
+				struct op_walker **ret);
 void op_walker_close(struct op_walker *walker);
 
 /** A process that has ended is no failure. */
@@ -37,4 +39,14 @@ struct op_error *op_walker_connect(struct op_walker *walker,
 int op_walker_doorbell(const struct op_walker *walker);
 /** Make that unreadable again, and tell whether it was not. */
 bool op_walker_answer(struct op_walker *walker);
+
+/**
+ * In a collector, which has applied all records up to the time @horizon: hand
+ * @handler each wait that is still going on, as a sample that ends then. The
+ * rest of it will come as a wait of its own.
+ */
+struct op_error *op_walker_sweep(struct op_walker *walker,
+				 const struct op_sampler *sampler,
+				 int64_t horizon, op_record_handler *handler,
+				 void *context);
 #endif

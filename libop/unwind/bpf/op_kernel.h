@@ -26,7 +26,43 @@ struct thread_struct {
 #endif
 };
 
+struct thread_info {
+	uint32_t cpu;
+};
+
+struct upid {
+	int nr;
+};
+
+struct pid {
+	unsigned int level;
+	struct upid numbers[1];
+};
+
+struct kernfs_node {
+	uint64_t id;
+};
+
+struct cgroup_subsys_state {
+	struct cgroup *cgroup;
+	struct cgroup_subsys_state *parent;
+};
+
+struct cgroup {
+	struct cgroup_subsys_state self;
+	struct kernfs_node *kn;
+};
+
+struct css_set {
+	struct cgroup_subsys_state *subsys[1];
+};
+
 struct task_struct {
+	struct thread_info thread_info;
+	unsigned int __state, on_cpu;
+	int exit_state;
+	struct pid *thread_pid;
+	struct css_set *cgroups;
 	unsigned int flags;
 	int pid, tgid;
 	uint64_t start_time, self_exec_id;
@@ -34,7 +70,24 @@ struct task_struct {
 	struct task_struct *group_leader;
 	struct thread_struct thread;
 };
+
+struct bpf_iter_meta {
+	struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+	struct bpf_iter_meta *meta;
+	struct task_struct *task;
+};
 #pragma clang attribute pop
+
+enum cgroup_subsys_id {
+	perf_event_cgrp_id
+};
+
+enum {
+	TASK_DEAD = 0x80
+};
 
 /* Tasks with these flags never run user code, whatever memory they borrow. */
 enum {

@@ -14,6 +14,8 @@
 		__uint(value_size, sizeof(item));   \
 	} name SEC(".maps")
 
+#define op_only_item(map) bpf_map_lookup_elem(&(map), &(uint32_t){ 0 })
+
 OP_SHARED_ARRAY(op_rules, struct op_taught_rule, OP_TAUGHT_RULES);
 OP_SHARED_ARRAY(op_spaces, struct op_taught_space, OP_TAUGHT_SPACES);
 OP_SHARED_ARRAY(op_cpus, struct op_walker_cpu, 1); /* resized before loading */
@@ -48,6 +50,8 @@ enum {
  * 6.1 takes what is on the stack at the start of a bpf_loop() for constant.
  */
 struct op_workspace {
+	/* By the walk of a wait, whose parts no sample may come between. */
+	uint64_t is_taken;
 	struct op_taught_mapping mapping; /* of the last frame */
 	struct op_taught_rule taught; /* a copy, which nobody else writes */
 	uint64_t address; /* of the next frame */
@@ -68,15 +72,9 @@ struct op_workspace {
 	};
 };
 
-/* A sample may interrupt another program's walk, so each has its own. */
-enum op_workspace_user {
-	OP_FOR_SAMPLES,
-	OP_WORKSPACES
-};
-
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, OP_WORKSPACES);
+	__uint(max_entries, 1);
 	__uint(key_size, sizeof(uint32_t));
 	__uint(value_size, sizeof(struct op_workspace));
 } op_workspaces SEC(".maps");

@@ -28,6 +28,7 @@ op_native_load(const struct op_saved_registers *saved, struct op_registers *ret)
 	ret->known = UINT32_MAX;
 }
 
+#define op_native_is_32_bit(saved) ((saved)->state & 0x10)
 #define op_native_system_call_size(registers) 0
 #define op_native_thread_pointer(task) ((task)->thread.uw.tp_value)
 #else
@@ -55,6 +56,7 @@ op_native_load(const struct op_saved_registers *saved, struct op_registers *ret)
 	ret->known = UINT16_MAX;
 }
 
+#define op_native_is_32_bit(saved) ((uint16_t)(saved)->cs == 0x23)
 #define op_native_system_call_size op_x86_64_system_call_size
 #define op_native_thread_pointer(task) ((task)->thread.fsbase)
 #endif

@@ -1,0 +1,91 @@
+/*
+ * waits MILLISECONDS [wait]: the main thread spends that time 60/30/10 asleep,
+ * on a lock and computing. It prints how long each took, less any time that it
+ * waited for a CPU, and that time too.
+ */
+#include <fcntl.h>
+#include <pthread.h>
+#include <semaphore.h>
+
+#include "workload.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static sem_t is_held;
+static int64_t tenth;
+
+DEFINE_BURNER(compute)
+
+static void pause_for(int64_t time)
+{
+	const struct timespec length = { time / 1000000000, time % 1000000000 };
+
+	nanosleep(&length, NULL);
+}
+
+static __attribute__((noinline)) void take_a_nap(void)
+{
+	pause_for(6 * tenth);
+}
+
+static __attribute__((noinline)) void take_the_lock(void)
+{
+	pthread_mutex_lock(&lock);
+	pthread_mutex_unlock(&lock);
+}
+
+static void *hold_the_lock(void *unused)
+{
+	pthread_mutex_lock(&lock);
+	sem_post(&is_held);
+	pause_for(3 * tenth);
+	pthread_mutex_unlock(&lock);
+	return unused;
+}
+
+/* By the scheduler's own books. */
+static int64_t time_runnable(void)
+{
+	FILE *file = fopen("/proc/thread-self/schedstat", "re");
+	long long waited = 0;
+
+	if (file && fscanf(file, "%*s %lld", &waited) != 1)
+		waited = 0;
+	if (file)
+		fclose(file);
+	return waited;
+}
+
+static int64_t time_not_runnable(void)
+{
+	struct timespec time;
+	int64_t runnable;
+
+	do {
+		runnable = time_runnable();
+		clock_gettime(CLOCK_MONOTONIC, &time);
+	} while (runnable != time_runnable());
+	return time.tv_sec * 1000000000LL + time.tv_nsec - runnable;
+}
+
+int main(int argc, char **argv)
+{
+	pthread_t holder;
+
+	tenth = amount(argc, argv) * MILLISECOND / 10;
+	sem_init(&is_held, 0, 0);
+	wait_if_asked(argc, argv);
+	int64_t runnable = time_runnable(), start = time_not_runnable();
+
+	take_a_nap();
+	print_truth("take_a_nap", time_not_runnable() - start);
+	pthread_create(&holder, NULL, hold_the_lock, NULL);
+	sem_wait(&is_held);
+	start = time_not_runnable();
+	take_the_lock();
+	print_truth("take_the_lock", time_not_runnable() - start);
+	start = time_not_runnable();
+	compute(tenth);
+	print_truth("compute", time_not_runnable() - start);
+	print_truth("runnable", time_runnable() - runnable);
+	return pthread_join(holder, NULL);
+}
