@@ -63,6 +63,7 @@ static struct op_error *read_copy(const struct archive *archive,
 {
 	struct op_query query = { .keep = original->keep,
 				  .merge = original->merge,
+				  .time_kind = original->time_kind,
 				  .shows_progress = true };
 	op_auto(texts) struct op_texts names = {};
 
@@ -102,6 +103,7 @@ static struct op_error *fill(struct archive *archive, struct pp_source *source,
 	const struct op_naming naming = { &source->search, 100,
 					  source->verbose };
 
+	source->query.time_kind = OP_TIME_AS_STORED;
 	OP_TRY(pp_source_read(source, &selection));
 	OP_TRY(op_query_require_samples(&source->query, &selection));
 	OP_TRY(archive_sessions(archive, &source->query, &selection));

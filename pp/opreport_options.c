@@ -56,11 +56,15 @@ static void choose_time(struct opreport_options *options)
 {
 	struct op_query *query = &options->source.query;
 
-	query->time_kind = given->stats ? OP_TIME_AS_STORED :
-			   given->wall ? OP_TIME_WALL :
-			   given->off_cpu ? OP_TIME_OFF_CPU : OP_TIME_ON_CPU;
-	query->names_waits = options->shape == OP_SHAPE_FLAT &&
-			     !(options->format->keep & OP_DIMENSION_CALLERS);
+	query->time_kind = given->stats	  ? OP_TIME_AS_STORED :
+			   given->wall	  ? OP_TIME_WALL :
+			   given->off_cpu ? OP_TIME_OFF_CPU :
+					    OP_TIME_ON_CPU;
+	query->names_waits = (given->wall || given->off_cpu) &&
+			     options->shape == OP_SHAPE_FLAT &&
+			     options->report.level != OP_REPORT_IMAGES;
+	if (query->names_waits)
+		query->keep |= OP_DIMENSION_CALLERS;
 }
 
 static struct op_error *parse_report(struct opreport_options *options)

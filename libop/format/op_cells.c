@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "libop/query/op_elapsed.h"
+
 /* Cells are many and printf() is slow, so digits are written by hand. */
 static inline char *digits_before(char *end, uint64_t number, unsigned base,
 				  int digits)
@@ -128,6 +130,11 @@ static void write_event(FILE *out, const struct op_report *report,
 	const struct op_profile *profile = report->profile;
 	const struct op_event_info *event = &profile->events.items[position];
 
+	if (op_is_elapsed(profile)) {
+		write_or(out, profile, event->description, "");
+		putc('\n', out);
+		return;
+	}
 	fputs("Counted ", out);
 	write_or(out, profile, event->key.name, "unknown");
 	fputs(" events (", out);
@@ -198,6 +205,12 @@ void op_column_label(const struct op_report *report,
 	char text[OP_NUMBER_SIZE];
 	struct axis_value axis = axis_value(report, column, text);
 
+	if (!axis.tag && op_is_elapsed(profile)) {
+		snprintf(label, size, "%s",
+			 op_profile_text(profile,
+					 profile->events.items->key.name));
+		return;
+	}
 	if (!axis.tag) {
 		axis.tag = op_profile_text(
 			profile,

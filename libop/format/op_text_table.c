@@ -1,7 +1,11 @@
 #include "libop/format/op_text_table.h"
 
+#include "libop/query/op_elapsed.h"
+
 enum {
 	VMA_WIDTH = 9,
+	SAMPLES_WIDTH = 9,
+	MICROSECONDS_WIDTH = 12,
 	SUM_WIDTH = 14,
 	SUM_PERCENT_WIDTH = 11,
 	SOURCE_WIDTH = 28,
@@ -41,6 +45,9 @@ struct op_error *op_text_table_start(struct op_text_table *table, FILE *out,
 		.report = report,
 		.layout = layout,
 		.columns = columns,
+		.samples_width = op_is_elapsed(report->profile) ?
+					 MICROSECONDS_WIDTH :
+					 SAMPLES_WIDTH,
 		.source_width = SOURCE_WIDTH,
 		.image_width = NAME_WIDTH,
 		.application_width = NAME_WIDTH,
@@ -117,9 +124,14 @@ void op_put_count_titles(struct op_text_table *table)
 {
 	struct op_line *line = &table->line;
 
-	op_line_cell(line, "samples", OP_SAMPLES_WIDTH);
+	op_line_cell(line, op_samples_word(table->report->profile),
+		     table->samples_width);
 	if (table->layout.accumulated)
-		op_line_cell(line, "cum. samples", SUM_WIDTH);
+		op_line_cell(line,
+			     op_is_elapsed(table->report->profile) ?
+				     "cum. usecs" :
+				     "cum. samples",
+			     SUM_WIDTH);
 	op_line_cell(line, "%", OP_PERCENT_WIDTH);
 	if (table->layout.accumulated)
 		op_line_cell(line, "cum. %", SUM_PERCENT_WIDTH);
@@ -150,7 +162,7 @@ void op_put_count(struct op_text_table *table, struct op_tally own,
 	char text[OP_NUMBER_SIZE];
 
 	op_line_number(line, op_decimal_text(own.samples, text),
-		       OP_SAMPLES_WIDTH);
+		       table->samples_width);
 	if (table->layout.accumulated)
 		op_line_number(line, op_decimal_text(sum.samples, text),
 			       SUM_WIDTH);

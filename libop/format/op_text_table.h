@@ -5,7 +5,6 @@
 #include "libop/format/op_writers.h"
 
 enum {
-	OP_SAMPLES_WIDTH = 9,
 	OP_PERCENT_WIDTH = 9,
 };
 
@@ -16,7 +15,7 @@ struct op_text_table {
 	size_t columns;
 	int vma_digits;
 	bool show_image, show_application;
-	size_t source_width, image_width, application_width;
+	size_t samples_width, source_width, image_width, application_width;
 	/* One a column each: the totals, and the running totals of rows. */
 	struct op_tally *totals, *row_sums;
 	/* Likewise for the nested rows that are being written. */

@@ -104,21 +104,22 @@ struct op_error *op_write_call_graph(FILE *out,
 static void write_tree_titles(struct op_text_table *table)
 {
 	for (size_t i = 0; i < table->columns; i++) {
-		op_line_cell(&table->line, "total", OP_SAMPLES_WIDTH);
+		op_line_cell(&table->line, "total", table->samples_width);
 		op_line_cell(&table->line, "%", OP_PERCENT_WIDTH);
-		op_line_cell(&table->line, "self", OP_SAMPLES_WIDTH);
+		op_line_cell(&table->line, "self", table->samples_width);
 		op_line_cell(&table->line, "%", OP_PERCENT_WIDTH);
 	}
 	op_put_name_titles(table);
 }
 
-static void write_share(struct op_line *line, struct op_tally part,
+static void write_share(struct op_text_table *table, struct op_tally part,
 			struct op_tally whole)
 {
+	struct op_line *line = &table->line;
 	char text[OP_NUMBER_SIZE];
 
 	op_line_number(line, op_decimal_text(part.samples, text),
-		       OP_SAMPLES_WIDTH);
+		       table->samples_width);
 	op_line_number(line, op_percent_text(op_percent(part, whole), text),
 		       OP_PERCENT_WIDTH);
 }
@@ -135,11 +136,10 @@ struct op_error *op_write_call_tree(FILE *out, const struct op_call_tree *tree,
 		write_tree_titles(&table);
 	op_for_each (branch, &tree->branches) {
 		for (size_t i = 0; i < table.columns; i++) {
-			write_share(&table.line,
+			write_share(&table,
 				    op_node_totals(tree, branch->node)[i],
 				    table.totals[i]);
-			write_share(&table.line,
-				    op_node_own(tree, branch->node)[i],
+			write_share(&table, op_node_own(tree, branch->node)[i],
 				    table.totals[i]);
 		}
 		op_put_names(&table, op_node_row(tree, branch->node),

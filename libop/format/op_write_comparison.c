@@ -4,6 +4,7 @@
 
 #include "libop/format/op_cells.h"
 #include "libop/format/op_comparison_writers.h"
+#include "libop/query/op_elapsed.h"
 
 enum {
 	COST_WIDTH = 10,
@@ -97,7 +98,8 @@ static void write_trial(FILE *out, const struct op_comparison *comparison,
 {
 	fputs(trial->side == OP_OLD ? "Old: " : "New: ", out);
 	op_write_printable(out, trial->name);
-	fprintf(out, ", %" PRIu64 " samples in %s", trial->samples,
+	fprintf(out, ", %" PRIu64 " %s in %s", trial->samples,
+		op_samples_word(comparison->profile),
 		op_rough_duration_text(trial->recorded).text);
 	if (comparison->basis == OP_PER_SECOND)
 		fprintf(out, " (%s)", op_period_text(trial->covered).text);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "libop/format/op_text_table.h"
+#include "libop/query/op_elapsed.h"
 
 enum {
 	LABEL_WIDTH = 17
@@ -41,7 +42,10 @@ static void write_image_titles(const struct op_text_table *table,
 		putc('|', out);
 	}
 	putc('\n', out);
-	repeat_line(table, indent, "  samples|      %|");
+	repeat_line(table, indent,
+		    op_is_elapsed(table->report->profile) ?
+			    "    usecs|      %|" :
+			    "  samples|      %|");
 	repeat_line(table, indent, "------------------");
 }
 

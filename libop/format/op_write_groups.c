@@ -4,11 +4,13 @@
 
 #include "libop/format/op_cells.h"
 #include "libop/format/op_writers.h"
+#include "libop/query/op_elapsed.h"
 
 enum {
 	SAMPLES_WIDTH = 9,
 	PERCENT_WIDTH = 9,
 	CPUS_WIDTH = 7,
+	THREADS_WIDTH = 9,
 	BAR_LENGTH = 30
 };
 
@@ -24,6 +26,17 @@ static bool counts_time(const struct op_report *whole,
 {
 	return whole->profile->events.items[column->key.event].key.flags &
 	       OP_EVENT_CLOCK;
+}
+
+/* What a second of time in each second comes to. */
+static const char *rate_word(const struct op_report *whole)
+{
+	return op_is_elapsed(whole->profile) ? "threads" : "CPUs";
+}
+
+static size_t rate_width(const struct op_report *whole)
+{
+	return op_is_elapsed(whole->profile) ? THREADS_WIDTH : CPUS_WIDTH;
 }
 
 /* By the rate, so that a slice that was recorded in part is not dwarfed. */
@@ -68,10 +81,13 @@ static void write_titles(struct table *table)
 	const struct op_groups *groups = table->groups;
 
 	op_for_each (column, &groups->whole.columns.list) {
-		op_line_cell(&table->line, "samples", table->samples_width);
+		op_line_cell(&table->line,
+			     op_samples_word(groups->whole.profile),
+			     table->samples_width);
 		op_line_cell(&table->line, "%", PERCENT_WIDTH);
 		if (counts_time(&groups->whole, column))
-			op_line_cell(&table->line, "CPUs", CPUS_WIDTH);
+			op_line_cell(&table->line, rate_word(&groups->whole),
+				     rate_width(&groups->whole));
 	}
 	for (size_t i = 0; i < groups->by.count; i++)
 		op_line_cell(&table->line, groups->by.keys[i]->name,
@@ -96,7 +112,7 @@ static void put_counts(struct table *table, const struct op_group *group,
 	if (!counts_time(whole, column))
 		return;
 	snprintf(text, sizeof(text), "%.2f", cpus);
-	op_line_number(&table->line, cpus < 0 ? "-" : text, CPUS_WIDTH);
+	op_line_number(&table->line, cpus < 0 ? "-" : text, rate_width(whole));
 }
 
 static void put_bar(struct table *table, const struct op_group *group)
@@ -171,11 +187,12 @@ void op_write_group_heading(FILE *out, const struct op_groups *groups,
 		struct op_tally own = op_row_tallies(whole, group)[i];
 		double cpus = op_group_cpus(groups, group, i);
 
-		fprintf(out, "%s%" PRIu64 " samples, %.2f%%", i ? "; " : ": ",
-			own.samples,
+		fprintf(out, "%s%" PRIu64 " %s, %.2f%%", i ? "; " : ": ",
+			own.samples, op_samples_word(groups->whole.profile),
 			op_percent(own, whole->columns.list.items[i].total));
 		if (cpus >= 0)
-			fprintf(out, ", %.2f CPUs", cpus);
+			fprintf(out, ", %.2f %s", cpus,
+				rate_word(&groups->whole));
 	}
 	put_gap(&line, groups, group);
 	op_line_end(&line);

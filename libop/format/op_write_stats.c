@@ -131,6 +131,33 @@ static void write_event(FILE *out, const struct op_profile *profile,
 	write_stacks(out, counters);
 }
 
+static void write_times(FILE *out, const struct op_profile *profile)
+{
+	bool has_waits = false;
+
+	op_for_each (event, &profile->events)
+		has_waits |= event->key.flags & OP_EVENT_WAITS;
+	if (!has_waits)
+		return;
+	fputs("Time of all threads, in seconds:\n", out);
+	op_for_each (event, &profile->events) {
+		uint64_t time = 0;
+
+		if (!(event->key.flags & OP_EVENT_CLOCK))
+			continue;
+		op_for_each (count, &profile->counts)
+			if (event == &profile->events.items[count->key.event])
+				time += count->weight;
+		fprintf(out, "  %-30s %14.6f\n",
+			event->key.flags & OP_EVENT_BLOCKED ?
+				"blocked" :
+			event->key.flags & OP_EVENT_RUNNABLE ?
+				"waiting for a CPU" :
+				"running",
+			(double)time / OP_SECOND);
+	}
+}
+
 static void write_unnamed(FILE *out, const struct op_profile *profile,
 			  const struct op_unnamed_image *unnamed)
 {
@@ -154,6 +181,7 @@ void op_write_text_stats(FILE *out, const struct op_selection *selection,
 		write_run(out, selection, run);
 	op_for_each (event, &profile->events)
 		write_event(out, profile, event);
+	write_times(out, profile);
 	op_for_each (image, unnamed)
 		write_unnamed(out, profile, image);
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "libop/query/op_comparison_notes.h"
+#include "libop/query/op_elapsed.h"
 #include "libop/query/op_stack_walk.h"
 
 /* The 5% chance that any interval misses, and what it is spent on. */
@@ -43,13 +44,26 @@ static void op_drop_books(struct books *books)
 	op_vector_clear(&books->path);
 }
 
-static void add_count(struct sum *sum, const struct op_count *count)
+/* A microsecond was not sampled on its own, so it says nothing of noise. */
+static double sample_weight(const struct op_profile *profile, uint32_t event,
+			    uint64_t weight, uint64_t samples)
 {
+	if (op_is_elapsed(profile))
+		return (double)OP_SECOND /
+		       profile->events.items[event].key.frequency;
+	return (double)weight / (double)samples;
+}
+
+static void add_count(struct sum *sum, const struct op_stack_walk *walk)
+{
+	const struct op_count *count = walk->count;
+
 	sum->samples += count->samples;
 	sum->weight += count->weight;
 	if (count->samples)
-		sum->squares += (double)count->weight * (double)count->weight /
-				(double)count->samples;
+		sum->squares += (double)count->weight *
+				sample_weight(walk->profile, count->key.event,
+					      count->weight, count->samples);
 }
 
 /* A function's total is all that was counted while it was on the path. */
@@ -85,11 +99,11 @@ static struct op_error *follow(struct books *books,
 		if (!books->ledgers[pair].on_path++)
 			books->ledgers[pair].at_entry = books->trial;
 	}
-	add_count(&books->trial, walk->count);
+	add_count(&books->trial, walk);
 	uint32_t sampled = op_pair_of(&books->comparison->pairing, profile,
 				      op_count_frame(profile, walk->count));
 
-	add_count(&books->ledgers[sampled].trial[SELF], walk->count);
+	add_count(&books->ledgers[sampled].trial[SELF], walk);
 	return NULL;
 }
 
@@ -202,9 +216,10 @@ static struct op_error *judge_all(struct op_comparison *comparison,
 		return op_error_nomem();
 	op_for_each (trial, &comparison->trials) {
 		judge->runs[trial->side]++;
-		judge->sample_cost[trial->side] += trial->scale *
-						   (double)trial->weight /
-						   (double)trial->samples;
+		judge->sample_cost[trial->side] +=
+			trial->scale *
+			sample_weight(comparison->profile, comparison->event,
+				      trial->weight, trial->samples);
 	}
 	OP_TRY(op_vector_reserve(&comparison->functions,
 				 comparison->pairing.pairs.count));

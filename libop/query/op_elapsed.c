@@ -76,14 +76,51 @@ static bool is_summed(const struct summing *summing, uint32_t run,
 		clocks->clock == event);
 }
 
-static op_string name_of_leaf(const struct op_profile *profile,
-			      const struct op_count *count)
+/* Every wait goes through these, so they do not tell one from another. */
+static bool is_plumbing(const struct op_profile *profile,
+			const struct op_frame *frame)
 {
-	const struct op_frame *frame = op_count_frame(profile, count);
+	static const char *const libraries[] = {
+		"libc.so",   "libc-2.", "libpthread", "ld-musl",
+		"libstdc++", "libc++.", "[vdso",
+	};
+	const struct op_image_info *image =
+		&profile->images.items[frame->key.image];
+	const char *name =
+		op_image_base_name(op_profile_text(profile, image->key.path));
 
+	if (op_image_is_kernel(image) || image->key.kind == OP_IMAGE_MARKER)
+		return true;
+	for (size_t i = 0; i < OP_COUNT_OF(libraries); i++)
+		if (op_starts_with(name, libraries[i]))
+			return true;
+	return false;
+}
+
+static op_string name_of(const struct op_profile *profile,
+			 const struct op_frame *frame)
+{
 	return op_frame_is_named(profile, frame) ?
 		       profile->functions.items[frame->key.function].key.name :
 		       0;
+}
+
+/* The program's own function, or else the kernel's; 0 if neither has a name. */
+static op_string name_of_waiter(const struct op_profile *profile,
+				const struct op_count *count)
+{
+	op_string in_kernel = name_of(profile, op_count_frame(profile, count));
+
+	for (uint32_t at = count->key.stack; at != OP_NONE;
+	     at = profile->stacks.items[at].key.caller) {
+		const struct op_frame *frame =
+			&profile->frames
+				 .items[profile->stacks.items[at].key.frame];
+
+		if (!is_plumbing(profile, frame))
+			return name_of(profile, frame) ?: in_kernel;
+	}
+	return in_kernel;
 }
 
 static struct op_error *mark_wait(const struct summing *summing,
@@ -104,15 +141,9 @@ static struct op_error *mark_wait(const struct summing *summing,
 				 &image.key.path));
 	OP_TRY(op_table_intern(&profile->images, &image, &frame.key.image));
 	function.key.image = frame.key.image;
-	function.key.name = image.key.path;
-	if (is_blocked && summing->query->names_waits) {
-		function.key.name =
-			name_of_leaf(profile, count) ?: image.key.path;
-		/* Rows go by address, so each name needs its own. */
-		function.key.start = frame.key.address = op_hash_key(
-			op_profile_text(profile, function.key.name),
-			strlen(op_profile_text(profile, function.key.name)));
-	}
+	if (summing->query->names_waits)
+		function.key.name = name_of_waiter(profile, count);
+	function.key.name = function.key.name ?: image.key.path;
 	OP_TRY(op_table_intern(&profile->functions, &function,
 			       &frame.key.function));
 	OP_TRY(op_table_intern(&profile->frames, &frame, &stack.key.frame));

@@ -4,7 +4,8 @@
  * The clocks that such a report sums become one event, with OP_EVENT_ELAPSED.
  * A wait's stack gains the innermost frame [blocked] or [waiting for a CPU], in
  * an image of that name. Where callers are not shown that would hide all, so
- * with the query's names_waits a blocked frame is named after its caller.
+ * with the query's names_waits that frame is named after the function that
+ * waited: the innermost outside the kernel and the C and C++ libraries.
  */
 #ifndef OP_ELAPSED_H
 #define OP_ELAPSED_H
@@ -17,7 +18,7 @@
 struct op_error *op_choose_time(const struct op_query *query,
 				struct op_selection *selection);
 
-/** If so, it has just one event, and its samples are microseconds. */
+/** If so, it has no other kind of event, and its samples are microseconds. */
 static inline bool op_is_elapsed(const struct op_profile *profile)
 {
 	return profile->events.count &&

@@ -208,7 +208,8 @@ struct op_error *op_source_lines_explain(const struct op_source_lines *lines,
 		double percent = 100 * (double)samples[i] / (double)total;
 
 		if (!lines->images[i].asked || lines->images[i].gave_a_line ||
-		    !samples[i] || percent < listed_from)
+		    !samples[i] || percent < listed_from ||
+ profile->images.items[i].key.kind == OP_IMAGE_MARKER)
 			continue;
 		op_notify_error(
 			notifier,

@@ -20,6 +20,7 @@ import pages
 import reports
 import screens
 import unwinding
+import waiting
 import walk_cost
 from bench import Bench, Command, Unavailable
 from profilers import PERIOD, Opscope, Perf, Trial, run_trial, side_by_side
@@ -146,5 +147,6 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     **pages.BENCHMARKS,
     **screens.BENCHMARKS,
     **unwinding.BENCHMARKS,
+    **waiting.BENCHMARKS,
     **walk_cost.BENCHMARKS,
 }

@@ -1,5 +1,7 @@
 """Checks of the unwinder in the kernel that run on this machine and in guests."""
 
+from pathlib import Path
+
 from report import report, stats
 from stacks import assert_right, count, holding, read_stacks
 
@@ -32,3 +34,11 @@ def assert_no_decoy(box, least_whole):
     assert_right(working, ["* main use_library work *", "* main work *"])
     assert count(s for s in working if not s.is_cut) >= least_whole * count(working)
     assert stats(box)["stacks_in_kernel"] >= 50
+
+
+def bpf_objects(pid):
+    """{(kind, id)} of the programs, maps and links that the process holds."""
+    texts = [path.read_text() for path in Path(f"/proc/{pid}/fdinfo").iterdir()]
+    fields = [line.split() for text in texts for line in text.splitlines()]
+    kinds = {"prog_id:": "prog", "map_id:": "map", "link_id:": "link"}
+    return {(kinds[f[0]], f[1]) for f in fields if f and f[0] in kinds}

@@ -3,7 +3,6 @@
 import os
 import shutil
 import signal
-from pathlib import Path
 
 import pytest
 from expect import CLOCK, assert_samples, truth
@@ -11,6 +10,7 @@ from kernel_walks import (
     assert_deep_stacks_whole,
     assert_no_decoy,
     assert_same_as_copies,
+    bpf_objects,
     unwinder,
 )
 from report import stats
@@ -148,14 +148,6 @@ def test_samples_of_other_processes_are_only_counted(bpf, workload):
     recorder.finish()
     assert stats(bpf)["filtered_process"] >= 0.8 * used / int(CLOCK.split(":")[1])
     assert not holding(read_stacks(bpf), "seventy")
-
-
-def bpf_objects(pid):
-    """{(kind, id)} of the programs, maps and links that the process holds."""
-    texts = [path.read_text() for path in Path(f"/proc/{pid}/fdinfo").iterdir()]
-    fields = [line.split() for text in texts for line in text.splitlines()]
-    kinds = {"prog_id:": "prog", "map_id:": "map", "link_id:": "link"}
-    return {(kinds[f[0]], f[1]) for f in fields if f and f[0] in kinds}
 
 
 @pytest.mark.skipif(not shutil.which("bpftool"), reason="needs bpftool")

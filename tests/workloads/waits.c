@@ -3,7 +3,6 @@
  * on a lock and computing. It prints how long each took, less any time that it
  * waited for a CPU, and that time too.
  */
-#include <fcntl.h>
 #include <pthread.h>
 #include <semaphore.h>
 
@@ -15,16 +14,9 @@ static int64_t tenth;
 
 DEFINE_BURNER(compute)
 
-static void pause_for(int64_t time)
-{
-	const struct timespec length = { time / 1000000000, time % 1000000000 };
-
-	nanosleep(&length, NULL);
-}
-
 static __attribute__((noinline)) void take_a_nap(void)
 {
-	pause_for(6 * tenth);
+	sleep_for(6 * tenth);
 }
 
 static __attribute__((noinline)) void take_the_lock(void)
@@ -37,7 +29,7 @@ static void *hold_the_lock(void *unused)
 {
 	pthread_mutex_lock(&lock);
 	sem_post(&is_held);
-	pause_for(3 * tenth);
+	sleep_for(3 * tenth);
 	pthread_mutex_unlock(&lock);
 	return unused;
 }
@@ -57,14 +49,13 @@ static int64_t time_runnable(void)
 
 static int64_t time_not_runnable(void)
 {
-	struct timespec time;
-	int64_t runnable;
+	int64_t time, runnable;
 
 	do {
 		runnable = time_runnable();
-		clock_gettime(CLOCK_MONOTONIC, &time);
+		time = read_clock(CLOCK_MONOTONIC);
 	} while (runnable != time_runnable());
-	return time.tv_sec * 1000000000LL + time.tv_nsec - runnable;
+	return time - runnable;
 }
 
 int main(int argc, char **argv)

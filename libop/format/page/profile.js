@@ -9,7 +9,7 @@
  */
 
 /** As enum op_event_flags. */
-const EVENT_FLAGS = { kernel: 1, user: 2, clock: 4 };
+const EVENT_FLAGS = { kernel: 1, user: 2, clock: 4, elapsed: 32 };
 
 /**
  * @param {EventTable} events
@@ -77,9 +77,10 @@ class ProfilePage {
     const { weight, count, whole } = this.chosen;
     const self = box.self(weight);
     if (!whole) return "no samples in this selection";
+    const isElapsed = this.tables.events.flags[this.samples.event()] & EVENT_FLAGS.elapsed;
     return [
       `${formatShare(box.width, whole)} · ${this.unit()(box.width)}`,
-      formatPlural(box.total(count), "sample"),
+      ...(isElapsed ? [] : [formatPlural(box.total(count), "sample")]),
       ...(self ? [`self ${this.unit()(self)}`] : []),
     ].join(" · ");
   }
