@@ -3,6 +3,7 @@
 #include <ftw.h>
 
 #include "libop/image/op_elf_parts.h"
+#include "libop/image/op_vdso.h"
 #include "libutil/op_copy.h"
 #include "libutil/op_file.h"
 #include "pp/oparchive.h"
@@ -104,6 +105,8 @@ static struct op_error *claim(struct archive *archive, const char *place,
 	archive->bytes += size;
 	if (archive->top >= 0)
 		return op_tree_make_parent(archive->top, place, dir);
+	if (!strcmp(origin, OP_VDSO_PATH)) /* scripts expect paths */
+		return NULL;
 	op_write_printable(stdout, origin);
 	putchar('\n');
 	return NULL;

@@ -8,7 +8,6 @@ import os
 import statistics
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 
 import jobs
 import reports
@@ -67,24 +66,23 @@ def exports(job: Callable[[Bench], Command], bench: Bench) -> Iterator[Row]:
         yield Row(f"{name}, bytes", count, sizes[0], sizes[1])
 
 
-# Debian's perf lacks its archive script, which does this but compresses too.
-PERF_ARCHIVE = """rm -rf theirs && mkdir theirs && cp perf.data theirs &&
-perf buildid-list --with-hits | while read id path; do
-    if [ -f "$path" ]; then cp "$path" "theirs/$id"; fi
-done"""
-
-
-def size_of(top: Path) -> int:
-    files = (path.stat() for path in top.rglob("*") if path.is_file())
-    return sum({status.st_ino: status.st_size for status in files}.values())
-
-
 def archive(bench: Bench) -> Iterator[Row]:
+    """perf archive compresses, so ours is timed with that too, and beside cp."""
     record(bench, jobs.rustc(bench))
-    commands = [shell("rm -rf ours && oparchive -o ours"), shell(PERF_ARCHIVE)]
-    ours, theirs = medians(bench, commands)
-    yield Row("oparchive, wall", seconds, ours[0], theirs[0], EXPORT_TIME)
-    yield Row("bytes", count, size_of(bench.dir / "ours"), size_of(bench.dir / "theirs"))
+    listed = bench.run(["oparchive", "--list-files"]).splitlines()
+    bench.write("listed", "\0".join(listed))
+    copy = "rm -rf ours && oparchive -o ours"
+    commands = [
+        shell(copy),
+        shell("rm -rf cp && mkdir cp && xargs -0 cp -r --parents -t cp <listed"),
+        shell(f"{copy} && tar caf ours.tar.zst ours"),
+        shell("perf archive"),
+    ]
+    ours, floor, packed, theirs = (wall for wall, _ in medians(bench, commands))
+    yield Row("oparchive and tar, wall", seconds, packed, theirs, EXPORT_TIME)
+    yield Row("oparchive, wall", seconds, ours, floor, against="cp")
+    sizes = [bench.dir / name for name in ["ours.tar.zst", "perf.data.tar.bz2"]]
+    yield Row("bytes", count, sizes[0].stat().st_size, sizes[1].stat().st_size)
 
 
 BENCHMARKS: dict[str, Callable[[Bench], Iterator[Row]]] = {

@@ -1,6 +1,5 @@
 """An archive reads like its session, where none of the files are."""
 
-import csv
 import os
 import re
 import shutil
@@ -175,7 +174,8 @@ def test_it_is_private_and_holds_what_is_listed(box):
     box.run("oparchive", "-o", packed, umask=0)
     for path in [packed, *packed.rglob("*")]:
         assert stat.S_IMODE(path.lstat().st_mode) in (0o600, 0o700), path
-    assert len(files_in(packed / "usr/lib/debug")) == len(listed) - 1
+    copies = [path for path in files_in(packed / "usr/lib/debug") if path.suffix != ".vdso"]
+    assert len(copies) == len(listed) - 1 and all(map(os.path.exists, listed))
     assert (packed / program.relative_to("/")).read_bytes() == program.read_bytes()
     assert not list(packed.rglob("*.[ch]"))
     stats = [["opreport", "--stats", "--format=csv"]]
@@ -223,33 +223,18 @@ def test_a_session_is_archived_while_it_is_written(box, workload):
         assert (box.dir / name / program.relative_to("/")).exists()
 
 
-@pytest.mark.long
-def test_a_history_is_archived_whole_or_for_a_time(box, build_dir):
-    """month writes three made-up hours, of which the first two are rolled up."""
-    record(box, "sh", "-c", "ls -lR /usr/include /usr/lib/gcc | sort | cksum")
-    shutil.copy(build_dir / "month", box.dir)
-    box.run("./month", "history", 3, 100, "oprofile_data/samples/current")
-    history = ["--history", "--session-dir=history"]
-    series = ["opreport", "--by=time:1m", "--format=csv", *history]
-    minutes = [row["by_time"] for row in csv.DictReader(box.run(*series).stdout.split("\n"))]
-    when = f"time:{minutes[-50]}..{minutes[-20]}"
-    readers = [
-        ["opreport", "--format=folded"],
-        ["opreport", "--format=csv", "-l", "--by=comm"],
-        ["opreport", "--format=csv", "--stats"],
-    ]
-    box.run("oparchive", "-o", "whole", *history)
-    box.run("oparchive", "-o", "part", *history, when)
-    everything = read(box, *history, readers=readers)
-    part = read(box, *history, when, readers=readers)
-    assert part != everything
-    assert read(box, "archive:whole", readers=readers) == everything
-    assert read(box, "archive:whole", when, readers=readers) == part
-    for words in [[], [when]]:
-        found = read(box, "archive:part", *words, readers=readers)
-        assert [sorted(text.split("\n")) for text in found] == [
-            sorted(text.split("\n")) for text in part
-        ]
+def test_a_time_of_a_history_is_archived(box):
+    """The unit tests copy one that is rolled up."""
+    early, late = (build(box, name=name, output=name) for name in ["early", "late"])
+    record(box, "sh", "-c", f"{early}; sleep 1; date -u +%FT%TZ >when; {late}")
+    history = ["--history", "--session-dir=oprofile_data"]
+    when = f"time:{(box.dir / 'when').read_text().strip()}.."
+    box.run("oparchive", "-o", "packed", *history, when)
+    expected = report(box, *history, when).symbols
+    assert expected["late"] and not expected["early"]
+    assert report(box, "archive:packed").symbols == expected
+    assert report(box, "archive:packed", when).symbols == expected
+    assert not list((box.dir / "packed").rglob("early"))
 
 
 def hostile_program(*paths):
