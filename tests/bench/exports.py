@@ -66,9 +66,12 @@ def exports(job: Callable[[Bench], Command], bench: Bench) -> Iterator[Row]:
         yield Row(f"{name}, bytes", count, sizes[0], sizes[1])
 
 
-def archive(bench: Bench) -> Iterator[Row]:
-    """perf archive compresses, so ours is timed with that too, and beside cp."""
-    record(bench, jobs.rustc(bench))
+def archive(job: Callable[[Bench], Command], bench: Bench) -> Iterator[Row]:
+    """perf archive compresses, so ours is timed with that too, and beside cp.
+
+    It leaves out files without a build-id, which all of rustup's are.
+    """
+    record(bench, job(bench))
     listed = bench.run(["oparchive", "--list-files"]).splitlines()
     bench.write("listed", "\0".join(listed))
     copy = "rm -rf ours && oparchive -o ours"
@@ -86,7 +89,8 @@ def archive(bench: Bench) -> Iterator[Row]:
 
 
 BENCHMARKS: dict[str, Callable[[Bench], Iterator[Row]]] = {
-    "export-few": partial(exports, partial(reports.templates, rounds=10)),
-    "export-many": partial(exports, jobs.rustc),
-    "archive": archive,
+    "out-few": partial(exports, partial(reports.templates, rounds=10)),
+    "out-many": partial(exports, jobs.rustc),
+    "pack-cxx": partial(archive, jobs.cc1plus),
+    "pack-rs": partial(archive, jobs.rustc),
 }
