@@ -38,7 +38,7 @@ def chromium() -> Iterator[Any]:
     from selenium import webdriver
     from selenium.webdriver.chrome.service import Service
 
-    options = webdriver.ChromeOptions()
+    options: Any = webdriver.ChromeOptions()
     options.binary_location = str(shutil.which("chromium"))
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
@@ -56,11 +56,9 @@ def chromium() -> Iterator[Any]:
             driver.quit()
 
 
-def set_screen(driver: Any, width: int, height: int, scale: float = 1) -> None:
-    screen = {"width": width, "height": height, "deviceScaleFactor": scale}
-    driver.execute_cdp_cmd(
-        "Emulation.setDeviceMetricsOverride", {**screen, "mobile": False}
-    )
+def set_screen(driver: Any, width: int, height: int) -> None:
+    screen = dict(width=width, height=height, deviceScaleFactor=1, mobile=False)
+    driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
 
 
 def load(driver: Any, page: Path, view: str = "") -> str:

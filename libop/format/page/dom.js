@@ -83,9 +83,13 @@ function blend(from, to, share) {
  */
 function prepareCanvas(canvas, width, height) {
   const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-  canvas.width = Math.round(width * devicePixelRatio);
-  canvas.height = Math.round(height * devicePixelRatio);
+  const [across, down] = [width, height].map((size) => Math.round(size * devicePixelRatio));
+  // Even setting the same size would make a new bitmap.
+  if (canvas.width !== across) canvas.width = across;
+  if (canvas.height !== down) canvas.height = down;
   canvas.style.height = `${height}px`;
+  context.resetTransform();
+  context.clearRect(0, 0, across, down);
   context.scale(devicePixelRatio, devicePixelRatio);
   context.font = "12px system-ui, sans-serif";
   context.textBaseline = "middle";
