@@ -40,7 +40,9 @@ static bool has_left_user_space(const struct op_stacks *stacks)
 	op_for_each (frame, &stacks->walked) {
 		const char *name = name_of(stacks->frames->profile, *frame);
 
+		/* arm64's chains leave out the caller of a leaf function. */
 		if (!strcmp(name, "do_exit") ||
+		    !strcmp(name, "do_group_exit") ||
 		    !strcmp(name, "load_elf_binary"))
 			return true;
 	}

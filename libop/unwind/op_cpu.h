@@ -71,6 +71,8 @@ struct op_cpu {
 	unsigned int (*system_call_size)(const struct op_registers *registers);
 	/** Whether a task that is in clone() is the new one. */
 	bool (*is_new_task)(const struct op_registers *registers);
+	/** Whether a task in the kernel has just been born on a new stack. */
+	bool (*is_on_new_stack)(const struct op_registers *registers);
 };
 
 extern const struct op_cpu op_cpu_x86_64, op_cpu_i386, op_cpu_arm64, op_cpu_arm;

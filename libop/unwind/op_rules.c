@@ -245,6 +245,25 @@ static bool find_unmarked_root(const struct question *asked,
 					       .size);
 }
 
+/* On arm64 the table says "first" only after the entry point's landing pad. */
+static bool find_arm64_root(const struct question *asked, struct op_rule *ret)
+{
+	enum {
+		PAD_SIZE = 4
+	};
+	struct op_image *image = asked->image;
+
+	if (asked->cpu->machine != EM_AARCH64 ||
+	    asked->address != op_elf_header(image->elf)->e_entry)
+		return false;
+	Dwarf_Frame *next =
+		op_cfi_tables_find(&image->rules->tables, image->symbols,
+				   asked->address + PAD_SIZE);
+
+	*ret = next ? op_cfi_rule(asked->cpu, next) : (struct op_rule){};
+	return ret->kind == OP_RULE_ROOT;
+}
+
 static struct op_rule rule_without_cfi(const struct question *asked)
 {
 	struct op_rule rule;
@@ -353,7 +372,12 @@ struct op_error *op_rules_find(struct op_image *image,
 		op_table_clear(&image->rules->cached);
 	OP_TRY(op_vector_reserve(&image->rules->cached, 1));
 	if (!find_signal_context(&asked, &made.rule) &&
+<<<<<<< HEAD
 	    !find_unmarked_root(&asked, &made.rule))
+=======
+	    !find_arm_root(&asked, &made.rule) &&
+	    !find_arm64_root(&asked, &made.rule))
+>>>>>>> af7582c (Keep the history's page in the package, and end arm64's first stacks whole)
 		OP_TRY(make_rule(&asked, &made));
 	if (is_return && ends_call(&asked))
 		made.rule.flags |= OP_RULE_ENDS_CALL;

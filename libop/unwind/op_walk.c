@@ -341,13 +341,15 @@ struct op_error *op_walk(struct op_walk *walk, struct op_numbers *frames,
 			 enum op_walk_end *ret)
 {
 	struct position at = { .walk = walk, .stack = walk->stack };
-	bool is_root = false;
+	bool is_root = walk->in_kernel && walk->cpu->is_on_new_stack &&
+		       walk->cpu->is_on_new_stack(&walk->registers);
 
 	*ret = OP_WALK_INVALID;
 	if (walk->trail)
 		follow_trail(&at);
-	OP_TRY(walk->begun && walk->begun->count ? take_over(&at, frames, ret) :
-						   find_first(&at, &is_root));
+	OP_TRY(!is_root && walk->begun && walk->begun->count ?
+		       take_over(&at, frames, ret) :
+		       find_first(&at, &is_root));
 	while (at.site.kind != OP_SITE_NO_CODE) {
 		if (frames->count >= walk->max_frames) {
 			*ret = OP_WALK_TOO_DEEP;

@@ -21,7 +21,10 @@ EXIDX = ["-g0", "-funwind-tables"]
 
 
 def check_stacks(guest, least_whole=0.99, all_calls=True):
-    guest.sh("operf -g -e cycles:50021:0:0:1 small_calls 500000")
+    """Where there are two unwinders, each stack must be the same by both."""
+    has_both = guest.arch == "arm64"
+    option = "--unwind=check" if has_both else "-g"
+    guest.sh(f"operf {option} -e cycles:50021:0:0:1 small_calls 500000")
     wrong, cut, seen = collections.Counter(), collections.Counter(), set()
     for line in guest.sh("opreport --format=folded").stdout.splitlines():
         stack, _, count = line.rpartition(" ")
@@ -41,6 +44,9 @@ def check_stacks(guest, least_whole=0.99, all_calls=True):
     print(f"{counters['stored']} stacks, {share:.2%} whole; cut: {cut.most_common(8)}")
     assert not wrong
     assert counters["stored"] > 1000 and share >= least_whole
+    if has_both:
+        assert counters["stacks_checked"] >= 0.99 * counters["stored"]
+        assert counters["stacks_differing"] == 0
     if all_calls:
         assert seen == {(by, callee) for by in CALLS for callee in CALLS[by]}
 

@@ -14,7 +14,7 @@ from report import report, stats
 RECORD = ["operf", "--callgraph", f"--events={CLOCK}"]
 # Without libc's debug file, clone() and the loader's entry point have no names.
 ROOT = re.compile(r"_start|_dl_start_user|_*(GI_+)?clone3?|\[libc.*|/.*/(ld-|libc).*")
-WITHOUT_USER_STACK = {"do_exit", "load_elf_binary"}
+WITHOUT_USER_STACK = {"do_exit", "do_group_exit", "load_elf_binary"}
 
 
 @dataclass(frozen=True)
