@@ -65,7 +65,8 @@ class ComparisonPage {
     const whole = this.comparison.total;
     const [old, now] = [whole.old[0], whole.new[0]];
     setHeading(`${this.sideTitle(0)} → ${this.sideTitle(1)}`, [
-      `${this.unit(old)} → ${this.unit(now)} of ${about.event[0]} per ${about.perSecond[0] ? "second" : "run"}`,
+      `${this.unit(old)} → ${this.unit(now)} ${about.isTime[0] ? "of " : ""}${about.event[0]}` +
+        ` per ${about.perSecond[0] ? "second" : "run"}`,
       `${formatChange(old, now)} (${formatInterval(whole, 0)})`,
       ["within noise", "higher", "lower"][whole.verdict[0]],
       formatPlural(trials.samples.reduce((sum, samples) => sum + samples), "sample"),

@@ -100,7 +100,7 @@ class ProfilePage {
     const isFlat = !tables.events.stacks[event] && stacks.parent.every((node) => !stacks.parent[node]);
     const advice = isFlat ? ["These samples have no call stacks: record with operf -g."] : [];
     byId("summary").textContent = [
-      `${this.unit()(whole)} of ${eventTitle(tables.events, event)}`,
+      `${this.unit()(whole)} ${this.unit() === formatDuration ? "of " : ""}${eventTitle(tables.events, event)}`,
       formatPlural(count.total[0], "sample"),
       formatInstant(tables.time.begin[0]),
       ...new Set(tables.runs.state.filter((state) => state !== "finished")),
