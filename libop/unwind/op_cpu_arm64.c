@@ -182,7 +182,6 @@ static int32_t signal_context(const unsigned char *code, size_t size)
 }
 
 /*
-<<<<<<< HEAD
  * glibc's lazy binding on arm64 leaves out what the PLT pushed, and so claims
  * that its return address lies in its caller's frame.
  */
@@ -195,7 +194,9 @@ static void take_in_return_address(struct op_rule *rule)
 		if (rule->saved[i] > OP_UNKNOWN + missing &&
 		    rule->saved[i] != OP_UNCHANGED)
 			rule->saved[i] -= missing;
-=======
+}
+
+/*
  * Both tasks return from clone() under the old one's rule. The new one clears
  * its frame pointer before it calls anything.
  */
@@ -211,7 +212,6 @@ static bool is_on_new_stack(const struct op_registers *registers)
 
 	return values[CALL_NUMBER] == CLONE && !values[RESULT] &&
 	       values[NEW_STACK] == values[SP] && values[FP];
->>>>>>> af7582c (Keep the history's page in the package, and end arm64's first stacks whole)
 }
 
 #define U OP_UNKNOWN

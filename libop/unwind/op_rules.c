@@ -372,12 +372,8 @@ struct op_error *op_rules_find(struct op_image *image,
 		op_table_clear(&image->rules->cached);
 	OP_TRY(op_vector_reserve(&image->rules->cached, 1));
 	if (!find_signal_context(&asked, &made.rule) &&
-<<<<<<< HEAD
-	    !find_unmarked_root(&asked, &made.rule))
-=======
-	    !find_arm_root(&asked, &made.rule) &&
+	    !find_unmarked_root(&asked, &made.rule) &&
 	    !find_arm64_root(&asked, &made.rule))
->>>>>>> af7582c (Keep the history's page in the package, and end arm64's first stacks whole)
 		OP_TRY(make_rule(&asked, &made));
 	if (is_return && ends_call(&asked))
 		made.rule.flags |= OP_RULE_ENDS_CALL;
