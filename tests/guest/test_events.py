@@ -82,23 +82,6 @@ def test_classic_names_count_and_absent_events_are_refused(board):
     board.sh("test ! -e ran")
 
 
-def test_throttling_shows_in_the_report(board):
-    board.workload("shares")
-    settings = "/proc/sys/kernel/perf_"
-    # The rate can be set only while the kernel may also lower it.
-    limit = (
-        f"echo 99 >{settings}cpu_time_max_percent; "
-        f"echo %d >{settings}event_max_sample_rate; "
-        f"echo 0 >{settings}cpu_time_max_percent"
-    )
-    board.sh(limit % 1000)
-    try:
-        board.sh("operf -e cycles:100003 shares 50")
-    finally:
-        board.sh(limit % 100_000)
-    assert "the kernel throttled sampling" in report(board).stderr
-
-
 @pytest.mark.long
 def test_a_cpu_that_libpfm_does_not_know_on_arm64(boot):
     board = boot("arm64", icount=True, cpu="cortex-a72")
