@@ -6,4 +6,6 @@
 /** @status, which starts as 0, is the exit status unless there is an error. */
 typedef struct op_error *trace_command(int argc, const char **argv,
 				       int *status);
+
+trace_command trace_command_report;
 #endif

@@ -7,6 +7,7 @@ static const struct {
 	const char *name, *summary;
 	trace_command *run;
 } commands[] = {
+	{ "report", "show or convert a recording", trace_command_report },
 	{},
 };
 

@@ -1,0 +1,185 @@
+#include "trace/report/options.h"
+
+#include "libutil/op_cli.h"
+#include "trace/report/dat.h"
+
+enum {
+	OPTION_CPU = 256,
+	OPTION_COMM,
+	MOST_TIDS = (1 << 22) + 1
+};
+
+static struct op_error *add_rule(struct trace_options *options,
+				 const char *events, size_t length)
+{
+	OP_TRY(op_vector_reserve(&options->rules, 1));
+	struct trace_rule rule = { strndup(events, length), NULL,
+				   options->negating };
+
+	options->rules.items[options->rules.count++] = rule;
+	return rule.events ? NULL : op_error_nomem();
+}
+
+static struct op_error *add_condition(struct trace_rules *rules,
+				      const char *text)
+{
+	if (!rules->count || rules->items[rules->count - 1].condition)
+		return op_error_hint(
+			op_error_new(OP_ERROR_USAGE,
+				     "each -f must follow its own -e"),
+			"write it like -e sched_switch -f 'prev_pid == 1 && next_pid != 0'");
+	char *copy = rules->items[rules->count - 1].condition = strdup(text);
+
+	return copy ? NULL : op_error_nomem();
+}
+
+/* "EVENTS: CONDITION". A colon within the names is followed by no operator. */
+static struct op_error *add_filter(struct trace_options *options,
+				   const char *text)
+{
+	size_t names = strcspn(text, "=!<>&|~(\"'");
+	const char *colon = text[names] ? memrchr(text, ':', names) : NULL;
+
+	if (!text[names])
+		return add_rule(options, text, names);
+	OP_TRY(colon ? add_rule(options, text, colon - text) :
+		       add_rule(options, "*", 1));
+	return add_condition(&options->rules, colon ? colon + 1 : text);
+}
+
+static struct op_error *take_option(struct trace_options *options, int code,
+				    const char *value)
+{
+	struct trace_choice *choice = &options->choice;
+
+	switch (code) {
+	case 'e':
+		return add_rule(options, value, strlen(value));
+	case 'f':
+		return add_condition(&options->rules, value);
+	case 'F':
+		return add_filter(options, value);
+	case 'P':
+		return op_parse_ranges(value, MOST_TIDS, &choice->tids);
+	case OPTION_CPU:
+		return op_parse_ranges(value, TRACE_MOST_CPUS, &choice->cpus);
+	default:
+		return op_texts_split(&choice->comms, value);
+	}
+}
+
+static struct op_error *take_input(struct trace_options *options,
+				   poptContext context)
+{
+	for (const char *word; (word = poptGetArg(context));) {
+		if (options->input)
+			return op_error_hint(
+				op_error_new(OP_ERROR_USAGE,
+					     "\"%s\" would be a second trace",
+					     word),
+				"give one file, and quote filters");
+		options->input = strdup(word);
+		if (!options->input)
+			return op_error_nomem();
+	}
+	return NULL;
+}
+
+static struct op_error *choose_format(struct trace_options *options)
+{
+	const char *name = options->format_name ?: "text";
+
+	OP_TRY(trace_find_format(name, &options->format));
+	if (options->format->directory && !options->output)
+		return op_error_hint(op_error_new(OP_ERROR_USAGE,
+						  "--format=%s writes a folder",
+						  name),
+				     "name it with -o");
+	if (!options->summary_name)
+		return NULL;
+	options->style.json = !strcasecmp(name, "json");
+	if (!options->style.json && strcasecmp(name, "text") != 0)
+		return op_error_new(
+			OP_ERROR_USAGE,
+			"a summary is written as text or json, not %s", name);
+	if (options->rules.count)
+		return op_error_hint(
+			op_error_new(
+				OP_ERROR_USAGE,
+				"a summary needs all events, so -e and -F do not apply"),
+			"narrow it with --pid, --comm, --cpu or --time");
+	return trace_find_summary(options->summary_name, &options->format);
+}
+
+struct op_error *trace_options_parse(int argc, const char **argv,
+				     struct trace_options *options)
+{
+	struct trace_style *style = &options->style;
+	const struct poptOption table[] = {
+		{ "input", 'i', POPT_ARG_STRING, &options->input, 0,
+		  "read this file, not trace.dat", "FILE" },
+		{ "output", 'o', POPT_ARG_STRING, &options->output, 0,
+		  "write here, not to standard output", "FILE" },
+		{ "format", 0, POPT_ARG_STRING, &options->format_name, 0,
+		  "text, json or graph", "FORMAT" },
+		{ "summary", 0, POPT_ARG_STRING, &options->summary_name, 0,
+		  "a row for each task or function", "sched|functions" },
+		{ "event", 'e', POPT_ARG_STRING, NULL, 'e',
+		  "only these events, by subsystem, name or glob", "EVENTS" },
+		{ "where", 'f', POPT_ARG_STRING, NULL, 'f',
+		  "of the last -e, only those that meet this", "CONDITION" },
+		{ "filter", 'F', POPT_ARG_STRING, NULL, 'F', "-e and -f in one",
+		  "'EVENTS: CONDITION'" },
+		{ "invert", 'v', POPT_ARG_NONE, &options->negating, 0,
+		  "leave out what each later -e and -F matches", NULL },
+		{ "pid", 'P', POPT_ARG_STRING, NULL, 'P', "only these tasks",
+		  "LIST" },
+		{ "comm", 0, POPT_ARG_STRING, NULL, OPTION_COMM,
+		  "only tasks of these names", "GLOBS" },
+		{ "cpu", 0, POPT_ARG_STRING, NULL, OPTION_CPU,
+		  "only these CPUs, as in 0,2-5", "LIST" },
+		{ "time", 0, POPT_ARG_STRING, &options->time, 0,
+		  "only this time, as in 812.5..812.6, +1s..+2s or end-10ms",
+		  "RANGE" },
+		{ "nanoseconds", 't', POPT_ARG_NONE, &style->nanoseconds, 0,
+		  "do not round times to microseconds", NULL },
+		{ "latency", 'l', POPT_ARG_NONE, &style->latency, 0,
+		  "show the interrupt and preemption state", NULL },
+		{ "raw", 'R', POPT_ARG_NONE, &style->raw, 0,
+		  "show fields, not the event's own layout", NULL },
+		{ "no-plugins", 'N', POPT_ARG_NONE, &style->no_plugins, 0,
+		  "lay events out as the kernel does", NULL },
+		POPT_AUTOHELP POPT_TABLEEND
+	};
+	op_auto(popt) poptContext context =
+		poptGetContext(NULL, argc, argv, table, 0);
+	int code;
+
+	options->choice.begin = INT64_MIN;
+	options->choice.end = INT64_MAX;
+	poptSetOtherOptionHelp(context, "[OPTION...] [FILE]");
+	while ((code = poptGetNextOpt(context)) > 0) {
+		op_auto(free) char *value = poptGetOptArg(context);
+
+		OP_TRY(take_option(options, code, value));
+	}
+	if (code < -1)
+		return op_cli_option_error(context, code);
+	OP_TRY(take_input(options, context));
+	return choose_format(options);
+}
+
+void trace_options_clear(struct trace_options *options)
+{
+	free(options->input);
+	free(options->output);
+	free(options->time);
+	free(options->format_name);
+	free(options->summary_name);
+	trace_choice_clear(&options->choice);
+	op_for_each (rule, &options->rules) {
+		free(rule->events);
+		free(rule->condition);
+	}
+	op_vector_clear(&options->rules);
+}

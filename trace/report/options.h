@@ -1,0 +1,31 @@
+/* options.h: the command line of optrace report. */
+#ifndef TRACE_REPORT_OPTIONS_H
+#define TRACE_REPORT_OPTIONS_H
+#include "trace/report/choice.h"
+#include "trace/report/formats.h"
+
+/** One -e with its -f, or one -F. */
+struct trace_rule {
+	char *events; /* a comma list */
+	char *condition; /* or NULL */
+	bool negated; /* it came after -v */
+};
+
+OP_DEFINE_VECTOR(trace_rules, struct trace_rule);
+
+struct trace_options {
+	char *input, *output, *time; /* or NULL */
+	char *format_name, *summary_name;
+	const struct trace_format *format;
+	struct trace_style style;
+	struct trace_choice choice; /* of all time */
+	struct trace_rules rules;
+	int negating;
+};
+
+/** @options starts zeroed. The caller clears it, also after a failure. */
+struct op_error *trace_options_parse(int argc, const char **argv,
+				     struct trace_options *options);
+void trace_options_clear(struct trace_options *options);
+#define op_drop_trace_options trace_options_clear
+#endif

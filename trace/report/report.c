@@ -1,0 +1,117 @@
+/* optrace report: read a trace.dat, and write it in one of the formats. */
+#include <errno.h>
+
+#include "libutil/op_file.h"
+#include "libutil/op_time.h"
+#include "libutil/op_time_range.h"
+#include "trace/commands.h"
+#include "trace/report/dat_source.h"
+#include "trace/report/options.h"
+
+static struct op_error *find_end(struct trace_stream *stream, int64_t *ret)
+{
+	const struct trace_event *event;
+	const struct trace_loss *loss;
+
+	do {
+		OP_TRY(trace_stream_next(stream, &event, &loss));
+		if (event)
+			*ret = OP_MAX(*ret, op_time_after(event->time, 1));
+	} while (event || loss);
+	return NULL;
+}
+
+static bool needs_date(const struct op_moment *moment)
+{
+	return moment->kind == OP_MOMENT_FROM_NOW ||
+	       moment->kind >= OP_MOMENT_CLOCK;
+}
+
+static struct op_error *choose_time(const char *text,
+				    struct trace_stream *stream,
+				    struct trace_choice *choice)
+{
+	/* No machine has been up for so long, so later times are dates. */
+	const int64_t year_2000 = 946684800 * OP_SECOND;
+	struct op_time_frame frame = { .now = op_now(CLOCK_REALTIME),
+				       .start = stream->start };
+	struct op_time_range range;
+
+	OP_TRY(op_parse_time_range(text, &range));
+	bool dated = needs_date(&range.from) || needs_date(&range.to);
+
+	if (dated && stream->start < year_2000)
+		return op_error_hint(
+			op_error_new(
+				OP_ERROR_USAGE,
+				"this trace's clock does not tell the time of day"),
+			"give seconds as the report shows them, or +5s..+8s from its start, or end-1s");
+	if (dated || range.from.kind == OP_MOMENT_FROM_END ||
+	    range.to.kind == OP_MOMENT_FROM_END)
+		OP_TRY(find_end(stream, &frame.end));
+	return op_time_range_resolve(&range, &frame, &choice->begin,
+				     &choice->end);
+}
+
+/* Not truncated before it is known not to be the trace itself. */
+static struct op_error *open_output(const char *path, int input, FILE **ret)
+{
+	op_auto(fd) int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+	struct stat from, to;
+
+	if (fd < 0 || fstat(fd, &to) || fstat(input, &from))
+		return op_error_os(errno, "cannot write %s", path);
+	if (from.st_dev == to.st_dev && from.st_ino == to.st_ino)
+		return op_error_hint(op_error_new(OP_ERROR_USAGE,
+						  "%s is the trace itself",
+						  path),
+				     "give -o another name");
+	if ((S_ISREG(to.st_mode) && ftruncate(fd, 0)) ||
+	    !(*ret = op_stream_of(op_take_fd(&fd), "w")))
+		return op_error_os(errno, "cannot write %s", path);
+	return NULL;
+}
+
+static struct op_error *write_report(const struct trace_options *options,
+				     struct trace_source *source)
+{
+	op_auto(file) FILE *file = NULL;
+	struct trace_report report = { source, NULL, options->output,
+				       options->style, &op_cli_stderr };
+
+	if (options->format->directory)
+		return options->format->write(&report);
+	if (options->output)
+		OP_TRY(open_output(options->output, source->stream->file.fd,
+				   &file));
+	report.out = file ?: stdout;
+	OP_TRY(options->format->write(&report));
+	if (file && (ferror(file) | fclose(op_take(&file))))
+		return op_error_os(errno, "cannot write %s", options->output);
+	fflush(stdout);
+	return NULL;
+}
+
+struct op_error *trace_command_report(int argc, const char **argv, int *status)
+{
+	op_auto(trace_options) struct trace_options options = {};
+	op_auto(trace_stream) struct trace_stream *stream = NULL;
+
+	(void)status;
+	OP_TRY(trace_options_parse(argc, argv, &options));
+	const char *path = options.input ?: "trace.dat";
+
+	OP_TRY(trace_stream_open(path, &stream));
+	struct op_error *err = options.time ? choose_time(options.time, stream,
+							  &options.choice) :
+					      NULL;
+
+	if (err)
+		return op_error_wrap(err, "--time=%s", options.time);
+	struct trace_dat_source source =
+		trace_dat_source(path, stream, &options.choice, NULL);
+
+	OP_TRY(write_report(&options, &source.source));
+	trace_stream_account(stream, path, &op_cli_stderr);
+	return NULL;
+}
