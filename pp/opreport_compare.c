@@ -215,22 +215,21 @@ struct op_error *opreport_tell_gate(const struct op_comparison *comparison)
 	const struct op_pairing *pairing = &comparison->pairing;
 	size_t failures = 0;
 
-	if (op_fails_gate(comparison, &comparison->whole))
+	if (comparison->whole_fails)
 		OP_TRY(tell_failure(comparison, "the total",
 				    &comparison->whole));
 	op_for_each (position, &comparison->shown) {
 		const struct op_pair *pair = &pairing->pairs.items[*position];
-		const struct op_change *self =
-			&comparison->functions.items[*position].self;
+		const struct op_compared *function =
+			&comparison->functions.items[*position];
 
-		if (!op_fails_gate(comparison, self) ||
-		    ++failures > FAILURES_TOLD)
+		if (!function->fails || ++failures > FAILURES_TOLD)
 			continue;
 		op_auto(free) char *what = op_format(
 			"%s in %s", op_pair_text(pairing, pair->symbol),
 			op_pair_text(pairing, pair->image));
 
-		OP_TRY(what ? tell_failure(comparison, what, self) :
+		OP_TRY(what ? tell_failure(comparison, what, &function->self) :
 			      op_error_nomem());
 	}
 	if (failures > FAILURES_TOLD)

@@ -124,16 +124,17 @@ static void write_function(const struct op_comparison *comparison,
 		   comparison->has_stacks);
 	op_add_field(&record, "summed", pair ? OP_FIELD_FLAG : OP_FIELD_NULL,
 		     pair && pair->summed);
-	add_gate(&record, comparison,
-		 op_fails_gate(comparison, &function->self));
+	add_gate(&record, comparison, function->fails);
 	sink->write(sink, &record);
 }
 
 void op_whole_record(const struct op_comparison *comparison,
 		     struct op_record_sink *sink)
 {
-	const struct op_compared whole = { OP_NONE, comparison->whole,
-					   comparison->whole };
+	const struct op_compared whole = { .pair = OP_NONE,
+					   .self = comparison->whole,
+					   .total = comparison->whole,
+					   .fails = comparison->whole_fails };
 
 	write_function(comparison, NULL, &whole, sink);
 }

@@ -10,6 +10,24 @@
 
 #include "libop/query/op_quantiles.h"
 
+static double deviation(const struct op_evidence *evidence, uint32_t runs)
+{
+	return sqrt(
+		fmax(0, evidence->squares - pow(evidence->costs, 2) / runs));
+}
+
+void op_evidence_add(struct op_evidence *sum, const struct op_evidence *part,
+		     uint32_t runs)
+{
+	double spread = deviation(sum, runs) + deviation(part, runs);
+
+	sum->samples += part->samples;
+	sum->costs += part->costs;
+	sum->squares = pow(sum->costs, 2) / runs + pow(spread, 2);
+	sum->sampling += part->sampling;
+	sum->doubt = pow(sqrt(sum->doubt) + sqrt(part->doubt), 2);
+}
+
 static double beta_odds(struct op_judge *judge, double a, double b, double tail)
 {
 	struct op_remembered asked = { { (float)a, (float)b, (float)tail }, 0 };

@@ -61,6 +61,10 @@ struct op_evidence {
 	double doubt; /* and from making up for lost samples */
 };
 
+/** Add @part to @sum. Their spreads are taken to go together, at worst. */
+void op_evidence_add(struct op_evidence *sum, const struct op_evidence *part,
+		     uint32_t runs);
+
 /** What all tests of a comparison share. Zero it, and set the first two. */
 struct op_judge {
 	uint32_t runs[OP_SIDES];

@@ -4,6 +4,7 @@
 
 #include "libop/query/op_comparison_notes.h"
 #include "libop/query/op_elapsed.h"
+#include "libop/query/op_gate.h"
 #include "libop/query/op_stack_walk.h"
 
 /* The 5% chance that any interval misses, and what it is spent on. */
@@ -223,14 +224,20 @@ static struct op_error *judge_all(struct op_comparison *comparison,
 	}
 	OP_TRY(op_vector_reserve(&comparison->functions,
 				 comparison->pairing.pairs.count));
-	for (size_t i = 0; i < comparison->pairing.pairs.count; i++)
-		OP_TRY(op_vector_push(&comparison->functions,
-				      (struct op_compared){ .pair = i }));
+	for (size_t i = 0; i < comparison->pairing.pairs.count; i++) {
+		struct op_compared function = { .pair = i };
+
+		memcpy(function.evidence, books->ledgers[i].evidence[SELF],
+		       sizeof(function.evidence));
+		OP_TRY(op_vector_push(&comparison->functions, function));
+	}
 	comparison->whole = op_judge_change(judge, books->whole, risk_of_whole);
 	size_t tests = judge_kind(comparison, judge, books->ledgers, SELF);
 
 	if (comparison->has_stacks)
 		tests = judge_kind(comparison, judge, books->ledgers, TOTAL);
+	if (comparison->has_gate)
+		OP_TRY(op_apply_gate(comparison, judge, risk_of_whole));
 	return op_add_comparison_notes(comparison, tests);
 }
 
@@ -312,7 +319,7 @@ static struct op_error *choose_shown(struct op_comparison *comparison,
 	op_for_each (function, &comparison->functions)
 		if (reaches(&function->self, whole, options->threshold) ||
 		    reaches(&function->total, whole, options->threshold) ||
-		    op_fails_gate(comparison, &function->self))
+		    function->fails)
 			OP_TRY(op_vector_push(shown, function->pair));
 	if (shown->count)
 		qsort_r(shown->items, shown->count, sizeof(uint32_t),
@@ -340,9 +347,9 @@ struct op_error *op_comparison_judge(struct op_comparison *comparison,
 bool op_comparison_fails(const struct op_comparison *comparison)
 {
 	op_for_each (function, &comparison->functions)
-		if (op_fails_gate(comparison, &function->self))
+		if (function->fails)
 			return true;
-	return op_fails_gate(comparison, &comparison->whole);
+	return comparison->whole_fails;
 }
 
 void op_comparison_clear(struct op_comparison *comparison)

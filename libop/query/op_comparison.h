@@ -34,6 +34,8 @@ struct op_compared {
 	uint32_t pair; /* its position in the pairing */
 	struct op_change self;
 	struct op_change total; /* with its callees; zeroed without stacks */
+	struct op_evidence evidence[OP_SIDES]; /* for self */
+	bool fails; /* sets off the gate */
 };
 
 /** A zeroed one is empty. */
@@ -56,6 +58,7 @@ struct op_comparison {
 	struct op_texts notes;
 	bool has_gate;
 	double fail_above; /* the gate's, in percent */
+	bool whole_fails;
 };
 
 static inline const struct op_trial *
@@ -83,15 +86,7 @@ op_compared_at(const struct op_comparison *comparison,
 		&comparison->pairing, comparison->profile, frame)];
 }
 
-/** Whether @change, the whole or a function's own, sets off the gate. */
-static inline bool op_fails_gate(const struct op_comparison *comparison,
-				 const struct op_change *change)
-{
-	return comparison->has_gate &&
-	       op_change_exceeds(change, comparison->fail_above);
-}
-
-/** Whether any does, shown or not. */
+/** Whether the whole or any function, shown or not, sets off the gate. */
 bool op_comparison_fails(const struct op_comparison *comparison);
 
 /**

@@ -216,17 +216,16 @@ static void simulate(const struct scene *scene, double slowdown, uint64_t *seed,
 				     &(struct op_stack_filter){},
 				     options.style));
 	assert_ok(op_comparison_judge(&comparison, &options));
-	const struct op_change *watched =
-		&op_compared_at(&comparison, &all.profile.frames.items[WATCHED])
-			 ->self;
+	const struct op_compared *watched =
+		op_compared_at(&comparison, &all.profile.frames.items[WATCHED]);
 
 	outcome->fired += op_comparison_fails(&comparison);
 	outcome->marked += comparison.whole.verdict ||
 			   comparison.functions.items[comparison.shown.items[0]]
 				   .self.verdict;
-	outcome->caught += op_fails_gate(&comparison, watched);
+	outcome->caught += watched->fails;
 	outcome->missed_truth +=
-		slowdown < watched->low || slowdown > watched->high;
+		slowdown < watched->self.low || slowdown > watched->self.high;
 }
 
 /* OPSCOPE_SIMULATIONS=N makes N comparisons in place of 100, and prints rates.

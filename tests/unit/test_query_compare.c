@@ -81,6 +81,37 @@ TEST(gate_needs_both_size_and_significance)
 		1);
 }
 
+#define MINCE MILL, .function = "mince", .start = 0x500
+#define CRUSH MILL, .function = "crush", .start = 0x700
+
+TEST(gate_holds_new_functions_against_those_that_are_gone)
+{
+	make("old", { 1000, GRIND }, { 90000, SIEVE });
+	make("renamed", { 1020, MINCE }, { 90000, SIEVE });
+	make("split", { 600, MINCE }, { 400, CRUSH }, { 90000, SIEVE });
+	make("slower", { 900, MINCE }, { 400, CRUSH }, { 90000, SIEVE });
+	make("added", { 1000, GRIND }, { 100, MINCE }, { 80000, SIEVE });
+	assert_contains(report("--fail-above=5 --compare old renamed"),
+			"together they cost 1.02 times as much");
+	assert_contains(report("--fail-above=5 --compare old split"),
+			" 1.00 times");
+	assert_contains(report("--fail-above=31 --compare old slower"),
+			" 1.30 times");
+	assert_contains(
+		made_report("--fail-above=29 --compare old slower")->err,
+		"crush in mill rose");
+	assert_contains(made_report("--fail-above=5 --compare old added")->err,
+			"mince in mill rose");
+}
+
+TEST(gate_flags_the_total_in_records)
+{
+	make_doubling();
+	const char *out = made_report("--fail-above=5 " CSV)->out;
+
+	assert_contains(strndupa(out, strcspn(out, "\n") + 1), ",true\n");
+}
+
 TEST(gate_sees_a_rise_that_is_spread_over_all_functions)
 {
 	struct made_samples samples[41] = {};
