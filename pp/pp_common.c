@@ -142,6 +142,7 @@ static struct op_error *parse_search(const struct op_spec *spec,
 		/* Nothing would be out of reach of an archive that is "/". */
 		search->root_is_archive = !given.root && !is_our_root(root);
 	}
+	search->tries_perf_cache = true;
 	search->names_packages = true;
 	OP_TRY(op_debuginfod_create(isatty(STDERR_FILENO) ? stderr : NULL,
 				    &search->debuginfod));

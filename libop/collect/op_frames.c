@@ -271,10 +271,12 @@ struct op_error *op_frames_in_process(struct op_frames *frames,
 	if (!sighting.backing)
 		return op_frames_unknown(
 			frames, "[unknown]",
-			"no code was known to be mapped there: it was moved "
-			"with mremap, or its process is in an outer pid "
-			"namespace or is hidden from you; record as root on the "
-			"host",
+			frames->images.broker->past ?
+				"perf saved no mapping for it: its record was lost, it was moved with mremap, or its process was hidden from perf; record as root on the host, with a larger perf record --mmap-pages" :
+				"no code was known to be mapped there: it was moved "
+				"with mremap, or its process is in an outer pid "
+				"namespace or is hidden from you; record as root on the "
+				"host",
 			ret);
 	return NULL;
 }

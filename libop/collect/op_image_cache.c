@@ -186,14 +186,16 @@ static struct op_error *add_unread(struct op_image_cache *images,
 {
 	OP_TRY(intern(images, path, id, OP_UNKNOWN_OWNER, ret));
 	if (!(*ret)->problem && images->broker->past)
-		(*ret)->problem = op_format("when it was imported, %s", why);
+		(*ret)->problem = op_format(
+			"when it was imported, %s%s", why,
+			*id ? "" :
+			      "; record with perf record --buildid-mmap, and link it with --build-id");
 	if (!(*ret)->problem)
 		(*ret)->problem = op_format(
 			"when it was recorded, %s; %s", why,
 			*id ? "put this build at its path, or name its "
 			      "directory with --image-path" :
-			      "link it with --build-id, or keep it in place "
-			      "until it has been recorded");
+			      "link it with --build-id, or keep it in place and readable until it has been recorded");
 	return NULL;
 }
 

@@ -6,6 +6,7 @@
 #include "libop/collect/op_mapped_file.h"
 #include "libop/image/op_elf_parts.h"
 #include "libop/image/op_jit_file.h"
+#include "libop/image/op_perf_cache.h"
 #include "libop/image/op_vdso.h"
 #include "libutil/op_file.h"
 #include "libutil/op_time.h"
@@ -14,18 +15,6 @@ bool op_is_saved_build_id(const char *full, const char *saved)
 {
 	/* perf keeps only the start of a long one. */
 	return *saved && !strncmp(full, saved, OP_MAPPED_ID_SIZE - 1);
-}
-
-char *op_perf_cache_path(const char *id, const char *name)
-{
-	const char *cache = secure_getenv("PERF_BUILDID_DIR");
-	const char *home = secure_getenv("HOME");
-
-	if (strlen(id) <= 2 || (!cache && !home))
-		return NULL;
-	return op_format("%s%s/.build-id/%.2s/%s%s%s", cache ?: home,
-			 cache ? "" : "/.debug", id, id + 2, *name ? "/" : "",
-			 name);
 }
 
 static int64_t mapped_at(const struct op_origin *origin,
@@ -123,9 +112,8 @@ static struct op_error *open_by_inode(const struct op_origin *origin,
 	op_auto(elf) struct op_elf *elf = NULL;
 
 	if (is_file ? !origin->is_here : !origin->is_this_boot)
-		return op_error_new(
-			OP_ERROR_MISSING,
-			"perf had saved no build-id for it, as perf record --buildid-mmap always does");
+		return op_error_new(OP_ERROR_MISSING,
+				    "perf had saved no build-id for it");
 	OP_TRY(open_at_path(backing, &elf));
 	if (is_file && (!op_has_inode(op_elf_fd(elf), &backing->identity) ||
 			last_change(backing->path, op_elf_status(elf)) >=

@@ -21,7 +21,4 @@ void op_import_find_jit_file(const struct op_origin *origin,
 
 /** Whether the hex build-id @full is the one that perf has saved as @saved. */
 bool op_is_saved_build_id(const char *full, const char *saved);
-/** Where perf would keep its copy @name of the build @id; or NULL. Caller
- * frees. */
-char *op_perf_cache_path(const char *id, const char *name);
 #endif

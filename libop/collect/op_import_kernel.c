@@ -3,6 +3,7 @@
 #include "libop/collect/op_import_files.h"
 #include "libop/image/op_elf_parts.h"
 #include "libop/image/op_kernel_file.h"
+#include "libop/image/op_perf_cache.h"
 #include "libutil/op_file.h"
 
 enum {
@@ -197,10 +198,10 @@ static const char *why_unnamed(const struct op_import_kernel *kernel)
 	if (kernel->symbols || kernel->list || kernel->query)
 		return NULL;
 	if (!*kernel->text.id)
-		return "perf had saved no build-id for it, as perf record --buildid-mmap always does";
+		return "perf had saved no build-id for the kernel; record with perf record --buildid-mmap";
 	return kernel->text_start ?
 		       NULL :
-		       "its addresses could not be placed without its symbols; import it again with --vmlinux, or with what perf archive packs";
+		       "the kernel's addresses could not be placed without its symbols; import it again with --vmlinux, or with what perf archive packs";
 }
 
 /* Addresses that do not count from _stext must never get a vmlinux's names. */

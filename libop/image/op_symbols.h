@@ -29,6 +29,7 @@ struct op_search {
 
 	/* For report tools only. Whoever sets debuginfod destroys it. */
 	struct op_debuginfod *debuginfod;
+	bool tries_perf_cache;
 	bool names_packages; /* messages may ask dpkg and rpm */
 	struct op_notifier verbose; /* hears of each file that is tried */
 	bool shows_progress; /* see op_progress.h */

@@ -7,6 +7,7 @@
 #include "libop/image/op_debuginfod.h"
 #include "libop/image/op_hunt.h"
 #include "libop/image/op_kernel_file.h"
+#include "libop/image/op_perf_cache.h"
 #include "libop/image/op_tree.h"
 
 static struct op_error *note_directory_of(struct op_hunt *hunt,
@@ -73,6 +74,16 @@ static struct op_error *try_build_id(struct op_hunt *hunt)
 			 id + 2);
 }
 
+static struct op_error *try_perf_cache(struct op_hunt *hunt, const char *name)
+{
+	if (!hunt->search->tries_perf_cache ||
+	    !op_build_has_build_id(hunt->build))
+		return NULL;
+	op_auto(free) char *path = op_perf_cache_path(hunt->build->id, name);
+
+	return path ? op_hunt_try(hunt, path, false) : NULL;
+}
+
 /* A file that the user names is offered to every image, but meant for one. */
 static struct op_error *try_named_file(struct op_hunt *hunt, const char *path,
 				       const char *name)
@@ -134,11 +145,14 @@ static struct op_error *find_user_files(struct op_hunt *hunt)
 	OP_TRY(try_named_files(hunt, name));
 	if (!hunt->symbols->binary)
 		OP_TRY(try_image_paths(hunt, name));
+	if (!hunt->symbols->binary)
+		OP_TRY(try_perf_cache(hunt, *path == '[' ? "vdso" : "elf"));
 	learn_debuglink(hunt->symbols);
 
 	hunt->wants_binary = false;
 	OP_TRY(try_build_id(hunt));
 	OP_TRY(try_debuglink(hunt));
+	OP_TRY(try_perf_cache(hunt, "debug"));
 	OP_TRY(try_image_paths(hunt, name));
 	return try_image_paths(hunt, hunt->build->debuglink);
 }
@@ -180,6 +194,7 @@ static struct op_error *find_kernel_files(struct op_hunt *hunt)
 	OP_TRY(try_build_id(hunt));
 	if (*hunt->build->kernel_release)
 		OP_TRY(try_kernel_release(hunt, hunt->build->kernel_release));
+	OP_TRY(try_perf_cache(hunt, "elf"));
 	return try_image_paths(hunt, "vmlinux");
 }
 
@@ -210,6 +225,7 @@ static struct op_error *find_module_files(struct op_hunt *hunt)
 		OP_TRY(try_module_trees(hunt, &hunt->debug_dirs, "/usr", name));
 		OP_TRY(try_module_trees(hunt, &hunt->roots, "", name));
 	}
+	OP_TRY(try_perf_cache(hunt, "elf"));
 	return try_image_paths(hunt, name);
 }
 

@@ -72,8 +72,23 @@ static int length_of_cause(const char *problem)
 	return cure ? (int)(cure - problem) : (int)strlen(problem);
 }
 
-/* Only the recorder knows what one of its markers stands for. */
-static struct op_error *explain_marker(const char *path, const char *problem)
+/*
+ * Only the recorder knows what one of its markers stands for, and without a
+ * build-id no file that is found today can help.
+ */
+static bool is_up_to_recorder(const struct op_profile *profile,
+			      const struct op_image_info *image)
+{
+	const char *problem = op_profile_text(profile, image->problem);
+
+	if (image->key.kind == OP_IMAGE_UNKNOWN)
+		return *problem;
+	return !*op_profile_text(profile, image->key.id) &&
+	       strchr(problem, ';');
+}
+
+static struct op_error *explain_as_recorded(const char *path,
+					    const char *problem)
 {
 	int cause = length_of_cause(problem);
 	const char *cure = problem + cause + strspn(problem + cause, "; ");
@@ -112,9 +127,9 @@ struct op_error *op_explain_unnamed(const struct op_profile *profile,
 {
 	const char *problem = op_profile_text(profile, image->problem);
 
-	if (*problem && image->key.kind == OP_IMAGE_UNKNOWN)
-		return explain_marker(op_profile_text(profile, image->key.path),
-				      problem);
+	if (is_up_to_recorder(profile, image))
+		return explain_as_recorded(
+			op_profile_text(profile, image->key.path), problem);
 	struct op_error *why = symbols ? op_symbols_explain(symbols) : NULL;
 
 	if (!why)

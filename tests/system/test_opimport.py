@@ -176,6 +176,53 @@ def test_a_replaced_binary_is_named_only_from_perfs_cache(box, shares):
     assert_named(box)
 
 
+def test_lines_come_from_perfs_cache_when_the_binary_is_gone(box, shares):
+    record(box, shares, 100)
+    shares.unlink()
+    box.run("opimport", "perf.data")
+    rows = {row["symbol"]: row for row in report(box, "-g").json["rows"]}
+    assert rows["seventy"]["file"].endswith("shares.c")
+    assert "<seventy>" in box.run("opannotate", "-a", "-i", "seventy").stdout
+
+
+def test_missing_names_get_cures_that_fit_perf(box):
+    made = Recording()
+    made.map_kernel("[kernel.kallsyms]_text", 1 << 30, 1 << 20, 1 << 30)
+    made.mmap(7, "/opt/far/away", 0x1000, 1)
+    made.sample(7, 0x1004, 2)
+    made.sample(7, 0x999000, 2)
+    made.sample(7, (1 << 30) + 4, 2, mode=p.KERNEL)
+    (box.dir / "perf.data").write_bytes(made.as_file())
+    box.run("opimport", "perf.data")
+    cures = {row["image"]: row["cure"] for row in report(box).json["unnamed"]}
+    assert "perf record --buildid-mmap" in cures["/opt/far/away"]
+    assert "perf record --buildid-mmap" in cures["/no-vmlinux"]
+    assert "perf record --mmap-pages" in cures["[unknown]"]
+
+
+def test_a_slow_pipe_shows_progress_only_on_a_terminal(box):
+    made = Recording()
+    for time_ in range(1, 30_000):
+        made.sample(7, 0x1004, time_)
+    content = made.as_pipe()
+    screen, terminal = os.openpty()
+    shown = box.start("opimport", "-d", "shown", "-", stderr=terminal)
+    quiet = box.start("opimport", "-d", "quiet", "-")
+    os.close(terminal)
+    # More than a pipe holds, so both have begun when the pause does.
+    for part, pause in [(content[:200_000], 0.6), (content[200_000:], 0)]:
+        for process in [shown, quiet]:
+            process.stdin.buffer.write(part)
+            process.stdin.flush()
+        time.sleep(pause)
+    assert "Records" not in quiet.finish().stderr
+    shown.finish()
+    *_, drawn, wiped, last, _ = os.read(screen, 1 << 16).decode().split("\r")
+    os.close(screen)
+    assert re.fullmatch(r"Records imported: \d+ *", drawn)
+    assert wiped == " " * len(drawn) and last.startswith("opimport: imported 29999")
+
+
 def test_a_binary_that_was_replaced_during_the_recording_is_not_misnamed(box, shares):
     other = shutil.copy(shares, box.dir / "other")
     swap_names(other)
