@@ -1,6 +1,7 @@
 #include "trace/report/dat_source.h"
 
 #include "trace/report/calls.h"
+#include "trace/report/filter.h"
 #include "trace/report/sched.h"
 
 /* The kernel follows no deeper than 50; more is damage. */
@@ -90,7 +91,9 @@ static struct op_error *visit_event(struct walk *walk,
 	if (!walk->visitor->event ||
 	    !trace_choice_has_moment(walk->from->choice, event->cpu,
 				     event->time) ||
-	    !concerns_task(walk, role, event))
+	    !concerns_task(walk, role, event) ||
+	    (walk->from->filter &&
+	     !trace_filter_passes(walk->from->filter, event)))
 		return NULL;
 	return walk->visitor->event(walk->visitor->context, event);
 }

@@ -1,11 +1,15 @@
 #include "trace/report/formats.h"
 
 static const struct trace_format formats[] = {
+	{ .name = "text", .write = trace_write_text },
 	{ .name = "json", .write = trace_write_json },
+	{ .name = "graph", .write = trace_write_graph },
 	{},
 };
 
 static const struct trace_format summaries[] = {
+	{ .name = "sched", .write = trace_write_sched_summary },
+	{ .name = "functions", .write = trace_write_function_summary },
 	{},
 };
 

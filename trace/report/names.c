@@ -145,3 +145,36 @@ void trace_symbols_clear(struct trace_symbols *symbols)
 	op_table_clear(&symbols->unnamed);
 	op_vector_clear(&symbols->entries);
 }
+
+/* Lines are 0xADDRESS : "TEXT", and many texts end with a written-out \n. */
+struct op_error *trace_strings_read(struct trace_strings *strings,
+				    const char *printk)
+{
+	for (const char *line = printk ?: ""; *line; line += *line == '\n') {
+		const char *end = strchrnul(line, '\n');
+		const char *text = memchr(line, '"', end - line);
+		struct trace_string string = { .key = strtoull(line, NULL,
+							       16) };
+		uint32_t position;
+
+		line = end;
+		if (!text || ++text >= end)
+			continue;
+		end -= end[-1] == '"';
+		if (end - text >= 2 && !memcmp(end - 2, "\\n", 2))
+			end -= 2;
+		string.text =
+			(struct trace_bytes){ (const void *)text, end - text };
+		OP_TRY(op_table_intern(&strings->table, &string, &position));
+	}
+	return NULL;
+}
+
+struct trace_bytes trace_string_at(struct trace_strings *strings,
+				   uint64_t address)
+{
+	const struct trace_string *string =
+		op_table_find(&strings->table, &address);
+
+	return string ? string->text : (struct trace_bytes){};
+}

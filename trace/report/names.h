@@ -52,4 +52,21 @@ struct trace_symbol trace_symbol_at(struct trace_symbols *symbols,
 const char *trace_function_name(struct trace_symbols *symbols,
 				uint64_t address);
 void trace_symbols_clear(struct trace_symbols *symbols);
+
+struct trace_string {
+	uint64_t key;
+	struct trace_bytes text;
+};
+
+/** The kernel's constant strings, which events point to. */
+struct trace_strings {
+	OP_TABLE(struct trace_string) table;
+};
+
+/** It borrows @printk, a copy of printk_formats, which may be NULL. */
+struct op_error *trace_strings_read(struct trace_strings *strings,
+				    const char *printk);
+/** Its data is NULL if there is none. */
+struct trace_bytes trace_string_at(struct trace_strings *strings,
+				   uint64_t address);
 #endif

@@ -2,16 +2,8 @@
 #ifndef TRACE_REPORT_OPTIONS_H
 #define TRACE_REPORT_OPTIONS_H
 #include "trace/report/choice.h"
+#include "trace/report/filter.h"
 #include "trace/report/formats.h"
-
-/** One -e with its -f, or one -F. */
-struct trace_rule {
-	char *events; /* a comma list */
-	char *condition; /* or NULL */
-	bool negated; /* it came after -v */
-};
-
-OP_DEFINE_VECTOR(trace_rules, struct trace_rule);
 
 struct trace_options {
 	char *input, *output, *time; /* or NULL */

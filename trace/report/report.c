@@ -6,6 +6,7 @@
 #include "libutil/op_time_range.h"
 #include "trace/commands.h"
 #include "trace/report/dat_source.h"
+#include "trace/report/filter.h"
 #include "trace/report/options.h"
 
 static struct op_error *find_end(struct trace_stream *stream, int64_t *ret)
@@ -96,6 +97,7 @@ struct op_error *trace_command_report(int argc, const char **argv, int *status)
 {
 	op_auto(trace_options) struct trace_options options = {};
 	op_auto(trace_stream) struct trace_stream *stream = NULL;
+	op_auto(trace_filter) struct trace_filter *filter = NULL;
 
 	(void)status;
 	OP_TRY(trace_options_parse(argc, argv, &options));
@@ -108,8 +110,11 @@ struct op_error *trace_command_report(int argc, const char **argv, int *status)
 
 	if (err)
 		return op_error_wrap(err, "--time=%s", options.time);
+	if (options.rules.count)
+		OP_TRY(trace_filter_create(&options.rules, &stream->types,
+					   &filter));
 	struct trace_dat_source source =
-		trace_dat_source(path, stream, &options.choice, NULL);
+		trace_dat_source(path, stream, &options.choice, filter);
 
 	OP_TRY(write_report(&options, &source.source));
 	trace_stream_account(stream, path, &op_cli_stderr);

@@ -168,6 +168,7 @@ struct op_error *trace_stream_next(struct trace_stream *stream,
 			*loss = take_loss(stream, lane);
 		*event = take_event(stream, &lane->ring);
 		lane->last_time = lane->ring.time;
+		lane->taken++;
 		OP_TRY(trace_ring_advance(&lane->ring));
 		foresee_loss(stream, &lane->ring);
 		if (!lane->ring.data)
@@ -193,6 +194,7 @@ struct op_error *trace_stream_open(const char *path, struct trace_stream **ret)
 		return op_error_nomem();
 	OP_TRY(dat_open(path, &stream->file));
 	OP_TRY(trace_types_init(&stream->types, &stream->file));
+	OP_TRY(trace_strings_read(&stream->strings, stream->file.printk));
 	size_t rings = stream->file.rings.count + 1;
 
 	stream->symbols.kallsyms = stream->file.kallsyms;
@@ -223,6 +225,7 @@ void trace_stream_close(struct trace_stream *stream)
 	free(stream->namings);
 	free(stream->record);
 	op_table_clear(&stream->tasks.names);
+	op_table_clear(&stream->strings.table);
 	trace_symbols_clear(&stream->symbols);
 	trace_types_clear(&stream->types);
 	dat_close(&stream->file);

@@ -10,7 +10,7 @@
 struct trace_lane {
 	struct trace_ring ring;
 	int64_t last_time; /* -1 before its first event */
-	uint64_t lost, uncounted_losses;
+	uint64_t taken, lost, uncounted_losses;
 };
 
 /** Where an event gives the name of a task. */
@@ -24,6 +24,7 @@ struct trace_stream {
 	struct trace_types types;
 	struct trace_tasks tasks;
 	struct trace_symbols symbols;
+	struct trace_strings strings;
 	int64_t start; /* of the first event */
 	/* By CPU: the end of the last loss that has begun, or 0. */
 	int64_t *blind_until;

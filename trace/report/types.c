@@ -2,6 +2,8 @@
 
 #include <event-parse.h>
 
+#include "trace/report/guard.h"
+
 const struct trace_field *trace_type_field(const struct trace_type *type,
 					   const char *name)
 {
@@ -70,16 +72,32 @@ static bool are_sound(const struct tep_format_field *field)
 	return true;
 }
 
+struct parsing {
+	struct tep_handle *tep;
+	const char *text, *system;
+	struct tep_event *result;
+};
+
+static void parse(void *context)
+{
+	struct parsing *job = context;
+
+	tep_parse_format(job->tep, &job->result, job->text, strlen(job->text),
+			 job->system);
+}
+
 const struct trace_type *trace_types_parse(struct trace_types *types,
 					   uint32_t index)
 {
 	struct trace_type *type = &types->entries.items[index].type;
 	const char *text = op_take(&types->entries.items[index].text);
-	struct tep_event *parsed = NULL;
+	struct parsing job = { types->tep, text, type->system, NULL };
 
 	if (!text)
 		return type->parsed ? type : NULL;
-	tep_parse_format(types->tep, &parsed, text, strlen(text), type->system);
+	struct tep_event *parsed =
+		trace_guarded(parse, &job) ? job.result : NULL;
+
 	if (!parsed || !are_sound(parsed->format.common_fields) ||
 	    !are_sound(parsed->format.fields))
 		return NULL;
@@ -138,15 +156,11 @@ struct op_error *trace_types_init(struct trace_types *types,
 	tep_set_long_size(types->tep, (int)file->long_size);
 	tep_set_page_size(types->tep, (int)file->page_size);
 	tep_set_cpus(types->tep, (int)file->cpu_count);
+	/* Before any parsing, or they would not know their events. */
+	types->plugins = tep_load_plugins(types->tep);
 	op_for_each (format, &file->formats)
 		OP_TRY(add_entry(types, format));
 	return NULL;
-}
-
-void trace_types_load_plugins(struct trace_types *types)
-{
-	if (!types->plugins)
-		types->plugins = tep_load_plugins(types->tep);
 }
 
 void trace_types_clear(struct trace_types *types)

@@ -26,8 +26,6 @@ struct trace_types {
 struct op_error *trace_types_init(struct trace_types *types,
 				  const struct dat_file *file);
 void trace_types_clear(struct trace_types *types);
-/** Have libtraceevent's plugins print the types that they know. */
-void trace_types_load_plugins(struct trace_types *types);
 
 /** Type @index with its fields; NULL if its format is damaged. */
 const struct trace_type *trace_types_parse(struct trace_types *types,

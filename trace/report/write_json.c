@@ -1,10 +1,11 @@
 /* JSON lines: an object for each event and each loss. */
 #include "trace/report/formats.h"
 #include "trace/report/out.h"
-#include "trace/report/stream.h"
+#include "trace/report/printer.h"
 
 struct json {
 	struct trace_stream *stream;
+	struct trace_printer *printer;
 	struct trace_out out;
 };
 
@@ -111,7 +112,15 @@ static struct op_error *put_event(void *context,
 	}
 	if (json->stream)
 		put_symbols(json, event);
-	trace_put_string(out, "}}\n");
+	trace_put_char(out, '}');
+	/* trace_printk() leaves a format's address and packed arguments. */
+	if (json->printer && (trace_type_is(type, "ftrace", "bprint") ||
+			      trace_type_is(type, "ftrace", "bputs"))) {
+		put_key(out, "message", false);
+		trace_put_json(out,
+			       trace_printer_message(json->printer, event));
+	}
+	trace_put_string(out, "}\n");
 	return trace_out_status(out);
 }
 
@@ -133,7 +142,13 @@ static struct op_error *put_loss(void *context, const struct trace_loss *loss)
 
 struct op_error *trace_write_json(const struct trace_report *report)
 {
-	struct json json = { report->source->stream, { .file = report->out } };
+	op_auto(trace_printer) struct trace_printer *printer = NULL;
+	struct trace_stream *stream = report->source->stream;
+
+	if (stream)
+		OP_TRY(trace_printer_create(stream, &(struct trace_style){},
+					    &printer));
+	struct json json = { stream, printer, { .file = report->out } };
 
 	OP_TRY(trace_walk(report->source,
 			  &(struct trace_visitor){ .context = &json,

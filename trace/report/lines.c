@@ -1,0 +1,42 @@
+#include "trace/report/lines.h"
+
+void trace_put_time(struct trace_out *out, const struct trace_report *report,
+		    int64_t time)
+{
+	if (!report->source->in_nanoseconds) {
+		trace_put_signed(out, time, 12, ' ');
+		return;
+	}
+	trace_put_char(out, ' ');
+	if (report->style.nanoseconds)
+		trace_put_fixed(out, time, 5, 9);
+	else
+		trace_put_fixed(out, ((uint64_t)time + 500) / 1000, 5, 6);
+}
+
+void trace_put_loss(struct trace_out *out, const struct trace_loss *loss)
+{
+	trace_put_string(out, "CPU:");
+	trace_put_unsigned(out, loss->cpu, 0, ' ');
+	trace_put_string(out, " [");
+	if (loss->count) {
+		trace_put_unsigned(out, loss->count, 0, ' ');
+		trace_put_char(out, ' ');
+	}
+	trace_put_string(out, "EVENTS DROPPED]\n");
+}
+
+void trace_put_member(struct trace_out *out, const char *name, int64_t value)
+{
+	trace_put_string(out, ",\"");
+	trace_put_string(out, name);
+	trace_put_string(out, "\":");
+	trace_put_signed(out, value, 0, ' ');
+}
+
+struct op_error *trace_no_calls(void)
+{
+	return op_error_hint(
+		op_error_new(OP_ERROR_MISSING, "no function calls were found"),
+		"record with -p function_graph, or choose more tasks, CPUs or time");
+}
