@@ -122,14 +122,27 @@ static struct op_key_value describe_cpu(const struct op_profile *profile,
 	return describe_id("cpu", number);
 }
 
+/* Slices are told apart by their texts, also within one second. */
+static char *with_fraction(const char *text, int64_t time)
+{
+	const int whole = sizeof("2027-01-02 03:12:00") - 1;
+	int fraction = (int)(time % OP_SECOND / OP_MILLISECOND);
+
+	if (fraction <= 0 || strlen(text) < (size_t)whole)
+		return strdup(text);
+	return op_format("%.*s.%03d%s", whole, text, fraction, text + whole);
+}
+
 static struct op_key_value describe_time(const struct op_profile *profile,
 					 int64_t number)
 {
 	char text[OP_TIME_TEXT_SIZE];
 
 	(void)profile;
-	return (struct op_key_value){ strdup(op_time_text(number, text)),
-				      strdup(op_instant_text(number).text) };
+	return (struct op_key_value){
+		with_fraction(op_time_text(number, text), number),
+		with_fraction(op_instant_text(number).text, number)
+	};
 }
 
 static struct op_error *prepare_time(const char *step, struct op_query *query)

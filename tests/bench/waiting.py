@@ -8,7 +8,7 @@ from bench import SOURCE, Bench, Command, Unavailable
 from table import Row, megabytes
 
 SLOWDOWN = 1 / 5
-ROUNDS = 100_000
+ROUNDS = 20_000  # for each of which perf writes 17 kB
 
 
 def nanoseconds(value: float) -> str:

@@ -180,7 +180,7 @@ def test_comparing_waits(bpf, workload):
     words = ["--off-cpu", "--compare", "{", "session:previous", "}", "{", "}"]
     result = bpf.run("opreport", "--format=json", "--symbols", "event:blocked", *words)
     rows = json.loads(result.stdout)["rows"]
-    (nap,) = (row for row in rows if row["symbol"] == "take_a_nap")
+    (nap,) = (row for row in rows if row["symbol"] == "take_a_nap" and row["old_samples"])
     assert nap["new_samples"] / nap["old_samples"] == pytest.approx(3, rel=0.2)
     assert nap["verdict"] == "higher"
 

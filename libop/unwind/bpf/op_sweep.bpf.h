@@ -17,7 +17,7 @@ struct op_copying {
 static __always_inline uint32_t number_of(const struct task_struct *task)
 {
 	const struct task_struct *reader = bpf_get_current_task_btf();
-	const struct pid *pid = task->thread_pid;
+	const struct pid *pid = BPF_CORE_READ(task, thread_pid);
 	uint64_t level = reader->thread_pid->level;
 	uint32_t number = 0;
 

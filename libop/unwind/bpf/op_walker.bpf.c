@@ -92,16 +92,16 @@ int op_wait_on_switch(const uint64_t *arguments)
 	struct task_struct *next = (void *)arguments[2];
 	struct op_waiter *leaving = waiter_of(previous);
 	struct op_waiter *coming = waiter_of(next);
+	uint64_t now = 0;
 
+	/* Tested together, the two would be or'ed, which Linux 6.1 refuses. */
 	op_forget_missed_wait();
-	if (!leaving && !coming)
-		return 0;
-	uint64_t now = bpf_ktime_get_ns();
-
-	if (leaving)
+	if (leaving) {
+		now = bpf_ktime_get_ns();
 		op_begin_wait(previous, leaving, (uint8_t)arguments[0], now);
+	}
 	if (coming)
-		op_end_wait(next, coming, now);
+		op_end_wait(next, coming, now ?: bpf_ktime_get_ns());
 	return 0;
 }
 
