@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "libop/image/op_debuginfod.h"
+#include "libop/query/op_elapsed.h"
 
 /* A table that others include can only point at static storage. */
 static struct {
@@ -250,8 +251,9 @@ struct op_error *pp_source_name(const struct pp_source *source,
 	OP_TRY(op_name_frames(&selection->profile, &naming, unnamed));
 	op_for_each (image, unnamed)
 		op_notify(&op_cli_stderr,
-			  "%" PRIu64 " samples (%.1f%%) have no name: %s%s%s",
-			  image->samples, image->percent, image->why->message,
+			  "%" PRIu64 " %s (%.1f%%) have no name: %s%s%s",
+			  image->samples, op_samples_word(&selection->profile),
+			  image->percent, image->why->message,
 			  image->why->hint ? "; " : "",
 			  image->why->hint ? image->why->hint : "");
 	return NULL;

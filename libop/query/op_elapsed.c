@@ -198,9 +198,10 @@ static struct op_error *replace_events(const struct summing *summing)
 {
 	struct op_profile *profile = summing->profile;
 	bool is_wall = summing->query->time_kind == OP_TIME_WALL;
+	uint64_t period = sum_accounts(summing);
 	struct op_event_info event = {
 		.key.period = MICROSECOND,
-		.key.frequency = OP_MAX(OP_SECOND / sum_accounts(summing), 1U),
+		.key.frequency = OP_MAX(OP_SECOND / period, 1U),
 		.key.flags = OP_EVENT_KERNEL | OP_EVENT_USER | OP_EVENT_CLOCK |
 			     OP_EVENT_ELAPSED,
 	};

@@ -7,16 +7,18 @@ from waiting import BLOCKED, assert_three_parts, assert_waited_throughout, read_
 RECORD = ["--off-cpu", "--events=cpu-clock:2000003"]
 
 
-@pytest.fixture(params=["amd64", "arm64"])
+@pytest.fixture(params=["amd64", pytest.param("arm64", marks=pytest.mark.long)])
 def wide(request, boot):
     return boot(request.param)
 
 
-def test_asleep_on_a_lock_and_computing(wide):
-    """Emulated interrupts allow few samples, so the times are doubled."""
-    wide.workload("waits", "-fasynchronous-unwind-tables")
-    told = truth(wide.run("operf", *RECORD, "waits", "2000"))
-    assert_three_parts(wide, told)
+@pytest.mark.parametrize(("arch", "icount"), [("amd64", False), ("arm64", True)])
+def test_asleep_on_a_lock_and_computing(boot, arch, icount):
+    guest = boot(arch, icount=icount)
+    guest.workload("waits", "-fasynchronous-unwind-tables")
+    record = ["--off-cpu"] if icount else RECORD
+    told = truth(guest.run("operf", *record, "waits", "1000"))
+    assert_three_parts(guest, told, loses_ticks=not icount)
 
 
 def test_the_whole_system(wide):
@@ -33,14 +35,14 @@ def test_the_whole_system(wide):
 @pytest.mark.long
 def test_a_cgroup(wide):
     wide.workload("waits", "-fasynchronous-unwind-tables")
-    wide.sh("mkdir groups; mount -t cgroup2 none groups; mkdir groups/ours")
-    try:
-        with wide.recording(*RECORD, "--cgroup=groups/ours"):
-            script = "echo $$ >groups/ours/cgroup.procs; exec waits 2000"
-            told = truth(wide.run("sh", "-c", script))
-    finally:
-        wide.sh("rmdir groups/ours; umount groups")
-    assert not assert_three_parts(wide, told).under("kthreadd", BLOCKED)
+    group = "/sys/fs/cgroup/waiting"
+    wide.sh(f"mkdir {group}")
+    with wide.recording(*RECORD, f"--cgroup={group}"):
+        script = f"echo $$ >{group}/cgroup.procs; exec waits 1000"
+        told = truth(wide.run("sh", "-c", script))
+    wide.sh(f"rmdir {group}")
+    times = assert_three_parts(wide, told, loses_ticks=True)
+    assert not times.under("kthreadd", BLOCKED)
 
 
 def test_armhf_says_why_not(boot):

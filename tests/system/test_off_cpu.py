@@ -183,6 +183,8 @@ def test_comparing_waits(bpf, workload):
     (nap,) = (row for row in rows if row["symbol"] == "take_a_nap" and row["old_samples"])
     assert nap["new_samples"] / nap["old_samples"] == pytest.approx(3, rel=0.2)
     assert nap["verdict"] == "higher"
+    # 60 ms are some 230 samples, however many microseconds they are shown as.
+    assert nap["change_high"] - nap["change_low"] > 30
 
 
 def test_a_recording_without_waits(box):

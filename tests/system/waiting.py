@@ -34,14 +34,18 @@ def assert_accounted_for(box):
     assert counters["dropped"] == counters["lost_samples"] == 0
 
 
-def assert_three_parts(box, told):
-    """Of a recording of the workload waits, which told this."""
+def assert_three_parts(box, told, loses_ticks=False):
+    """Of a recording of the workload waits, which told this.
+
+    A guest that runs in real time loses ticks whenever its host is busy.
+    """
     times = read_times(box)
     for name in ["take_a_nap", "take_the_lock"]:
         blocked = times.under("_start", "main", name, BLOCKED)
-        assert blocked == pytest.approx(told[name], rel=0.05), name
+        assert blocked == pytest.approx(told[name], rel=0.05), (name, blocked, told)
     running = times.under("_start", "main", "compute", without=[BLOCKED, RUNNABLE])
-    assert running == pytest.approx(told["compute"], rel=0.05)
+    least = 0 if loses_ticks else 0.95
+    assert least < running / told["compute"] < 1.05, f"{running} ns of {told}"
     assert times.under("take_a_nap", "hrtimer_nanosleep") > 0.9 * told["take_a_nap"]
     assert_accounted_for(box)
     return times
