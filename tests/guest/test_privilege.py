@@ -107,7 +107,10 @@ def test_only_its_group_reads_the_history_and_nobody_controls_it(one_guest):
             assert not may("user", read)
             assert not may("user", f"cat {current}/manifest")
             for who in ["user", "reader"]:
-                assert not may(who, f"opcontrol {SESSION} --shutdown")
+                stop = f"opcontrol {SESSION} --shutdown"
+                refusal = guest.run("su", who, "-c", stop, status=1).stderr
+                assert "holds the service's history" in refusal
+                assert not may(who, f"kill {pids[0]}")
                 assert not may(who, f"kill {pids[1]}")
             assert not may("reader", f"touch {current}/new")
             assert not may("reader", f"echo >>{current}/manifest")
