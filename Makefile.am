@@ -30,6 +30,7 @@ include daemon/control/Makemodule.am
 include pp/Makemodule.am
 include pp/top/Makemodule.am
 include trace/Makemodule.am
+include trace/record/Makemodule.am
 include trace/report/Makemodule.am
 include scripts/Makemodule.am
 include scripts/completion/Makemodule.am

@@ -23,6 +23,27 @@ static inline int64_t op_now(clockid_t clock)
 	return op_nanoseconds(now);
 }
 
+/**
+ * CLOCK_REALTIME less CLOCK_MONOTONIC. Being preempted between two readings
+ * would skew it by milliseconds, so the quickest of a few attempts counts.
+ */
+static inline int64_t op_wall_offset(void)
+{
+	int64_t shortest = INT64_MAX, offset = 0;
+
+	for (int attempt = 0; attempt < 8 && shortest > 10000; attempt++) {
+		int64_t before = op_now(CLOCK_MONOTONIC);
+		int64_t wall = op_now(CLOCK_REALTIME);
+		int64_t taken = op_now(CLOCK_MONOTONIC) - before;
+
+		if (taken < shortest) {
+			shortest = taken;
+			offset = wall - before - taken / 2;
+		}
+	}
+	return offset;
+}
+
 /* These three stop at the ends of the range. */
 
 static inline int64_t op_time_after(int64_t time, int64_t duration)

@@ -7,5 +7,8 @@
 typedef struct op_error *trace_command(int argc, const char **argv,
 				       int *status);
 
+trace_command trace_command_list, trace_command_record, trace_command_start,
+	trace_command_snapshot, trace_command_stop;
+
 trace_command trace_command_report;
 #endif

@@ -7,6 +7,15 @@ static const struct {
 	const char *name, *summary;
 	trace_command *run;
 } commands[] = {
+	{ "list", "show the events, tracers and functions of this kernel",
+	  trace_command_list },
+	{ "record", "trace a command, some processes or the whole system",
+	  trace_command_record },
+	{ "start", "keep the latest events in memory: a flight recorder",
+	  trace_command_start },
+	{ "snapshot", "write the flight recorder's events to a file",
+	  trace_command_snapshot },
+	{ "stop", "end the flight recorder", trace_command_stop },
 	{ "report", "show or convert a recording", trace_command_report },
 	{},
 };

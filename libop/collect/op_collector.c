@@ -22,8 +22,7 @@ void op_collector_settings_clear(struct op_collector_settings *settings)
 static void follow_wall_clock(struct op_collector *collector)
 {
 	if (!collector->setup->broker.past)
-		collector->wall_offset =
-			op_now(CLOCK_REALTIME) - op_now(CLOCK_MONOTONIC);
+		collector->wall_offset = op_wall_offset();
 }
 
 struct op_error *op_collector_init(struct op_collector *collector,

@@ -42,7 +42,7 @@ static struct op_error *describe_cpu(struct op_strings *strings,
 void op_run_start_now(struct op_run *run)
 {
 	run->begin = run->end = op_now(CLOCK_REALTIME);
-	run->monotonic_begin = op_now(CLOCK_MONOTONIC);
+	run->monotonic_begin = run->begin - op_wall_offset();
 	run->finished = false;
 }
 
