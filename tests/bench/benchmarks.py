@@ -19,6 +19,7 @@ import month
 import pages
 import reports
 import screens
+import traces
 import unwinding
 import waiting
 import walk_cost
@@ -146,6 +147,7 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     **month.BENCHMARKS,
     **pages.BENCHMARKS,
     **screens.BENCHMARKS,
+    **traces.BENCHMARKS,
     **unwinding.BENCHMARKS,
     **waiting.BENCHMARKS,
     **walk_cost.BENCHMARKS,

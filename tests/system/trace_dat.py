@@ -86,6 +86,7 @@ class Trace:
         self.order, self.word, self.cpus, self.tasks = order, word, cpus, tasks or {}
         self.records = defaultdict(list)
         self.options = []
+        self.repeats = 1  # of all events, one after the other
         self.formats = defaultdict(list)
         self.layouts = {}
         for number, (event, (fields, printing)) in enumerate(EVENTS.items(), 1):
@@ -194,7 +195,17 @@ class Trace:
                 start = last = time
             body += self._entry(time - last, data)
             last = time
-        return b"".join(pages) + (self._page(start, body, lost) if body else b"")
+        if body:
+            pages.append(self._page(start, body, lost))
+        return b"".join(self._repeated(pages))
+
+    def _repeated(self, pages):
+        times = [t for records in self.records.values() for t, _ in records if t]
+        period = max(times) - min(times) + 1000
+        for turn in range(self.repeats):
+            for page in pages:
+                (start,) = struct.unpack_from(self.order + "Q", page)
+                yield self.pack("Q", start + turn * period) + page[8:]
 
     def _sized(self, code, text):
         data = text.encode(errors="surrogateescape") if isinstance(text, str) else text
@@ -265,7 +276,7 @@ class Trace:
     def _section(self, id, data, compressed=False):
         return self.pack("HHIQ", id, compressed, 0, len(data)) + data
 
-    def _buffer(self, offset, instance, compressed):
+    def _buffer(self, offset, instance, compressed, clock):
         """The section, and the option that describes it."""
         body, table = b"", []
         for cpu in range(self.cpus):
@@ -278,11 +289,11 @@ class Trace:
             body += bytes(-(offset + 16 + len(body)) % PAGE)
             table.append(self.pack("IQQ", cpu, offset + 16 + len(body), len(ring)))
             body += ring
-        option = self.pack("Q", offset) + instance.encode() + b"\0local\0"
+        option = self.pack("Q", offset) + f"{instance}\0{clock}\0".encode()
         option += self.pack("II", PAGE, len(table)) + b"".join(table)
         return self._section(3, body, compressed), option
 
-    def version7(self, compressed=False):
+    def version7(self, compressed=False, clock="local"):
         """As trace-cmd has it, the table of CPUs comes after their data."""
         head = self._start(7) + (b"zlib\0001\0" if compressed else b"none\0\0")
         start, body = len(head) + 8, b""
@@ -292,7 +303,7 @@ class Trace:
             part = self._compressed(part) if compressed else part
             body += self._section(id, part, compressed)
         for name in self._instances():
-            section, option = self._buffer(start + len(body), name, compressed)
+            section, option = self._buffer(start + len(body), name, compressed, clock)
             options.append((3, option))
             body += section
         ending = self._section(0, self._options([*options, (0, bytes(8))]))

@@ -103,6 +103,16 @@ static struct op_error *sift_leave(void *context, const struct trace_call *call)
 	return sieve->visitor->leave(sieve->visitor->context, call);
 }
 
+static struct op_error *pass_unfollowed(void *context, int32_t tid)
+{
+	const struct trace_visitor *visitor =
+		((struct trace_sieve *)context)->visitor;
+
+	return visitor->unfollowed ?
+		       visitor->unfollowed(visitor->context, tid) :
+		       NULL;
+}
+
 struct trace_visitor trace_sieve_visitor(struct trace_sieve *sieve)
 {
 	return (struct trace_visitor){ .context = sieve,
@@ -110,5 +120,6 @@ struct trace_visitor trace_sieve_visitor(struct trace_sieve *sieve)
 				       .run = sift_run,
 				       .wakeup = sift_wakeup,
 				       .enter = sift_enter,
-				       .leave = sift_leave };
+				       .leave = sift_leave,
+				       .unfollowed = pass_unfollowed };
 }

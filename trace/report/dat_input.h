@@ -49,6 +49,9 @@ struct op_error *dat_add_ring(struct dat_file *file, struct dat_ring ring);
 OP_FAILS struct op_error *dat_bad(const struct dat_input *in, const char *what);
 OP_FAILS struct op_error *dat_holds_text(void);
 
+/** Find the rings in @in, a section of data that no option describes. */
+struct op_error *dat_salvage_rings(struct dat_input in, bool compressed);
+
 /** What follows the page size. */
 struct op_error *dat_read_version6(struct dat_input *in);
 struct op_error *dat_read_version7(struct dat_input *in);

@@ -120,9 +120,8 @@ static struct op_error *visit_all(struct walk *walk)
 		if (event)
 			OP_TRY(visit_event(walk, event));
 	} while (event || loss);
-	for (uint32_t cpu = 0;
-	     walk->sched && cpu < walk->stream->file.cpu_count; cpu++)
-		OP_TRY(trace_sched_cut(walk->sched, cpu));
+	if (walk->sched)
+		OP_TRY(trace_sched_finish(walk->sched));
 	return trace_calls_cut(&walk->calls, OP_NONE);
 }
 

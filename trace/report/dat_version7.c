@@ -16,7 +16,7 @@ struct section {
 
 struct progress {
 	uint32_t parts; /* a bit for each id of a description that was read */
-	bool has_text;
+	bool has_text, has_buffer;
 	uint64_t next_options;
 };
 
@@ -115,8 +115,39 @@ static struct op_error *read_options(struct dat_file *file,
 					 progress));
 		else
 			OP_TRY(dat_read_option(&option, id));
+		progress->has_buffer |= id == DAT_BUFFER;
 		progress->has_text |= id == DAT_LATENCY_TEXT;
 	}
+}
+
+static bool has_ring_in(const struct dat_input *in)
+{
+	op_for_each (ring, &in->file->rings)
+		if (ring->offset >= in->at && ring->offset < in->end)
+			return true;
+	return false;
+}
+
+/* Without the options that point to them, take the sections as they lie. */
+static struct op_error *salvage(struct dat_file *file, uint64_t offset,
+				struct progress *progress)
+{
+	for (int i = 0; i < MOST_SECTIONS; i++) {
+		struct section section = section_at(file, offset);
+		struct dat_input *content = &section.content;
+
+		if (content->failed)
+			break;
+		/* A writer that was killed has not filled the size in. */
+		if (section.size && section.size < content->end - content->at)
+			content->end = content->at + section.size;
+		if (section.id >= DAT_HEADERS && section.id <= DAT_CMDLINES)
+			OP_TRY(read_part(file, offset, section.id, progress));
+		else if (section.id == DAT_BUFFER && !has_ring_in(content))
+			OP_TRY(dat_salvage_rings(*content, section.compressed));
+		offset = content->end;
+	}
+	return NULL;
 }
 
 static struct op_error *read_compression(struct dat_input *in)
@@ -152,5 +183,7 @@ struct op_error *dat_read_version7(struct dat_input *in)
 	}
 	if (progress.has_text && !file->rings.count)
 		return dat_holds_text();
+	if (file->truncated || !progress.has_buffer)
+		OP_TRY(salvage(file, in->at, &progress));
 	return file->header_page ? NULL : dat_bad(in, "options");
 }

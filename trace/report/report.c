@@ -28,9 +28,26 @@ static bool needs_date(const struct op_moment *moment)
 	       moment->kind >= OP_MOMENT_CLOCK;
 }
 
-static struct op_error *choose_time(const char *text,
-				    struct trace_stream *stream,
-				    struct trace_choice *choice)
+/* A time that was copied from a report stands for all that round to it. */
+static void allow_for_rounding(const struct trace_options *options,
+			       struct op_moment *moment)
+{
+	if (moment->kind == OP_MOMENT_EPOCH && moment->precision == 1000 &&
+	    !options->style.nanoseconds)
+		moment->time -= 500;
+}
+
+/* Its message would give the seconds since boot as dates in 1970. */
+static struct op_error *backwards(struct op_error *err)
+{
+	op_error_destroy(err);
+	return op_error_hint(
+		op_error_new(OP_ERROR_USAGE, "its end is not after its start"),
+		"put the earlier time first; the end itself is left out");
+}
+
+static struct op_error *choose_time(struct trace_options *options,
+				    struct trace_stream *stream)
 {
 	/* No machine has been up for so long, so later times are dates. */
 	const int64_t year_2000 = 946684800 * OP_SECOND;
@@ -38,7 +55,9 @@ static struct op_error *choose_time(const char *text,
 				       .start = stream->start };
 	struct op_time_range range;
 
-	OP_TRY(op_parse_time_range(text, &range));
+	OP_TRY(op_parse_time_range(options->time, &range));
+	allow_for_rounding(options, &range.from);
+	allow_for_rounding(options, &range.to);
 	bool dated = needs_date(&range.from) || needs_date(&range.to);
 
 	if (dated && stream->start < year_2000)
@@ -50,8 +69,10 @@ static struct op_error *choose_time(const char *text,
 	if (dated || range.from.kind == OP_MOMENT_FROM_END ||
 	    range.to.kind == OP_MOMENT_FROM_END)
 		OP_TRY(find_end(stream, &frame.end));
-	return op_time_range_resolve(&range, &frame, &choice->begin,
-				     &choice->end);
+	struct op_error *err = op_time_range_resolve(
+		&range, &frame, &options->choice.begin, &options->choice.end);
+
+	return err && !dated ? backwards(err) : err;
 }
 
 /* Not truncated before it is known not to be the trace itself. */
@@ -104,9 +125,8 @@ struct op_error *trace_command_report(int argc, const char **argv, int *status)
 	const char *path = options.input ?: "trace.dat";
 
 	OP_TRY(trace_stream_open(path, &stream));
-	struct op_error *err = options.time ? choose_time(options.time, stream,
-							  &options.choice) :
-					      NULL;
+	struct op_error *err =
+		options.time ? choose_time(&options, stream) : NULL;
 
 	if (err)
 		return op_error_wrap(err, "--time=%s", options.time);

@@ -10,8 +10,19 @@ enum wake_stage {
 	WOKEN
 };
 
+/*
+ * A recording may follow only some tasks. It then has each switch in which one
+ * of them takes part, and no other event of a task that it does not follow.
+ */
+enum coverage {
+	UNSURE,
+	HAS_GAPS,
+	FOLLOWED
+};
+
 struct task {
 	int32_t key;
+	enum coverage coverage;
 	uint32_t last_cpu; /* OP_NONE before its first run */
 	enum wake_stage stage;
 	uint32_t target_cpu;
@@ -20,6 +31,7 @@ struct task {
 
 struct cpu {
 	bool running;
+	int32_t followed; /* the last task known to be, to spare look-ups */
 	struct trace_run run; /* its end is the CPU's last event */
 	char comm[COMM_SIZE];
 };
@@ -28,6 +40,8 @@ struct trace_sched {
 	const struct trace_stream *stream;
 	const struct trace_visitor *visitor;
 	bool saw_switch; /* without any, events say nothing of runs */
+	bool saw_gap;
+	const char *instance; /* of the last switch */
 	OP_TABLE(struct task) tasks;
 	struct cpu cpus[];
 };
@@ -64,6 +78,29 @@ static struct op_error *find_task(struct trace_sched *sched, int32_t tid,
 	OP_TRY(op_table_intern(&sched->tasks, &task, &position));
 	*ret = &sched->tasks.items[position];
 	return NULL;
+}
+
+static struct op_error *note_coverage(struct trace_sched *sched, int32_t tid,
+				      enum coverage coverage)
+{
+	struct task *task;
+
+	OP_TRY(find_task(sched, tid, &task));
+	task->coverage = OP_MAX(task->coverage, coverage);
+	return NULL;
+}
+
+/* A switch is recorded for the sake of one of its two tasks. */
+static struct op_error *note_partner(struct trace_sched *sched, int32_t tid,
+				     int32_t partner)
+{
+	const struct task *task = tid && sched->saw_gap ?
+					  op_table_find(&sched->tasks, &tid) :
+					  NULL;
+
+	if (tid && (!task || task->coverage != HAS_GAPS))
+		return NULL;
+	return note_coverage(sched, partner, FOLLOWED);
 }
 
 static void name_run(struct cpu *cpu, struct trace_bytes comm)
@@ -122,9 +159,9 @@ static struct op_error *switch_out(struct trace_sched *sched,
 		task->stage = NOT_WOKEN;
 	if (cpu->run.tid != tid) {
 		/* A filter hid a switch, so it is unknown when either ran. */
-		cpu->run.end = cpu->run.begin;
-		OP_TRY(trace_sched_cut(sched, event->cpu));
-		return NULL;
+		sched->saw_gap = true;
+		OP_TRY(note_coverage(sched, tid, HAS_GAPS));
+		return note_coverage(sched, cpu->run.tid, HAS_GAPS);
 	}
 	cpu->run.state = state;
 	name_run(cpu, trace_field_text(role->prev_comm, event));
@@ -190,6 +227,25 @@ static struct op_error *wake(struct trace_sched *sched,
 	return NULL;
 }
 
+static struct op_error *take_switch(struct trace_sched *sched,
+				    const struct trace_role *role,
+				    const struct trace_event *event)
+{
+	int32_t prev = (int32_t)trace_field_bits(role->prev_pid, event);
+	int32_t next = (int32_t)trace_field_bits(role->next_pid, event);
+
+	/* A second instance may have recorded the same switch. */
+	if (sched->saw_switch && sched->cpus[event->cpu].run.tid == next &&
+	    prev != next && event->instance != sched->instance)
+		return NULL;
+	sched->instance = event->instance;
+	sched->saw_switch = true;
+	OP_TRY(switch_out(sched, role, event));
+	OP_TRY(note_partner(sched, prev, next));
+	OP_TRY(note_partner(sched, next, prev));
+	return switch_in(sched, role, event);
+}
+
 struct op_error *trace_sched_event(struct trace_sched *sched,
 				   const struct trace_role *role,
 				   const struct trace_event *event)
@@ -211,9 +267,23 @@ struct op_error *trace_sched_event(struct trace_sched *sched,
 		cpu->run.end = OP_MAX(cpu->run.end, event->time);
 	if (role->kind == TRACE_ROLE_WAKING || role->kind == TRACE_ROLE_WAKEUP)
 		return wake(sched, role, event);
-	if (role->kind != TRACE_ROLE_SWITCH)
+	if (role->kind == TRACE_ROLE_SWITCH)
+		return take_switch(sched, role, event);
+	/* A stack belongs to the event before it. */
+	if (event->tid == cpu->followed ||
+	    !strcmp(event->type->name, "kernel_stack"))
 		return NULL;
-	sched->saw_switch = true;
-	OP_TRY(switch_out(sched, role, event));
-	return switch_in(sched, role, event);
+	cpu->followed = event->tid;
+	return note_coverage(sched, event->tid, FOLLOWED);
+}
+
+struct op_error *trace_sched_finish(struct trace_sched *sched)
+{
+	for (uint32_t cpu = 0; cpu < sched->stream->file.cpu_count; cpu++)
+		OP_TRY(trace_sched_cut(sched, cpu));
+	op_for_each (task, &sched->tasks)
+		if (sched->saw_gap && task->key && task->coverage != FOLLOWED)
+			OP_TRY(sched->visitor->unfollowed(
+				sched->visitor->context, task->key));
+	return NULL;
 }

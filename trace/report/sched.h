@@ -6,7 +6,7 @@
 
 struct trace_sched;
 
-/** It calls the run and wakeup of @visitor, and neither may be NULL. */
+/** It calls the run, wakeup and unfollowed of @visitor; none may be NULL. */
 struct op_error *trace_sched_create(const struct trace_stream *stream,
 				    const struct trace_visitor *visitor,
 				    struct trace_sched **ret);
@@ -16,6 +16,7 @@ void trace_sched_destroy(struct trace_sched *sched);
 struct op_error *trace_sched_event(struct trace_sched *sched,
 				   const struct trace_role *role,
 				   const struct trace_event *event);
-/** End the run on @cpu at its last event: a loss or the trace's end follows. */
+/** End the run on @cpu at its last event, as a loss follows. */
 struct op_error *trace_sched_cut(struct trace_sched *sched, uint32_t cpu);
+struct op_error *trace_sched_finish(struct trace_sched *sched);
 #endif

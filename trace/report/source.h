@@ -73,6 +73,12 @@ struct trace_visitor {
 				   const struct trace_wakeup *wakeup);
 	struct op_error *(*enter)(void *context, const struct trace_call *call);
 	struct op_error *(*leave)(void *context, const struct trace_call *call);
+	/*
+	 * At the end, if runs or wake-ups were wanted: the recording followed
+	 * only some tasks, and saw this one just where it met them. Its runs
+	 * and wake-ups may span switches that were left out.
+	 */
+	struct op_error *(*unfollowed)(void *context, int32_t tid);
 };
 
 struct trace_source {

@@ -178,11 +178,25 @@ struct op_error *trace_stream_next(struct trace_stream *stream,
 	return NULL;
 }
 
+static bool is_next_of_instance(const struct trace_stream *stream,
+				const struct trace_lane *lane)
+{
+	for (size_t i = 0; stream->heap[0] != lane && i < stream->heap_size;
+	     i++)
+		if (stream->heap[i]->ring.place->instance ==
+			    lane->ring.place->instance &&
+		    precedes(stream->heap[i], lane))
+			return false;
+	return true;
+}
+
 bool trace_stream_peek(struct trace_stream *stream, struct trace_event *ret)
 {
 	const struct trace_ring *ring = &stream->current->ring;
 
-	return ring->data && !ring->follows_loss && decode(stream, ring, ret);
+	return ring->data && !ring->follows_loss &&
+	       is_next_of_instance(stream, stream->current) &&
+	       decode(stream, ring, ret);
 }
 
 struct op_error *trace_stream_open(const char *path, struct trace_stream **ret)

@@ -52,7 +52,7 @@ struct op_error *trace_stream_rewind(struct trace_stream *stream);
 struct op_error *trace_stream_next(struct trace_stream *stream,
 				   const struct trace_event **event,
 				   const struct trace_loss **loss);
-/** The event that directly follows the last one on its CPU, without comm. */
+/** Its instance's next event, if that is on the same CPU. It has no comm. */
 bool trace_stream_peek(struct trace_stream *stream, struct trace_event *ret);
 
 /** After the last event: tell of losses per CPU, damage and truncation. */

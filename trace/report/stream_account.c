@@ -54,7 +54,7 @@ void trace_stream_account(const struct trace_stream *stream, const char *path,
 	if (stream->file.cpus_guessed)
 		op_notify(
 			notifier,
-			"its table of CPUs is gone, so they are numbered in the order of their data");
+			"its table of CPUs is gone, so CPU numbers are guessed from the order of the data");
 	if (damaged)
 		op_notify(notifier, "%s: damaged pages passed over: %" PRIu64,
 			  path, damaged);

@@ -6,6 +6,7 @@
 struct task {
 	int32_t key;
 	char comm[32]; /* its last */
+	bool unfollowed;
 	int64_t run_time, runs, migrations;
 	int64_t wakeups, median, p99, worst, worst_at;
 };
@@ -65,12 +66,39 @@ static struct op_error *add_wakeup(void *context,
 				   task - summary->tasks.items, latency);
 }
 
+static struct op_error *mark_unfollowed(void *context, int32_t tid)
+{
+	struct task *task =
+		op_table_find(&((struct summary *)context)->tasks, &tid);
+
+	if (task)
+		task->unfollowed = true;
+	return NULL;
+}
+
+static void drop_unfollowed(struct summary *summary,
+			    const struct op_notifier *notifier)
+{
+	size_t kept = 0;
+
+	op_for_each (task, &summary->tasks)
+		if (!task->unfollowed)
+			summary->tasks.items[kept++] = *task;
+	if (kept < summary->tasks.count)
+		op_notify(
+			notifier,
+			"tasks left out, as the recording did not follow them: %zu",
+			summary->tasks.count - kept);
+	summary->tasks.count = kept;
+}
+
 static struct op_error *gather(struct summary *summary,
 			       struct trace_source *source)
 {
 	struct trace_visitor visitor = { .context = summary,
 					 .run = add_run,
-					 .wakeup = add_wakeup };
+					 .wakeup = add_wakeup,
+					 .unfollowed = mark_unfollowed };
 
 	OP_TRY(trace_walk(source, &visitor));
 	trace_quantiles_end_pass(&summary->latencies);
@@ -152,6 +180,7 @@ struct op_error *trace_write_sched_summary(const struct trace_report *report)
 				     report->source->clock),
 			"record with the clock mono or local");
 	OP_TRY(gather(&summary, report->source));
+	drop_unfollowed(&summary, report->notifier);
 	if (!summary.tasks.count)
 		return op_error_hint(
 			op_error_new(OP_ERROR_MISSING,

@@ -62,14 +62,15 @@ static struct trace_field describe(const struct tep_format_field *from,
 	return field;
 }
 
-static bool are_sound(const struct tep_format_field *field)
+/* After a failure the library leaves some fields, and no count. */
+static bool are_sound(const struct tep_format_field *field, int count)
 {
-	for (; field; field = field->next)
+	for (; field; field = field->next, count--)
 		if (!field->name || !field->type || field->offset < 0 ||
 		    field->size < 0 ||
 		    field->size > TRACE_FIELD_REACH - field->offset)
 			return false;
-	return true;
+	return !count;
 }
 
 struct parsing {
@@ -98,8 +99,10 @@ const struct trace_type *trace_types_parse(struct trace_types *types,
 	struct tep_event *parsed =
 		trace_guarded(parse, &job) ? job.result : NULL;
 
-	if (!parsed || !are_sound(parsed->format.common_fields) ||
-	    !are_sound(parsed->format.fields))
+	if (!parsed ||
+	    !are_sound(parsed->format.common_fields,
+		       parsed->format.nr_common) ||
+	    !are_sound(parsed->format.fields, parsed->format.nr_fields))
 		return NULL;
 	type->fields =
 		calloc(parsed->format.nr_fields + 1, sizeof(*type->fields));

@@ -10,6 +10,8 @@ struct text {
 	const struct trace_report *report;
 	struct trace_printer *printer;
 	int instance_columns; /* 0 if only the top level has events */
+	/* trace-cmd names the instance once for a loss and its next event. */
+	int64_t loss_end;
 	struct trace_out out;
 };
 
@@ -79,7 +81,9 @@ static struct op_error *put_event(void *context,
 
 	if (trace_printed_already(text->printer))
 		return NULL;
-	put_instance(text, event->instance);
+	if (event->time != text->loss_end)
+		put_instance(text, event->instance);
+	text->loss_end = -1;
 	put_origin(text, event);
 	trace_put_time(out, text->report, event->time);
 	trace_put_string(out, ": ");
@@ -97,6 +101,7 @@ static struct op_error *put_loss(void *context, const struct trace_loss *loss)
 
 	put_instance(text, loss->instance);
 	trace_put_loss(&text->out, loss);
+	text->loss_end = loss->end;
 	return NULL;
 }
 
@@ -120,6 +125,7 @@ struct op_error *trace_write_text(const struct trace_report *report)
 	struct text text = { .report = report,
 			     .printer = printer,
 			     .instance_columns = widest_instance(&stream->file),
+			     .loss_end = -1,
 			     .out.file = report->out };
 
 	fprintf(report->out, "cpus=%u\n", report->source->cpu_count);
