@@ -19,6 +19,7 @@ enum {
 	SMALLEST_RING = 32 << 10,
 	MIN_STACK_RING_SIZE = 1 << 20,
 	STACK_RINGS_A_SECOND = 8,
+	WAITS_A_SECOND = 2000, /* that a CPU walks in a burst */
 	/* What a sample takes while the kernel is still learning rules. */
 	WALKED_SIZE = 8 << 10,
 	/* Half of a ring is the most that it may hand over at once. */
@@ -130,9 +131,12 @@ static size_t sample_ring_size(const struct op_sampler *sampler, size_t size)
 	if (!sampler->copies_stacks && !sampler->program)
 		return size;
 	op_for_each (source, &sampler->sources) {
-		if (!op_source_samples(source))
+		bool is_waits = source->role == OP_ROLE_WAITS;
+
+		if (!op_source_samples(source) && !is_waits)
 			continue;
-		uint64_t rate = samples_a_second(&source->attr);
+		uint64_t rate = is_waits ? WAITS_A_SECOND :
+					   samples_a_second(&source->attr);
 
 		if (!rate)
 			return size;

@@ -72,8 +72,8 @@ def test_short_waits_are_sampled_without_bias(bpf, workload):
     told = truth(bpf.run(*RECORD, workload("short_waits"), rounds))
     times = read_times(bpf)
     for name, passed in told.items():
-        # The budget of walks may double the stratum.
-        allowed = SIGMAS * math.sqrt(passed * 2 * STRATUM)
+        # The budget of walks may widen the stratum fourfold.
+        allowed = SIGMAS * math.sqrt(passed * 4 * STRATUM)
         assert times.under(name) == pytest.approx(passed, abs=allowed), name
 
 
@@ -141,7 +141,7 @@ def test_a_wait_falls_in_the_time_that_it_covered(bpf, workload):
 
 
 def test_in_namespaces_of_pids_and_time(bpf, workload):
-    inside = ["unshare", "--pid", "--time", "--monotonic=5000", "--fork", "--mount-proc"]
+    inside = "unshare --pid --time --monotonic=5000 --fork --mount-proc".split()
     script = 'operf --off-cpu --duration=200ms --pid=$$ & read -r _ || :; wait'
     shell = bpf.start(*inside, "sh", "-c", script)
     read_until(shell.stderr, "Profiling done")
@@ -180,7 +180,7 @@ def test_comparing_waits(bpf, workload):
     words = ["--off-cpu", "--compare", "{", "session:previous", "}", "{", "}"]
     result = bpf.run("opreport", "--format=json", "--symbols", "event:blocked", *words)
     rows = json.loads(result.stdout)["rows"]
-    (nap,) = (row for row in rows if row["symbol"] == "take_a_nap" and row["old_samples"])
+    (nap,) = (r for r in rows if r["symbol"] == "take_a_nap" and r["old_samples"])
     assert nap["new_samples"] / nap["old_samples"] == pytest.approx(3, rel=0.2)
     assert nap["verdict"] == "higher"
     # 60 ms are some 230 samples, however many microseconds they are shown as.

@@ -21,7 +21,8 @@ class Times(collections.Counter):
 
 def read_times(box, *words, kind="--wall"):
     times = Times()
-    for line in box.run("opreport", kind, "--format=folded", *words).stdout.splitlines():
+    result = box.run("opreport", kind, "--format=folded", *words)
+    for line in result.stdout.splitlines():
         stack, _, microseconds = line.rpartition(" ")
         times[tuple(stack.split(";"))] += 1000 * int(microseconds)
     return times

@@ -38,13 +38,13 @@ static void *hold_the_lock(void *unused)
 static int64_t time_runnable(void)
 {
 	FILE *file = fopen("/proc/thread-self/schedstat", "re");
-	long long waited = 0;
+	char line[128] = "";
 
-	if (file && fscanf(file, "%*s %lld", &waited) != 1)
-		waited = 0;
+	if (file && !fgets(line, sizeof(line), file))
+		line[0] = '\0';
 	if (file)
 		fclose(file);
-	return waited;
+	return strtoll(line + strcspn(line, " "), NULL, 10);
 }
 
 static int64_t time_not_runnable(void)

@@ -16,9 +16,9 @@
 #define OP_NEVER UINT64_MAX
 
 enum {
-	/* A CPU walks some 64 waits in 17 ms, or else samples more coarsely. */
+	/* A CPU walks some 16 waits in 17 ms, or else samples more coarsely. */
 	OP_BUDGET_WINDOW_BITS = 24,
-	OP_WAIT_BUDGET = 64,
+	OP_WAIT_BUDGET = 16,
 	OP_STRATUM_BITS = 32,
 	OP_MOST_COARSENING = OP_STRATUM_BITS - OP_SHORT_WAIT_BITS,
 	OP_CGROUP_LEVELS = 32,
