@@ -1,7 +1,8 @@
 /*
- * spike MILLISECONDS: three phases under three thread names, of which the middle
- * lasts that long. Each is printed as "NAME BEGIN END NANOSECONDS": whole
- * seconds since the epoch that hold it and no other, and the CPU time it used.
+ * spike MILLISECONDS: three phases under three thread names, of which the
+ * middle lasts that long. Each is printed as "NAME BEGIN END NANOSECONDS":
+ * whole seconds since the epoch that hold it and no other, and the CPU time it
+ * used.
  */
 #include <sys/prctl.h>
 
@@ -11,7 +12,8 @@ DEFINE_BURNER(before)
 DEFINE_BURNER(spike)
 DEFINE_BURNER(after)
 
-/* Samples reach the wall clock by way of another, so keep clear of the edges. */
+/* Samples reach the wall clock by way of another, so keep clear of the edges.
+ */
 #define MARGIN (20 * MILLISECOND)
 
 static int64_t next_second(void)

@@ -1,6 +1,6 @@
 /*
- * tangle MILLISECONDS: ping() and pong() call each other, and at the bottom call
- * Knot<int>::pull(). It shares the work with fray(), inlined in pong().
+ * tangle MILLISECONDS: ping() and pong() call each other, and at the bottom
+ * call Knot<int>::pull(). It shares the work with fray(), inlined in pong().
  */
 #include <cstdlib>
 #include <ctime>
@@ -44,8 +44,7 @@ extern "C" __attribute__((noipa)) void pong(int depth)
 
 int main(int, char **argv)
 {
-	while (clock() <
-	       strtol(argv[1], nullptr, 10) * (CLOCKS_PER_SEC / 1000))
+	while (clock() < strtol(argv[1], nullptr, 10) * (CLOCKS_PER_SEC / 1000))
 		for (int i = 0; i < 20; i++)
 			ping(5);
 }
