@@ -1,9 +1,5 @@
 #include "libutil/op_bytes.h"
 
-enum {
-	MAX_LEB_BYTES = 10
-};
-
 uint64_t op_read_long_uleb(struct op_reader *reader)
 {
 	uint64_t value = 0;
@@ -43,13 +39,12 @@ void op_write_uint(struct op_writer *writer, uint64_t value, size_t size)
 void op_write_uleb(struct op_writer *writer, uint64_t value)
 {
 	struct op_buffer *buffer = &writer->buffer;
-	struct op_error *err = op_vector_reserve(buffer, MAX_LEB_BYTES);
+	struct op_error *err = op_vector_reserve(buffer, OP_MAX_LEB_BYTES);
 
 	if (err) {
 		writer->failed = op_failed(err);
 		return;
 	}
-	for (; value >= 0x80; value >>= 7)
-		buffer->items[buffer->count++] = value | 0x80;
-	buffer->items[buffer->count++] = value;
+	buffer->count = op_put_uleb(buffer->items + buffer->count, value) -
+			buffer->items;
 }

@@ -79,6 +79,19 @@ void op_write_bytes(struct op_writer *writer, const void *data, size_t size);
 void op_write_uint(struct op_writer *writer, uint64_t value, size_t size);
 void op_write_uleb(struct op_writer *writer, uint64_t value);
 
+enum {
+	OP_MAX_LEB_BYTES = 10
+};
+
+/** The same, where there is known to be room. Returns its end. */
+static inline unsigned char *op_put_uleb(unsigned char *at, uint64_t value)
+{
+	for (; value >= 0x80; value >>= 7)
+		*at++ = value | 0x80;
+	*at++ = value;
+	return at;
+}
+
 /** Map differences near zero, of either sign, to small numbers and back. */
 static inline uint64_t op_zigzag(uint64_t difference)
 {

@@ -8,6 +8,7 @@
 #include "libop/db/op_session.h"
 #include "libop/image/op_kernel_file.h"
 #include "libutil/op_cli.h"
+#include "libutil/op_heap.h"
 #include "libutil/op_units.h"
 
 static struct {
@@ -147,6 +148,7 @@ static struct op_error *import(const char **words,
 int main(int argc, const char **argv)
 {
 	op_cli_reserve_standard_descriptors();
+	op_tune_heap(0);
 	op_auto(popt) poptContext context =
 		poptGetContext(NULL, argc, argv, table, 0);
 	struct op_import_options options = { .notifier = op_cli_stderr };

@@ -1,8 +1,8 @@
 /* opreport: where the samples of a session fell, by binary or by function. */
 #include <errno.h>
-#include <malloc.h>
 
 #include "libop/format/op_comparison_writers.h"
+#include "libutil/op_heap.h"
 #include "pp/opreport_compare.h"
 
 static struct op_error *write_document(FILE *out,
@@ -57,9 +57,7 @@ static struct op_error *run(int argc, const char **argv, bool *regressed)
 
 int main(int argc, const char **argv)
 {
-	/* Reuse freed memory: fresh pages cost more than the report itself. */
-	mallopt(M_MMAP_THRESHOLD, 4 << 20);
-	mallopt(M_TRIM_THRESHOLD, 64 << 20);
+	op_tune_heap(1 << 20);
 	bool regressed = false;
 	int status = op_cli_finish(run(argc, argv, &regressed));
 

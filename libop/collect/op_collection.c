@@ -1,6 +1,7 @@
 #include "libop/collect/op_collection.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/signalfd.h>
@@ -11,6 +12,7 @@
 #include "libop/collect/op_seccomp.h"
 #include "libop/perf/op_inbox.h"
 #include "libop/process/op_procfs.h"
+#include "libutil/op_heap.h"
 #include "libutil/op_time.h"
 
 /*
@@ -154,7 +156,8 @@ static struct op_error *prepare(struct collection *collection)
 
 	const struct op_lessons *lessons = NULL;
 
-	op_tune_heap();
+	mallopt(M_ARENA_MAX, 1); /* its threads allocate little */
+	op_tune_heap(0);
 	OP_TRY(op_inbox_open(setup->sampler, setup->ring_size,
 			     &collection->inbox));
 	op_sampler_fit_rates(setup->sampler, setup->events,

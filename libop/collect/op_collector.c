@@ -72,6 +72,7 @@ void op_collector_clear(struct op_collector *collector)
 struct op_error *op_collector_take(struct op_collector *collector,
 				   bool finished, struct op_profile *ret)
 {
+	OP_TRY(op_frames_name_late(&collector->frames));
 	OP_TRY(op_jit_frames_settle(&collector->frames.jit));
 	*ret = collector->profile;
 	ret->runs.items[0].end = op_now(CLOCK_REALTIME);
@@ -85,6 +86,7 @@ struct op_error *op_collector_tidy(struct op_collector *collector, int64_t now)
 {
 	follow_wall_clock(collector);
 	op_tasks_forget(&collector->tasks, now - afterlife);
+	OP_TRY(op_frames_name_late(&collector->frames));
 	op_image_cache_tidy(&collector->frames.images, now);
 	return op_jit_frames_tidy(&collector->frames.jit);
 }

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <grp.h>
 #include <linux/capability.h>
-#include <malloc.h>
 #include <mntent.h>
 #include <sys/fsuid.h>
 #include <sys/mman.h>
@@ -16,28 +15,8 @@
 #include "libop/collect/op_seccomp.h"
 
 enum {
-	LARGEST_ON_HEAP = 8 << 20,
-	HEAP_RESERVE = 32 << 20,
 	MAX_MEMORY = 1 << 30
 };
-
-/*
- * Page faults and TLB misses cost more than the look-ups in our tables, above
- * all in a virtual machine. So the heap keeps what is freed, on huge pages.
- */
-void op_tune_heap(void)
-{
-	uintptr_t page = getpagesize();
-
-	mallopt(M_ARENA_MAX, 1);
-	mallopt(M_MMAP_THRESHOLD, LARGEST_ON_HEAP);
-	mallopt(M_TOP_PAD, HEAP_RESERVE);
-	uintptr_t start = (uintptr_t)sbrk(0) & -page;
-	void *volatile growth = malloc(LARGEST_ON_HEAP / 2);
-
-	free(growth);
-	madvise((void *)start, (uintptr_t)sbrk(0) - start, MADV_HUGEPAGE);
-}
 
 static int capability_call(long call, struct __user_cap_data_struct *sets)
 {

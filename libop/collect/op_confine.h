@@ -10,7 +10,6 @@
 /** Whether this process has a capability. */
 bool op_has_privilege(void);
 
-void op_tune_heap(void);
 /**
  * Become @user; give up capabilities, core dumps, most system calls, and
  * writing outside @dir, which may be NULL; bound memory; and start @inbox.

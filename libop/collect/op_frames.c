@@ -17,17 +17,11 @@ void op_frames_clear(struct op_frames *frames)
 {
 	op_table_clear(&frames->sites);
 	op_table_clear(&frames->compared);
+	op_vector_clear(&frames->late);
 	free(op_take(&frames->calls));
 	op_jit_frames_clear(&frames->jit);
 	op_image_cache_clear(&frames->images);
 	op_kernel_code_clear(&frames->kernel);
-}
-
-static enum op_image_kind kind_of_frame(const struct op_profile *profile,
-					uint32_t frame)
-{
-	return profile->images.items[profile->frames.items[frame].key.image]
-		.key.kind;
 }
 
 struct op_error *op_frames_in_kernel(struct op_frames *frames, uint64_t address,
@@ -38,8 +32,7 @@ struct op_error *op_frames_in_kernel(struct op_frames *frames, uint64_t address,
 	const struct op_site *known = op_table_find(&frames->sites, &site.key);
 	struct op_location location;
 
-	if (known &&
-	    kind_of_frame(frames->profile, known->frame) != OP_IMAGE_KERNEL)
+	if (known && !known->is_kernel_text)
 		OP_TRY(op_kernel_code_refresh(&frames->kernel, time));
 	if (known && site.key.variant == frames->kernel.generation) {
 		*ret = known->frame;
@@ -59,6 +52,7 @@ struct op_error *op_frames_in_kernel(struct op_frames *frames, uint64_t address,
 		return NULL;
 	site.key.variant = frames->kernel.generation;
 	site.frame = *ret;
+	site.is_kernel_text = location.image.kind == OP_IMAGE_KERNEL;
 	return op_vector_push(&frames->sites, site);
 }
 
@@ -144,23 +138,47 @@ static struct op_error *note_image(struct op_frames *frames,
 	return NULL;
 }
 
+/* The site is new, so its frame is too. */
+static struct op_error *add_late_frame(struct op_frames *frames,
+				       struct op_symbols *symbols,
+				       struct op_site *site)
+{
+	struct op_profile *profile = frames->profile;
+	const struct op_frame frame = { { site->key.image, OP_NONE,
+					  site->key.address } };
+
+	site->frame = profile->frames.count;
+	OP_TRY(op_vector_push(&profile->frames, frame));
+	return op_vector_push(&frames->late,
+			      (struct op_late_name){ symbols, site->frame });
+}
+
+static struct op_error *add_frame(struct op_frames *frames,
+				  struct op_symbols *symbols,
+				  struct op_site *site)
+{
+	struct op_symbol symbol;
+
+	if (symbols && frames->names_late)
+		return add_late_frame(frames, symbols, site);
+	bool found =
+		symbols && op_symbols_find(symbols, site->key.address, &symbol);
+
+	return op_location_add_frame(frames->profile, site->key.image,
+				     site->key.address, found ? &symbol : NULL,
+				     &site->frame);
+}
+
 static struct op_error *add_site(struct op_frames *frames,
 				 const struct op_sighting *sighting,
 				 struct op_site *site)
 {
 	struct op_image *image = sighting->backing->image;
-	struct op_symbol symbol;
-	bool found = false;
 
-	if (image->loads.count) {
+	if (image->loads.count)
 		OP_TRY(op_image_cache_index(&frames->images, sighting));
-		found = image->symbols &&
-			op_symbols_find(image->symbols, site->key.address,
-					&symbol);
-	}
-	OP_TRY(op_location_add_frame(frames->profile, site->key.image,
-				     site->key.address, found ? &symbol : NULL,
-				     &site->frame));
+	OP_TRY(add_frame(frames, image->loads.count ? image->symbols : NULL,
+			 site));
 	return op_vector_push(&frames->sites, *site);
 }
 
@@ -236,9 +254,11 @@ struct op_error *op_frames_find(struct op_frames *frames,
 	if (!sighting->backing)
 		return NULL;
 	key.image = sighting->backing->row.image;
-	if (is_anonymous(sighting->backing))
+	if (is_anonymous(sighting->backing)) {
+		frames->anonymous_finds++;
 		return op_jit_frames_find(&frames->jit, sighting, key.image,
 					  address, time, frame);
+	}
 	sighting->backing->image->last_used = time;
 	*site = op_table_find(&frames->sites, &key);
 	if (!*site) {

@@ -7,6 +7,7 @@
 #include "libop/collect/op_image_cache.h"
 #include "libop/collect/op_jit_frames.h"
 #include "libop/collect/op_kernel_code.h"
+#include "libop/collect/op_late_names.h"
 #include "libop/unwind/op_lessons.h"
 #include "libop/unwind/op_walk.h"
 
@@ -20,6 +21,7 @@ struct op_site {
 	} key;
 	uint32_t frame;
 	bool has_rule;
+	bool is_kernel_text; /* which never moves */
 	struct op_rule rule;
 };
 
@@ -56,6 +58,10 @@ struct op_frames {
 	const struct op_lessons *lessons; /* NULL unless the kernel walks */
 	struct op_walk_trail trails[16]; /* by thread */
 	uint32_t flush; /* tells the rows of this profile from earlier ones' */
+	/* If so, files' frames have no function until op_frames_name_late(). */
+	bool names_late;
+	struct op_late_names late;
+	uint32_t anonymous_finds; /* ever; it wraps */
 	OP_TABLE(struct op_site) sites;
 	OP_TABLE(struct op_compared_block) compared;
 };
@@ -63,6 +69,12 @@ struct op_frames {
 /** Call this whenever the profile has been emptied, and before first use. */
 void op_frames_restart(struct op_frames *frames);
 void op_frames_clear(struct op_frames *frames);
+
+/** Call this before the profile is taken, and before images are tidied. */
+static inline struct op_error *op_frames_name_late(struct op_frames *frames)
+{
+	return op_late_names_settle(&frames->late, frames->profile);
+}
 
 struct op_error *op_frames_in_kernel(struct op_frames *frames, uint64_t address,
 				     int64_t time, uint32_t *ret);

@@ -100,6 +100,7 @@ static struct op_error *start_collector(struct import *import)
 	OP_TRY(op_collector_init(&import->collector, &import->setup));
 	import->collector.comm_of_pid_0 = "swapper";
 	import->collector.appends_counts = !import->settings.max_depth;
+	import->collector.frames.names_late = !import->settings.max_depth;
 	return NULL;
 }
 
@@ -331,6 +332,8 @@ static struct op_error *finish(struct import *import)
 	if (!import->stored)
 		return no_samples(import);
 	tell_of_omissions(import);
+	/* Encoding can use its memory. */
+	op_repeats_clear(&import->samples.repeats);
 	return op_import_store_commit(&import->store, &last,
 				      import->options->append);
 }

@@ -23,25 +23,54 @@ static int64_t mapped_at(const struct op_origin *origin,
 	return OP_MAX(backing->seen + origin->replay_offset, origin->begin);
 }
 
+void op_path_statuses_clear(struct op_path_statuses *statuses)
+{
+	op_strings_clear(&statuses->paths);
+	op_vector_clear(statuses);
+}
+
+/* Thousands of processes map the same few files. NULL if it is not there. */
+static const struct stat *status_of(struct op_path_statuses *statuses,
+				    const char *path)
+{
+	op_string number = 0;
+
+	if (op_failed(op_vector_reserve(statuses, 1)) ||
+	    op_failed(op_strings_intern(&statuses->paths, path, &number)) ||
+	    !number)
+		return NULL;
+	struct stat *status = &statuses->items[number - 1];
+
+	if (number > statuses->count) {
+		statuses->count++;
+		if (stat(path, status) < 0)
+			status->st_mode = 0;
+	}
+	return status->st_mode ? status : NULL;
+}
+
 /*
  * perf reads build-ids when it has finished, so that of a file which was
  * written in between is not that of the one that ran.
  */
 static bool was_written_meanwhile(const struct op_origin *origin,
+				  struct op_path_statuses *statuses,
 				  const struct op_backing *backing)
 {
 	const struct op_file_identity *identity = &backing->identity;
-	struct stat status;
 
 	if (!origin->is_here || !origin->is_exact ||
-	    !op_may_look_at(backing->path) || !identity->inode ||
-	    stat(backing->path, &status) < 0)
+	    !op_may_look_at(backing->path) || !identity->inode)
 		return false;
-	bool is_other = status.st_dev == identity->device &&
-			status.st_ino != identity->inode;
+	const struct stat *status = status_of(statuses, backing->path);
+
+	if (!status)
+		return false;
+	bool is_other = status->st_dev == identity->device &&
+			status->st_ino != identity->inode;
 	/* The same inode changes also when perf links it into its cache. */
 	int64_t written =
-		op_nanoseconds(is_other ? status.st_ctim : status.st_mtim);
+		op_nanoseconds(is_other ? status->st_ctim : status->st_mtim);
 
 	return written > mapped_at(origin, backing) &&
 	       written <= origin->header->modified;
@@ -60,6 +89,7 @@ static const char *name_in_table(const struct op_origin *origin,
 }
 
 void op_import_identify(const struct op_origin *origin,
+			struct op_path_statuses *statuses,
 			struct op_backing *backing)
 {
 	struct op_file_identity *identity = &backing->identity;
@@ -69,7 +99,7 @@ void op_import_identify(const struct op_origin *origin,
 	const struct op_perf_build_id *id = op_perf_data_build_id(
 		origin->data, name_in_table(origin, backing));
 
-	if (!id || was_written_meanwhile(origin, backing))
+	if (!id || was_written_meanwhile(origin, statuses, backing))
 		return;
 	memcpy(identity->build_id, id->bytes, id->size);
 	identity->build_id_size = id->size;

@@ -8,8 +8,18 @@
 #include "libop/collect/op_import_origin.h"
 #include "libop/collect/op_past.h"
 
+/** What stat() said of each path. A zeroed one is empty. */
+struct op_path_statuses {
+	struct stat *items;
+	size_t count, capacity;
+	struct op_strings paths;
+};
+
+void op_path_statuses_clear(struct op_path_statuses *statuses);
+
 /** These three serve as those of struct op_past. */
 void op_import_identify(const struct op_origin *origin,
+			struct op_path_statuses *statuses,
 			struct op_backing *backing);
 struct op_error *op_import_open(const struct op_origin *origin,
 				const struct op_search *search,

@@ -2,13 +2,11 @@
 
 #include <fnmatch.h>
 
-#include "libop/collect/op_import_files.h"
-
 static void identify(void *context, struct op_backing *backing)
 {
-	const struct op_import_machine *machine = context;
+	struct op_import_machine *machine = context;
 
-	op_import_identify(&machine->origin, backing);
+	op_import_identify(&machine->origin, &machine->statuses, backing);
 }
 
 static struct op_error *
@@ -121,4 +119,5 @@ struct op_error *op_import_machine_describe(struct op_import_machine *machine,
 void op_import_machine_clear(struct op_import_machine *machine)
 {
 	op_import_kernel_clear(&machine->kernel);
+	op_path_statuses_clear(&machine->statuses);
 }

@@ -1,12 +1,14 @@
 /* op_import_machine.h: the machine of a recording, in the place of this one. */
 #ifndef OP_IMPORT_MACHINE_H
 #define OP_IMPORT_MACHINE_H
+#include "libop/collect/op_import_files.h"
 #include "libop/collect/op_import_kernel.h"
 #include "libop/unwind/op_cpu.h"
 
 struct op_import_machine {
 	struct op_origin origin;
 	struct op_import_kernel kernel;
+	struct op_path_statuses statuses;
 	struct op_past past; /* for the collector */
 	struct op_cpu arm;
 };

@@ -22,6 +22,19 @@ struct op_error *op_location_add_image(struct op_profile *profile,
 	return NULL;
 }
 
+struct op_error *op_location_add_function(struct op_profile *profile,
+					  uint32_t image,
+					  const struct op_symbol *function,
+					  uint32_t *ret)
+{
+	struct op_function row = { { image, 0, function->start, function->size,
+				     0 } };
+
+	OP_TRY(op_strings_intern(&profile->strings, function->name,
+				 &row.key.name));
+	return op_table_intern(&profile->functions, &row, ret);
+}
+
 struct op_error *op_location_add_frame(struct op_profile *profile,
 				       uint32_t image, uint64_t address,
 				       const struct op_symbol *function,
@@ -29,15 +42,9 @@ struct op_error *op_location_add_frame(struct op_profile *profile,
 {
 	struct op_frame frame = { { image, OP_NONE, address } };
 
-	if (function) {
-		struct op_function row = { { image, 0, function->start,
-					     function->size, 0 } };
-
-		OP_TRY(op_strings_intern(&profile->strings, function->name,
-					 &row.key.name));
-		OP_TRY(op_table_intern(&profile->functions, &row,
-				       &frame.key.function));
-	}
+	if (function)
+		OP_TRY(op_location_add_function(profile, image, function,
+						&frame.key.function));
 	return op_table_intern(&profile->frames, &frame, ret);
 }
 

@@ -25,12 +25,16 @@ struct op_location {
 struct op_error *op_location_add_image(struct op_profile *profile,
 				       const struct op_image_description *image,
 				       uint32_t *ret);
+struct op_error *op_location_add_function(struct op_profile *profile,
+					  uint32_t image,
+					  const struct op_symbol *function,
+					  uint32_t *ret);
 /** @function may be NULL. */
 struct op_error *op_location_add_frame(struct op_profile *profile,
 				       uint32_t image, uint64_t address,
 				       const struct op_symbol *function,
 				       uint32_t *ret);
-/** Both of the above; @ret is the frame. */
+/** All of the above; @ret is the frame. */
 struct op_error *op_location_add(struct op_profile *profile,
 				 const struct op_location *location,
 				 uint32_t *ret);

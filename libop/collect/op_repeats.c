@@ -33,18 +33,6 @@ static struct op_repeat *entry_for(const struct op_repeats *repeats,
 	return &repeats->recent[at % (1U << ENTRY_BITS)];
 }
 
-/* What a JIT compiler has at an address changes without any record. */
-static bool is_lasting(const struct op_profile *profile,
-		       const struct op_count *count)
-{
-	uint32_t frame = profile->stacks.items[count->key.stack].key.frame;
-	uint32_t kind =
-		profile->images.items[profile->frames.items[frame].key.image]
-			.key.kind;
-
-	return kind != OP_IMAGE_ANONYMOUS && kind != OP_IMAGE_JIT;
-}
-
 static struct op_error *count_again(struct op_collector *collector,
 				    const struct op_waiting_sample *sample)
 {
@@ -76,6 +64,7 @@ static struct op_error *count_first(struct op_collector *collector,
 	const struct op_profile *profile = &collector->profile;
 	const struct op_repeat *place = &sample->place;
 	size_t row = profile->counts.count;
+	uint32_t anonymous = collector->frames.anonymous_finds;
 	const struct op_record record = {
 		.type = OP_RECORD_SAMPLE,
 		.event = sample->event,
@@ -91,8 +80,9 @@ static struct op_error *count_first(struct op_collector *collector,
 	};
 
 	OP_TRY(op_collector_apply(collector, &record));
+	/* What a JIT compiler has at an address changes without any record. */
 	if (profile->counts.count > row &&
-	    is_lasting(profile, &profile->counts.items[row])) {
+	    collector->frames.anonymous_finds == anonymous) {
 		*sample->entry = *place;
 		sample->entry->row = row;
 	}
@@ -152,13 +142,14 @@ struct op_error *op_repeats_add(struct op_repeats *repeats,
 
 	__builtin_prefetch(entry);
 	repeats->batch[repeats->waiting++] = (struct op_waiting_sample){
-		{ record->sample.address, record->sample.cgroup, record->pid,
-		  record->tid, stamp_of(repeats, record), 0 },
-		entry,
-		record->time,
-		record->sample.weight,
-		record->event,
-		record->cpu
+		.place = { record->sample.address, record->sample.cgroup,
+			   record->pid, record->tid, stamp_of(repeats, record),
+			   0 },
+		.entry = entry,
+		.event = record->event,
+		.time = record->time,
+		.cpu = record->cpu,
+		.weight = record->sample.weight,
 	};
 	return repeats->waiting == OP_REPEAT_BATCH ?
 		       op_repeats_settle(repeats) :

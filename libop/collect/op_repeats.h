@@ -21,9 +21,11 @@ struct op_repeat {
 
 struct op_waiting_sample {
 	struct op_repeat place, *entry;
+	/* Apart from cpu, as one load of both would wait for their stores. */
+	uint32_t event;
 	int64_t time;
+	uint32_t cpu;
 	uint64_t weight;
-	uint32_t event, cpu;
 };
 
 /** Set collector, which must have appends_counts, and zero the rest. */

@@ -30,32 +30,98 @@ static uint64_t new_value(const struct ordering *ordering,
 	return ordering->positions[field->target][value];
 }
 
-static struct op_error *sort_by_field(const struct ordering *ordering,
-				      enum op_table_id table,
-				      const struct op_field *field,
-				      struct op_sort_entry *order)
-{
-	size_t count = op_rows_of(ordering->from, table)->count;
+/* As many fields as fit share one key, so that rows are seldom sorted twice. */
+struct keys {
+	struct op_sort_entry *order;
+	uint64_t *values; /* of one field, by row */
+	size_t count;
+	int bits; /* in use */
+};
 
-	for (size_t i = 0; i < count; i++)
-		order[i].key = new_value(
-			ordering, field,
-			op_row_at(ordering->from, table, order[i].item));
-	return op_sort(order, count);
+static uint64_t common_divisor(uint64_t a, uint64_t b)
+{
+	while (b) {
+		uint64_t rest = a % b;
+
+		a = b;
+		b = rest;
+	}
+	return a;
 }
 
+/* Times are multiples of a step, and come in long runs. */
+static void count_in_steps(uint64_t *values, size_t count)
+{
+	uint64_t step = 0, before = 0, steps = 0;
+
+	for (size_t i = 0; i < count && step != 1; i++)
+		if (!i || values[i] != values[i - 1])
+			step = common_divisor(values[i], step);
+	for (size_t i = 0; i < count && step > 1; i++) {
+		if (values[i] != before)
+			steps = (before = values[i]) / step;
+		values[i] = steps;
+	}
+}
+
+static struct op_error *add_to_keys(struct keys *keys)
+{
+	struct op_sort_entry *order = keys->order;
+	uint64_t *values = keys->values, least = UINT64_MAX, most = 0;
+	size_t count = keys->count;
+
+	count_in_steps(values, count);
+	for (size_t i = 0; i < count; i++) {
+		least = OP_MIN(least, values[i]);
+		most = OP_MAX(most, values[i]);
+	}
+	if (least >= most)
+		return NULL;
+	int bits = 64 - __builtin_clzll(most - least);
+
+	if (keys->bits + bits > 64) {
+		OP_TRY(op_sort(order, count));
+		for (size_t i = 0; i < count; i++)
+			order[i].key = 0;
+		keys->bits = 0;
+	}
+	for (size_t i = 0, shift = keys->bits; i < count; i++)
+		order[i].key |= (values[order[i].item] - least) << shift;
+	keys->bits += bits;
+	return NULL;
+}
+
+static void read_values(const struct ordering *ordering, enum op_table_id table,
+			struct op_field field, uint64_t *restrict values)
+{
+	const struct op_rows *rows = op_rows_of(ordering->from, table);
+	size_t size = op_schema[table].row_size, count = rows->count;
+
+	for (size_t i = 0; i < count; i++)
+		values[i] = new_value(ordering, &field, rows->items + i * size);
+}
+
+/* The keys of @order must be 0. */
 static struct op_error *sort_rows(const struct ordering *ordering,
 				  enum op_table_id table,
 				  struct op_sort_entry *order)
 {
-	for (size_t i = 0; i < op_rows_of(ordering->from, table)->count; i++)
+	size_t count = op_rows_of(ordering->from, table)->count;
+	op_auto(free) uint64_t *values =
+		reallocarray(NULL, count + 1, sizeof(*values));
+	struct keys keys = { order, values, count, 0 };
+
+	if (!values)
+		return op_error_nomem();
+	for (size_t i = 0; i < count; i++)
 		order[i].item = i;
 	for (int key = OP_MAX_FIELDS; key > 0; key--)
 		op_for_each_field (field, table)
-			if (field->sort_key == key)
-				OP_TRY(sort_by_field(ordering, table, field,
-						     order));
-	return NULL;
+			if (field->sort_key == key) {
+				read_values(ordering, table, *field, values);
+				OP_TRY(add_to_keys(&keys));
+			}
+	return op_sort(order, count);
 }
 
 struct tie {
@@ -180,16 +246,18 @@ static struct op_error *renumber_string(struct ordering *ordering,
 
 static struct op_error *renumber_column(struct ordering *ordering,
 					enum op_table_id table,
-					const struct op_field *field)
+					struct op_field field)
 {
-	for (size_t i = 0; i < op_rows_of(ordering->to, table)->count; i++) {
-		void *row = op_row_at(ordering->to, table, i);
+	const struct op_rows *rows = op_rows_of(ordering->to, table);
+	size_t size = op_schema[table].row_size, count = rows->count;
+	char *row = rows->items;
 
-		if (field->type == OP_FIELD_STRING)
-			OP_TRY(renumber_string(ordering, field, row));
+	for (size_t i = 0; i < count; i++, row += size) {
+		if (field.type == OP_FIELD_STRING)
+			OP_TRY(renumber_string(ordering, &field, row));
 		else
-			op_field_set(field, row,
-				     new_value(ordering, field, row));
+			op_field_set(&field, row,
+				     new_value(ordering, &field, row));
 	}
 	return NULL;
 }
@@ -207,7 +275,7 @@ static struct op_error *copy_rows(struct ordering *ordering,
 		       op_schema[table].row_size);
 	op_for_each_field (field, table)
 		if (field->type == OP_FIELD_STRING || op_field_is_row(field))
-			OP_TRY(renumber_column(ordering, table, field));
+			OP_TRY(renumber_column(ordering, table, *field));
 	return NULL;
 }
 

@@ -83,57 +83,88 @@ static uint32_t steps_to_caller(const struct op_stack *stacks, uint32_t row)
 	return steps;
 }
 
-static uint64_t difference(struct op_predictor *predictor,
-			   const struct op_field *field, size_t row,
-			   uint64_t value)
+/* Inlined with a constant @coding, which gives each a tight loop. */
+OP_INLINE void write_numbers(struct op_buffer *out,
+			     struct op_predictor predictor,
+			     enum op_table_id table, struct op_field field,
+			     enum op_coding coding)
 {
-	uint64_t off_by = value - op_predict(predictor, field->coding, row);
+	const struct op_profile *profile = predictor.profile;
+	size_t count = op_rows_of(profile, table)->count,
+	       size = op_schema[table].row_size;
+	const char *row = op_rows_of(profile, table)->items;
+	unsigned char *at = out->items;
 
-	op_predictor_learn(predictor, field->coding, row, value);
-	return op_zigzag(field->size == 4 ? (uint64_t)(int32_t)off_by : off_by);
+	for (size_t i = 0; i < count; i++, row += size) {
+		uint64_t value = op_field_get(&field, row);
+
+		if (coding == OP_CODING_CLIMB) {
+			value = steps_to_caller(profile->stacks.items, i);
+		} else if (coding != OP_CODING_PLAIN) {
+			uint64_t off_by =
+				value - op_predict(&predictor, coding, i);
+
+			op_predictor_learn(&predictor, coding, i, value);
+			value = op_zigzag(field.size == 4 ?
+						  (uint64_t)(int32_t)off_by :
+						  off_by);
+		}
+		at = op_put_uleb(at, value);
+	}
+	out->count = at - out->items;
 }
 
-static void write_field(struct op_writer *out, struct op_predictor *predictor,
-			const struct op_field *field, size_t position,
-			const char *row)
+static struct op_error *encode_numbers(struct op_buffer *out,
+				       const struct op_profile *profile,
+				       enum op_table_id table,
+				       const struct op_field *field)
 {
-	const struct op_stack *stacks = predictor->profile->stacks.items;
+	op_auto(predictor) struct op_predictor predictor = {};
 
-	switch (field->coding) {
-	case OP_CODING_PLAIN:
-		op_write_uleb(out, op_field_get(field, row));
-		break;
-	case OP_CODING_BYTES:
-		op_write_bytes(out, row + field->offset, field->size);
-		break;
-	case OP_CODING_COUNTERS:
-		write_counters(out, (const void *)(row + field->offset));
-		break;
-	case OP_CODING_CLIMB:
-		op_write_uleb(out, steps_to_caller(stacks, position));
-		break;
-	default:
-		op_write_uleb(out, difference(predictor, field, position,
-					      op_field_get(field, row)));
+	OP_TRY(op_predictor_start(&predictor, profile, field->coding));
+	/* A row takes more memory than this, so it does not overflow. */
+	OP_TRY(op_vector_reserve(out, op_rows_of(profile, table)->count *
+					      (field->size == 4 ?
+						       OP_MAX_LEB_BYTES / 2 :
+						       OP_MAX_LEB_BYTES)));
+	if (field->coding == OP_CODING_DELTA)
+		write_numbers(out, predictor, table, *field, OP_CODING_DELTA);
+	else
+		write_numbers(out, predictor, table, *field, field->coding);
+	return NULL;
+}
+
+static struct op_error *encode_blocks(struct op_writer *out,
+				      const struct op_profile *profile,
+				      enum op_table_id table,
+				      const struct op_field *field)
+{
+	for (size_t i = 0; i < op_rows_of(profile, table)->count; i++) {
+		const char *at =
+			(char *)op_row_at(profile, table, i) + field->offset;
+
+		if (field->coding == OP_CODING_BYTES)
+			op_write_bytes(out, at, field->size);
+		else
+			write_counters(out, (const void *)at);
 	}
+	return out->failed ? op_error_nomem() : NULL;
 }
 
 static struct op_error *write_column(struct encoder *encoder,
 				     enum op_table_id table,
 				     const struct op_field *field)
 {
-	const struct op_profile *profile = encoder->profile;
-	op_auto(predictor) struct op_predictor predictor = {};
-	size_t count = op_rows_of(profile, table)->count;
+	struct op_writer *column = &encoder->column;
 
-	OP_TRY(op_predictor_start(&predictor, profile, field->coding));
-	encoder->column.buffer.count = 0;
-	for (size_t i = 0; i < count; i++)
-		write_field(&encoder->column, &predictor, field, i,
-			    op_row_at(profile, table, i));
-	if (encoder->column.failed)
-		return op_error_nomem();
-	return store_column(encoder, &encoder->column.buffer, NUMBERS_LEVEL);
+	column->buffer.count = 0;
+	if (field->coding == OP_CODING_BYTES ||
+	    field->coding == OP_CODING_COUNTERS)
+		OP_TRY(encode_blocks(column, encoder->profile, table, field));
+	else
+		OP_TRY(encode_numbers(&column->buffer, encoder->profile, table,
+				      field));
+	return store_column(encoder, &column->buffer, NUMBERS_LEVEL);
 }
 
 static struct op_error *write_tables(struct encoder *encoder)

@@ -25,7 +25,8 @@ struct remembered {
 
 enum {
 	REMEMBERED = 2048,
-	BLOCK_BITS = 8
+	WAYS = 8, /* a block may hold several functions */
+	BLOCK_BITS = 10
 };
 
 struct op_kallsyms_query {
@@ -181,16 +182,19 @@ bool op_kallsyms_query_find(struct op_kallsyms_query *query, uint64_t address,
 			    struct op_kernel_symbol *ret)
 {
 	struct remembered *known =
-		&query->remembered[(address >> BLOCK_BITS) % REMEMBERED];
+		&query->remembered[(address >> BLOCK_BITS) * WAYS % REMEMBERED];
 
-	if (address - known->start < known->size) {
-		*ret = (struct op_kernel_symbol){ known->start, known->size,
-						  known->name, "" };
-		return true;
-	}
+	for (int i = 0; i < WAYS; i++)
+		if (address - known[i].start < known[i].size) {
+			*ret = (struct op_kernel_symbol){ known[i].start,
+							  known[i].size,
+							  known[i].name, "" };
+			return true;
+		}
 	if (!ask(query, address, ret))
 		return false;
 	if (!*ret->module && strlen(ret->name) < sizeof(known->name)) {
+		memmove(known + 1, known, (WAYS - 1) * sizeof(*known));
 		known->start = ret->start;
 		known->size = ret->size;
 		memcpy(known->name, ret->name, strlen(ret->name) + 1);

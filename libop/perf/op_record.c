@@ -8,6 +8,11 @@ enum {
 	BRANCH_COUNTERS = 1 << 19,
 };
 
+#define PLAIN_FIELDS                                                           \
+	((uint64_t)PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | \
+	 PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_ID |                \
+	 PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD)
+
 /* Without the instruction, gcc calls a function even for one or two bits. */
 static inline unsigned int count_bits(uint64_t bits)
 {
@@ -179,9 +184,16 @@ static void decode_sample(const struct op_saved_record *saved,
 	}
 	if (fields & PERF_SAMPLE_PERIOD)
 		sample->weight = op_field64(&in);
-	decode_stack(&in, attr, sample, extras);
-	record->type =
-		in.bytes.failed ? OP_RECORD_DAMAGED_SAMPLE : OP_RECORD_SAMPLE;
+	bool failed = in.bytes.failed;
+
+	if (fields & ~PLAIN_FIELDS) {
+		/* A copy, so that the common case stays in registers. */
+		struct op_fields rest = in;
+
+		decode_stack(&rest, attr, sample, extras);
+		failed = rest.bytes.failed;
+	}
+	record->type = failed ? OP_RECORD_DAMAGED_SAMPLE : OP_RECORD_SAMPLE;
 }
 
 static void read_identity(struct op_fields *in, uint16_t misc,
@@ -335,12 +347,12 @@ void op_record_decode_saved(const struct op_saved_record *saved,
 			    struct op_record *record,
 			    struct op_sample_extras *extras)
 {
-	struct op_fields in = saved->body;
-
 	if (saved->type == PERF_RECORD_SAMPLE) {
 		decode_sample(saved, attr, record, extras);
 		return;
 	}
+	struct op_fields in = saved->body;
+
 	record->time =
 		(int64_t)op_saved_record_time(saved, attr) ?: record->time;
 	record->type = decode_body(&in, saved, record);

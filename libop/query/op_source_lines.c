@@ -186,10 +186,21 @@ static struct op_error *why_no_lines(const struct op_source_lines *lines,
 						 "compile all of it with -g");
 }
 
+static bool gave_no_lines(const struct op_source_lines *lines, size_t image)
+{
+	return lines->images[image].asked && !lines->images[image].gave_a_line;
+}
+
 struct op_error *op_source_lines_explain(const struct op_source_lines *lines,
 					 double listed_from,
 					 const struct op_notifier *notifier)
 {
+	size_t first = 0;
+
+	while (first < lines->image_count && !gave_no_lines(lines, first))
+		first++;
+	if (first == lines->image_count)
+		return NULL;
 	const struct op_profile *profile = lines->profile;
 	op_auto(free) uint64_t *samples =
 		calloc(profile->images.count + 1, sizeof(*samples));
@@ -207,9 +218,9 @@ struct op_error *op_source_lines_explain(const struct op_source_lines *lines,
 	for (size_t i = 0; total && i < lines->image_count; i++) {
 		double percent = 100 * (double)samples[i] / (double)total;
 
-		if (!lines->images[i].asked || lines->images[i].gave_a_line ||
-		    !samples[i] || percent < listed_from ||
- profile->images.items[i].key.kind == OP_IMAGE_MARKER)
+		if (!gave_no_lines(lines, i) || !samples[i] ||
+		    percent < listed_from ||
+		    profile->images.items[i].key.kind == OP_IMAGE_MARKER)
 			continue;
 		op_notify_error(
 			notifier,

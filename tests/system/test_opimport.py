@@ -200,27 +200,22 @@ def test_missing_names_get_cures_that_fit_perf(box):
     assert "perf record --mmap-pages" in cures["[unknown]"]
 
 
-def test_a_slow_pipe_shows_progress_only_on_a_terminal(box):
+def test_a_file_is_named_although_it_is_closed_before_the_end(box, shares):
+    """Names are looked up in batches, and files go when their processes have."""
+    symbols = subprocess.check_output(["nm", shares], text=True)
+    address = int(re.search(r"(\w+) [tT] seventy", symbols)[1], 16)
     made = Recording()
-    for time_ in range(1, 30_000):
-        made.sample(7, 0x1004, time_)
-    content = made.as_pipe()
-    screen, terminal = os.openpty()
-    shown = box.start("opimport", "-d", "shown", "-", stderr=terminal)
-    quiet = box.start("opimport", "-d", "quiet", "-")
-    os.close(terminal)
-    # More than a pipe holds, so both have begun when the pause does.
-    for part, pause in [(content[:200_000], 0.6), (content[200_000:], 0)]:
-        for process in [shown, quiet]:
-            process.stdin.buffer.write(part)
-            process.stdin.flush()
-        time.sleep(pause)
-    assert "Records" not in quiet.finish().stderr
-    shown.finish()
-    *_, drawn, wiped, last, _ = os.read(screen, 1 << 16).decode().split("\r")
-    os.close(screen)
-    assert re.fullmatch(r"Records imported: \d+ *", drawn)
-    assert wiped == " " * len(drawn) and last.startswith("opimport: imported 29999")
+    made.build_id(str(shares), build_id(shares))
+    for pid in range(1, 5000):
+        now = pid * 10**8
+        made.exec(pid, "short", now)
+        if pid in (1, 4999):
+            made.mmap(pid, str(shares), 1 << 20, now + 1, size=1 << 16)
+            made.sample(pid, (1 << 20) + address + pid % 4, now + 2)
+        made.exit(pid, now + 3)
+    (box.dir / "perf.data").write_bytes(made.as_file())
+    box.run("opimport", "perf.data")
+    assert report(box).symbols == {"seventy": 2}
 
 
 def test_a_binary_that_was_replaced_during_the_recording_is_not_misnamed(box, shares):

@@ -77,6 +77,42 @@ TEST(segment_gives_back_what_was_put_in)
 	}
 }
 
+static int compare_counts(const struct op_count *a, const struct op_count *b)
+{
+	return OP_COMPARE(a->key.time, b->key.time)	    ?:
+		       OP_COMPARE(a->key.task, b->key.task) ?:
+		       OP_COMPARE(a->key.cpu, b->key.cpu)   ?:
+		       OP_COMPARE(a->key.stack, b->key.stack);
+}
+
+/* The fields of the widest do not fit into one sort key. */
+TEST(counts_are_stored_in_order_however_wide_their_fields_are)
+{
+	for (uint64_t seed = 1, bits = 0; bits <= 58; bits += 2) {
+		op_auto(profile) struct op_profile profile = {};
+		op_auto(profile) struct op_profile read = {};
+
+		model_fill(&profile, seed, 500, 0, &(struct tally){});
+		op_for_each (count, &profile.counts) {
+			count->key.event = 0;
+			count->key.time =
+				(int64_t)((unit_random(&seed) % 4 * 3 << bits) +
+					  unit_random(&seed) % 2 * 6);
+			count->key.cpu = unit_random(&seed) % 3 - 1;
+		}
+		profile.resolution = 1;
+		op_auto(vector) struct op_buffer file = encode(&profile);
+
+		assert_ok(decode(&file, 0, &read));
+		ck_assert_uint_eq(read.counts.count, profile.counts.count);
+		for (size_t i = 1; i < read.counts.count; i++)
+			ck_assert_int_le(
+				compare_counts(&read.counts.items[i - 1],
+					       &read.counts.items[i]),
+				0);
+	}
+}
+
 TEST(unwanted_columns_read_as_merged_away)
 {
 	const uint32_t unwanted = OP_DIMENSION_TIME | OP_DIMENSION_CPU;
