@@ -36,11 +36,13 @@ def test_the_whole_system(wide):
 def test_a_cgroup(wide):
     wide.workload("waits", "-fasynchronous-unwind-tables")
     group = "/sys/fs/cgroup/waiting"
-    wide.sh(f"mkdir {group}")
+    control = "/sys/fs/cgroup/cgroup.subtree_control"
+    # Linux 6.1 cannot sample a cgroup until some controller has been enabled.
+    wide.sh(f"echo +cpu >{control}; mkdir {group}")
     with wide.recording(*RECORD, f"--cgroup={group}"):
         script = f"echo $$ >{group}/cgroup.procs; exec waits 1000"
         told = truth(wide.run("sh", "-c", script))
-    wide.sh(f"rmdir {group}")
+    wide.sh(f"rmdir {group}; echo -cpu >{control}")
     times = assert_three_parts(wide, told, loses_ticks=True)
     assert not times.under("kthreadd", BLOCKED)
 
