@@ -91,6 +91,15 @@ AS_IF([test "$with_tracing" != no],
 		[AC_MSG_ERROR([libtracefs, libtraceevent or libtracecmd is missing: run scripts/install-deps, or give --without-tracing])])])
 AM_CONDITIONAL([TRACING], [test "$with_tracing" != no])
 
+dnl Only its header is needed: the library is loaded when CTF is wanted.
+AC_ARG_WITH([ctf], [AS_HELP_STRING([--without-ctf],
+	[do without libbabeltrace2: optrace writes no CTF])])
+AS_IF([test "$with_tracing" != no && test "$with_ctf" != no],
+	[AC_CHECK_HEADER([babeltrace2/babeltrace.h],
+		[AC_DEFINE([HAVE_CTF], [1], [Use libbabeltrace2.])],
+		[AC_MSG_ERROR([libbabeltrace2 is missing: run scripts/install-deps, or give --without-ctf])])])
+AM_CONDITIONAL([CTF], [test "$with_ctf" != no])
+
 AC_ARG_WITH([bpf], [AS_HELP_STRING([--without-bpf],
 	[do without clang and libbpf: stacks are copied, and waits are not recorded])])
 AC_ARG_VAR([BPF_CC], [the clang that compiles BPF programs])

@@ -19,6 +19,7 @@ import month
 import pages
 import reports
 import screens
+import timelines
 import traces
 import unwinding
 import waiting
@@ -148,6 +149,7 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     **pages.BENCHMARKS,
     **screens.BENCHMARKS,
     **traces.BENCHMARKS,
+    **timelines.BENCHMARKS,
     **unwinding.BENCHMARKS,
     **waiting.BENCHMARKS,
     **walk_cost.BENCHMARKS,

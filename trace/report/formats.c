@@ -4,6 +4,11 @@ static const struct trace_format formats[] = {
 	{ .name = "text", .write = trace_write_text },
 	{ .name = "json", .write = trace_write_json },
 	{ .name = "graph", .write = trace_write_graph },
+	{ .name = "html", .write = trace_write_html },
+	{ .name = "chrome", .write = trace_write_chrome },
+#ifdef HAVE_CTF
+	{ .name = "ctf", .write = trace_write_ctf, .directory = true },
+#endif
 	{},
 };
 

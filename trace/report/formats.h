@@ -18,6 +18,7 @@ struct trace_report {
 	const char *out_path; /* what -o gave, or NULL */
 	struct trace_style style;
 	const struct op_notifier *notifier;
+	const struct trace_choice *choice; /* which the source has applied */
 };
 
 typedef struct op_error *trace_writer(const struct trace_report *report);
@@ -37,6 +38,9 @@ struct op_error *trace_find_summary(const char *name,
 trace_writer trace_write_text;
 trace_writer trace_write_json;
 trace_writer trace_write_graph;
+trace_writer trace_write_html;
+trace_writer trace_write_chrome;
+trace_writer trace_write_ctf;
 trace_writer trace_write_sched_summary;
 trace_writer trace_write_function_summary;
 #endif

@@ -98,8 +98,9 @@ static struct op_error *write_report(const struct trace_options *options,
 				     struct trace_source *source)
 {
 	op_auto(file) FILE *file = NULL;
-	struct trace_report report = { source, NULL, options->output,
-				       options->style, &op_cli_stderr };
+	struct trace_report report = { source,		NULL,
+				       options->output, options->style,
+				       &op_cli_stderr,	&options->choice };
 
 	if (options->format->directory)
 		return options->format->write(&report);

@@ -53,3 +53,16 @@ struct trace_role trace_role_find(const struct trace_type *type)
 	role.kind = known[i].kind;
 	return role;
 }
+
+bool trace_field_holds_code(const struct trace_field *field)
+{
+	static const char *const names[] = { "ip",	  "parent_ip",
+					     "func",	  "function",
+					     "caller",	  "call_site",
+					     "__probe_ip" };
+
+	for (size_t i = 0; field->item_size >= 4 && i < OP_COUNT_OF(names); i++)
+		if (*field->name == *names[i] && !strcmp(field->name, names[i]))
+			return true;
+	return false;
+}

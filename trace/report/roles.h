@@ -45,6 +45,8 @@ struct trace_role {
 };
 
 struct trace_role trace_role_find(const struct trace_type *type);
+/** Whether its numbers are addresses of kernel code. */
+bool trace_field_holds_code(const struct trace_field *field);
 
 /** @roles starts zeroed, and has an item for each type. */
 static inline const struct trace_role *

@@ -2,6 +2,7 @@
 #include "trace/report/formats.h"
 #include "trace/report/out.h"
 #include "trace/report/printer.h"
+#include "trace/report/roles.h"
 
 struct json {
 	struct trace_stream *stream;
@@ -28,19 +29,6 @@ static void put_key(struct trace_out *out, const char *name, bool first)
 		trace_put_char(out, ',');
 	trace_put_json(out, trace_bytes_of(name));
 	trace_put_char(out, ':');
-}
-
-static bool holds_code(const struct trace_field *field)
-{
-	static const char *const names[] = { "ip",	  "parent_ip",
-					     "func",	  "function",
-					     "caller",	  "call_site",
-					     "__probe_ip" };
-
-	for (size_t i = 0; field->item_size >= 4 && i < OP_COUNT_OF(names); i++)
-		if (*field->name == *names[i] && !strcmp(field->name, names[i]))
-			return true;
-	return false;
 }
 
 static void put_function(struct json *json, uint64_t address)
@@ -79,7 +67,7 @@ static void put_symbols(struct json *json, const struct trace_event *event)
 	for (size_t i = 0; i < event->type->field_count; i++) {
 		const struct trace_field *field = &event->type->fields[i];
 
-		if (!holds_code(field))
+		if (!trace_field_holds_code(field))
 			continue;
 		if (first)
 			trace_put_string(&json->out, "},\"symbols\":{");

@@ -1,0 +1,104 @@
+/*
+ * The fields of a timeline's events. A cell is twice a number, or else one more
+ * than twice a row of "texts".
+ */
+#include <inttypes.h>
+
+#include "trace/report/roles.h"
+#include "trace/report/stream.h"
+#include "trace/report/timeline.h"
+
+/* Scripts' numbers are exact up to twice this. */
+#define LARGEST_NUMBER ((UINT64_C(1) << 52) - 1)
+
+void timeline_add_type(struct timeline *timeline, const struct trace_type *type)
+{
+	struct op_html_table *names = timeline->field_names;
+
+	op_html_text(timeline->types, type->system);
+	op_html_text(timeline->types, type->name);
+	op_html_number(timeline->types, type->field_count);
+	for (size_t i = 0; i < type->field_count; i++)
+		op_html_text(names, type->fields[i].name);
+}
+
+static bool reads_as_number(const struct trace_field *field, uint64_t value)
+{
+	return value <= LARGEST_NUMBER && !field->is_pointer &&
+	       !trace_field_holds_code(field);
+}
+
+static struct op_error *spell_number(struct timeline *timeline,
+				     const struct trace_field *field,
+				     uint64_t value)
+{
+	struct trace_stream *stream = timeline->report->source->stream;
+	bool is_code = trace_field_holds_code(field);
+	const char *text = NULL;
+	char digits[24];
+
+	if (is_code && stream)
+		text = trace_symbol_at(&stream->symbols, value).name;
+	if (!text && (is_code || field->is_pointer ||
+		      (!field->is_signed && value > LARGEST_NUMBER)))
+		snprintf(digits, sizeof(digits), "0x%" PRIx64, value);
+	else if (!text)
+		snprintf(digits, sizeof(digits), "%" PRId64, (int64_t)value);
+	text = text ?: digits;
+	return op_buffer_append(&timeline->scratch, text, strlen(text));
+}
+
+static struct op_error *spell(struct timeline *timeline,
+			      const struct trace_field *field,
+			      const struct trace_event *event)
+{
+	struct trace_bytes bytes = trace_field_bytes(field, event);
+
+	if (field->kind == TRACE_FIELD_NUMBER)
+		return spell_number(timeline, field,
+				    trace_field_number(field, event));
+	if (field->kind == TRACE_FIELD_TEXT) {
+		bytes = trace_field_text(field, event);
+		bytes.size -= bytes.size && bytes.data[bytes.size - 1] == '\n';
+		return op_buffer_append(&timeline->scratch, bytes.data,
+					bytes.size);
+	}
+	for (size_t i = 0; i < bytes.size / field->item_size; i++) {
+		OP_TRY(op_buffer_append(&timeline->scratch, ",", i ? 1 : 0));
+		OP_TRY(spell_number(timeline, field,
+				    trace_field_item(field, bytes, i)));
+	}
+	return NULL;
+}
+
+static struct op_error *add_field(struct timeline *timeline,
+				  const struct trace_field *field,
+				  const struct trace_event *event)
+{
+	op_string text = 0;
+
+	if (field->kind == TRACE_FIELD_NUMBER) {
+		uint64_t value = trace_field_number(field, event);
+
+		if (reads_as_number(field, value)) {
+			op_html_number(timeline->cells, 2 * value);
+			return NULL;
+		}
+	}
+	timeline->scratch.count = 0;
+	OP_TRY(spell(timeline, field, event));
+	OP_TRY(op_vector_push(&timeline->scratch, 0));
+	OP_TRY(op_strings_intern(&timeline->texts,
+				 (const char *)timeline->scratch.items, &text));
+	op_html_number(timeline->cells, 2 * (uint64_t)text + 1);
+	return NULL;
+}
+
+struct op_error *timeline_add_fields(struct timeline *timeline,
+				     const struct trace_event *event)
+{
+	for (size_t i = 0; i < event->type->field_count; i++)
+		OP_TRY(add_field(timeline, &event->type->fields[i], event));
+	timeline->cell_count += event->type->field_count;
+	return NULL;
+}
