@@ -1,4 +1,4 @@
-/* commands.h: optrace's subcommands. Each gets its own name as @argv[0]. */
+/* commands.h: optrace's subcommands. Each gets "optrace NAME" as @argv[0]. */
 #ifndef TRACE_COMMANDS_H
 #define TRACE_COMMANDS_H
 #include "libutil/op_cli.h"

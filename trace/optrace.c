@@ -28,13 +28,24 @@ static void print_help(void)
 	puts("\n'optrace COMMAND --help' lists a command's options.");
 }
 
+/* popt's help begins with argv[0]. */
+static struct op_error *run_command(size_t index, int argc, const char **argv,
+				    int *status)
+{
+	static char name[32];
+
+	snprintf(name, sizeof(name), "optrace %s", commands[index].name);
+	argv[0] = name;
+	return commands[index].run(argc, argv, status);
+}
+
 static struct op_error *run(int argc, const char **argv, int *status)
 {
 	const char *word = argc > 1 ? argv[1] : NULL;
 
 	for (size_t i = 0; word && commands[i].name; i++)
 		if (!strcmp(word, commands[i].name))
-			return commands[i].run(argc - 1, argv + 1, status);
+			return run_command(i, argc - 1, argv + 1, status);
 	if (word && (!strcmp(word, "--version") || !strcmp(word, "-v")))
 		op_cli_print_version();
 	else if (word && (!strcmp(word, "--help") || !strcmp(word, "-?")))

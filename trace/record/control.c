@@ -29,6 +29,14 @@ struct op_error *trace_control_open(void)
 	return tracefs_set_tracing_dir(path) ? op_error_nomem() : NULL;
 }
 
+/* libtracefs 1.6's own test looks for the top level only in /proc/mounts. */
+bool trace_fs_has(struct tracefs_instance *instance, const char *file)
+{
+	op_auto(free) char *path = tracefs_instance_get_file(instance, file);
+
+	return path && !access(path, F_OK);
+}
+
 struct op_error *trace_fs_get(struct tracefs_instance *instance,
 			      const char *file, char **ret)
 {
@@ -100,9 +108,13 @@ static char *kernel_reason(struct tracefs_instance *instance, const char *file,
 	} else {
 		op_auto(free) char *word = strndup(value, strcspn(value, " "));
 
-		text = tracefs_error_last(instance);
-		if (word && after(after(text, "Command: "), word))
-			reason = after(text, "error: ");
+		op_error_destroy(trace_fs_get(instance, "error_log", &text));
+		const char *entry = text;
+
+		for (const char *next; (next = after(entry, "\n["));)
+			entry = next;
+		if (word && after(after(entry, "Command: "), word))
+			reason = after(entry, "error: ");
 	}
 	return reason ? strndup(reason, strcspn(reason, "\n")) : NULL;
 }
@@ -159,7 +171,7 @@ uint32_t trace_cpu_count(void)
 		char name[32];
 
 		snprintf(name, sizeof(name), "per_cpu/cpu%u", count);
-		if (!tracefs_dir_exists(NULL, name))
+		if (!trace_fs_has(NULL, name))
 			return count;
 	}
 }

@@ -17,6 +17,7 @@ OP_DEFINE_DROP(name_list, char **, tracefs_list_free)
  */
 struct op_error *trace_control_open(void);
 
+bool trace_fs_has(struct tracefs_instance *instance, const char *file);
 /** The content of @file, which the caller frees. */
 struct op_error *trace_fs_get(struct tracefs_instance *instance,
 			      const char *file, char **ret);

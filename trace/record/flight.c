@@ -181,8 +181,16 @@ struct op_error *trace_command_stop(int argc, const char **argv, int *status)
 		return NULL;
 	OP_TRY(session_name(given.name, name));
 	OP_TRY(trace_control_open());
-	OP_TRY(trace_session_sweep(&op_cli_stderr));
-	OP_TRY(trace_session_find(name, &session));
+	bool swept;
+
+	OP_TRY(trace_session_sweep(&op_cli_stderr, &swept));
+	op_auto(error) struct op_error *err =
+		trace_session_find(name, &session);
+
+	/* Cleaning up after a killed optrace is reason enough to call this. */
+	if (err && err->kind == OP_ERROR_MISSING && swept && !given.output)
+		return NULL;
+	OP_TRY(op_take(&err));
 	if (given.output)
 		OP_TRY(save(&session, given.output, given.quiet));
 	defer_signals();

@@ -27,7 +27,7 @@ static struct op_error *hide_readers(struct recording *recording,
 {
 	op_auto(vector) struct op_buffer list = {};
 
-	if (!tracefs_file_exists(recording->session.buffer, file))
+	if (!trace_fs_has(recording->session.buffer, file))
 		return NULL;
 	op_for_each (spool, &recording->spools.cpus) {
 		char text[16];
@@ -143,6 +143,8 @@ static struct op_error *first_of(struct op_error *first,
 static struct op_error *record(struct recording *recording)
 {
 	struct op_error *err = trace(recording);
+	struct op_error *of_profile =
+		trace_profiler_finish(&recording->profiler);
 
 	if (!err)
 		err = trace_file_write(recording->options->target.output,
@@ -150,7 +152,7 @@ static struct op_error *record(struct recording *recording)
 	if (!err)
 		tell_counts(recording);
 	trace_spools_close(&recording->spools);
-	err = first_of(err, trace_profiler_finish(&recording->profiler));
+	err = first_of(err, of_profile);
 	return first_of(err, trace_session_remove(&recording->session));
 }
 

@@ -1,13 +1,19 @@
 #include "trace/record/guard.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "libutil/op_cli.h"
+
+enum {
+	LONGEST_DEATH_MS = 10000
+};
 
 /* What kills us by process group, terminal or name should miss the guard. */
 static void stand_apart(void)
@@ -18,6 +24,15 @@ static void stand_apart(void)
 	sigprocmask(SIG_BLOCK, &all, NULL);
 	setsid();
 	prctl(PR_SET_NAME, "tracefs-guard");
+}
+
+/* As its last files close, the kernel may still change what we would restore.
+ */
+static void outlive(int process)
+{
+	if (process >= 0)
+		poll(&(struct pollfd){ process, POLLIN, 0 }, 1,
+		     LONGEST_DEATH_MS);
 }
 
 static bool is_dismissed(int socket)
@@ -39,6 +54,7 @@ trace_guard_post(struct op_error *(*clean_up)(const char *name),
 		return op_error_os(errno, "cannot start the guard");
 	op_auto(fd) int ours = ends[0];
 	op_auto(fd) int theirs = ends[1];
+	op_auto(fd) int parent = syscall(SYS_pidfd_open, getpid(), 0);
 	pid_t pid = fork();
 
 	if (pid < 0)
@@ -47,8 +63,10 @@ trace_guard_post(struct op_error *(*clean_up)(const char *name),
 		close(ours);
 		close(lock);
 		stand_apart();
-		if (!is_dismissed(theirs))
-			op_notify_error(&op_cli_stderr, clean_up(name));
+		if (is_dismissed(theirs))
+			_exit(EXIT_SUCCESS);
+		outlive(parent);
+		op_notify_error(&op_cli_stderr, clean_up(name));
 		_exit(EXIT_SUCCESS);
 	}
 	op_drop_fd(&theirs);

@@ -102,8 +102,7 @@ struct op_error *trace_unknown_event(const struct op_texts *events,
 	op_auto(nearest) struct op_nearest nearest =
 		op_nearest_begin(strlen(pattern));
 
-	if (is_system_call(pattern) &&
-	    !tracefs_dir_exists(NULL, "events/syscalls"))
+	if (is_system_call(pattern) && !trace_fs_has(NULL, "events/syscalls"))
 		return trace_kernel_lacks("events for each system call",
 					  "FTRACE_SYSCALLS");
 	op_for_each (event, events) {
@@ -123,7 +122,7 @@ struct op_error *trace_list_functions(struct op_texts *functions)
 {
 	static const char file[] = "available_filter_functions";
 
-	if (!tracefs_file_exists(NULL, file))
+	if (!trace_fs_has(NULL, file))
 		return trace_kernel_lacks("list of functions",
 					  "DYNAMIC_FTRACE");
 	return trace_fs_get_list(NULL, file, "\n", functions);

@@ -191,7 +191,7 @@ static struct op_error *plan_given_switch(struct trace_plan *plan,
 
 	if (!file)
 		return op_error_nomem();
-	if (strchr(name, '/') || !tracefs_file_exists(NULL, file))
+	if (strchr(name, '/') || !trace_fs_has(NULL, file))
 		return op_error_hint(op_error_new(OP_ERROR_USAGE,
 						  "there is no option \"%s\"",
 						  name),

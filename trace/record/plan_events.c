@@ -74,7 +74,7 @@ static struct op_error *define_probe(struct planner *planner,
 	bool named = text[length] == '=';
 	char name[LONGEST_PROBE_NAME + 1];
 
-	if (!tracefs_file_exists(NULL, TRACE_KPROBES))
+	if (!trace_fs_has(NULL, TRACE_KPROBES))
 		return trace_kernel_lacks("kprobe events", "KPROBE_EVENTS");
 	if (!length || strpbrk(text, "\n#"))
 		return op_error_hint(op_error_new(OP_ERROR_USAGE,

@@ -85,7 +85,7 @@ static struct op_error *check_kernel(const struct trace_request *options)
 						  "FUNCTION_GRAPH_TRACER");
 	if ((options->functions.count || options->not_functions.count ||
 	     options->graph_functions.count) &&
-	    !tracefs_file_exists(NULL, "set_ftrace_filter"))
+	    !trace_fs_has(NULL, "set_ftrace_filter"))
 		return trace_kernel_lacks("function filters", "DYNAMIC_FTRACE");
 	return NULL;
 }

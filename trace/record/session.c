@@ -122,8 +122,9 @@ static struct op_error *remove_by_name(const char *name)
 	}
 }
 
-static void sweep(int instances, const struct op_notifier *notifier)
+static bool sweep(int instances, const struct op_notifier *notifier)
 {
+	bool found = false;
 	op_auto(name_list) char **folders = tracefs_instances(NULL);
 
 	for (char **folder = folders; folder && *folder; folder++) {
@@ -141,16 +142,19 @@ static void sweep(int instances, const struct op_notifier *notifier)
 			op_notify(notifier,
 				  "removed %s, which a killed optrace had left",
 				  *folder);
+		found |= !err;
 		op_notify_error(notifier, err);
 	}
+	return found;
 }
 
-struct op_error *trace_session_sweep(const struct op_notifier *notifier)
+struct op_error *trace_session_sweep(const struct op_notifier *notifier,
+				     bool *found)
 {
 	op_auto(fd) int instances = -1;
 
 	OP_TRY(lock_instances(&instances));
-	sweep(instances, notifier);
+	*found = sweep(instances, notifier);
 	return NULL;
 }
 

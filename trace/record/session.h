@@ -53,5 +53,6 @@ void trace_session_leave(struct trace_session *session);
 /** Put tracefs back as it was. No file of the session may be open. */
 struct op_error *trace_session_remove(struct trace_session *session);
 /** Remove the sessions whose process has died, and say so. */
-struct op_error *trace_session_sweep(const struct op_notifier *notifier);
+struct op_error *trace_session_sweep(const struct op_notifier *notifier,
+				     bool *found);
 #endif

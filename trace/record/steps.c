@@ -49,8 +49,7 @@ static struct op_error *take_step(struct trace_session *session,
 	bool is_probe = step->kind == TRACE_STEP_PROBE;
 	struct tracefs_instance *place = is_probe ? NULL : session->buffer;
 
-	if (step->kind == TRACE_STEP_TRY &&
-	    !tracefs_file_exists(place, step->file))
+	if (step->kind == TRACE_STEP_TRY && !trace_fs_has(place, step->file))
 		return NULL;
 	if (session->journal && !is_probe)
 		OP_TRY(trace_top_note(session->journal, step));

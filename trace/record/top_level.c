@@ -23,7 +23,7 @@ static struct op_error *check_list(const char *file, const char *empty)
 {
 	op_auto(texts) struct op_texts lines = {};
 
-	if (!tracefs_file_exists(NULL, file))
+	if (!trace_fs_has(NULL, file))
 		return NULL;
 	OP_TRY(trace_fs_get_list(NULL, file, "\n", &lines));
 	if (lines.count && strcmp(lines.items[0], empty))
@@ -109,9 +109,8 @@ static struct op_error *undo(char *text, bool *is_tracer)
 		op_error_destroy(trace_fs_add(NULL, text, verb + 1));
 		return NULL;
 	}
-	return tracefs_file_exists(NULL, text) ?
-		       trace_fs_put(NULL, text, verb + 1) :
-		       NULL;
+	return trace_fs_has(NULL, text) ? trace_fs_put(NULL, text, verb + 1) :
+					  NULL;
 }
 
 struct op_error *trace_top_restore(struct tracefs_instance *journal)
