@@ -209,13 +209,15 @@ def test_a_file_is_named_although_it_is_closed_before_the_end(box, shares):
     for pid in range(1, 5000):
         now = pid * 10**8
         made.exec(pid, "short", now)
-        if pid in (1, 4999):
+        if pid == 1:
             made.mmap(pid, str(shares), 1 << 20, now + 1, size=1 << 16)
-            made.sample(pid, (1 << 20) + address + pid % 4, now + 2)
+            made.sample(pid, (1 << 20) + address, now + 2)
         made.exit(pid, now + 3)
     (box.dir / "perf.data").write_bytes(made.as_file())
-    box.run("opimport", "perf.data")
-    assert report(box).symbols == {"seventy": 2}
+    spoil_freed = "glibc.malloc.perturb=165:glibc.malloc.tcache_count=0"
+    box.run("opimport", "perf.data", env={"GLIBC_TUNABLES": spoil_freed})
+    shares.unlink()  # or the report would find the name
+    assert report(box).symbols == {"seventy": 1}
 
 
 def test_a_binary_that_was_replaced_during_the_recording_is_not_misnamed(box, shares):
