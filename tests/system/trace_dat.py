@@ -86,6 +86,7 @@ class Trace:
         self.order, self.word, self.cpus, self.tasks = order, word, cpus, tasks or {}
         self.records = defaultdict(list)
         self.options = []
+        self.aliases = ""  # more lines of kallsyms
         self.repeats = 1  # of all events, one after the other
         self.formats = defaultdict(list)
         self.layouts = {}
@@ -223,6 +224,7 @@ class Trace:
             f"\tfield: char data;\toffset:{8 + self.word};"
             f"\tsize:{PAGE - 8 - self.word};\tsigned:1;\n"
         )
+        symbols = "".join(f"{address(f):x} T {f}\n" for f in FUNCTIONS) + self.aliases
         systems = [system for system in self.formats if system != "ftrace"]
         return [
             b"header_page\0" + self._sized("Q", header_page)
@@ -230,7 +232,7 @@ class Trace:
             self._listed("ftrace"),
             self.pack("I", len(systems))
             + b"".join(s.encode() + b"\0" + self._listed(s) for s in systems),
-            self._sized("I", "".join(f"{address(f):x} T {f}\n" for f in FUNCTIONS)),
+            self._sized("I", symbols),
             self._sized("I", '0x1000 : "Start context switch"\n'),
             self._sized("Q", "".join(f"{p} {name}\n" for p, name in self.tasks.items())),
         ]

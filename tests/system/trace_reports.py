@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -31,3 +32,10 @@ def assert_as_trace_cmd(box, *options):
     assert [pair for pair in zip(ours, theirs) if pair[0] != pair[1]][:3] == []
     assert len(ours) == len(theirs) > 1
     return ours
+
+
+def record(root, *words, under=()):
+    """Trace a command and its children only, and return its output."""
+    if "tracefs" not in Path("/proc/filesystems").read_text():
+        pytest.skip("needs tracefs")
+    return root.run(*under, "optrace", "record", "-F", "-c", *words).stdout

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <regex.h>
 
+#include "libutil/op_nearest.h"
 #include "trace/report/condition.h"
 
 struct choice {
@@ -47,12 +48,29 @@ static bool type_matches(const char *system, const char *name,
 	       name_matches(name, type->name);
 }
 
-static struct op_error *unknown_event(const struct trace_types *types,
-				      const char *name)
+static struct op_error *consider(struct op_nearest *nearest, const char *typed,
+				 const char *name)
 {
-	(void)types;
-	return op_error_new(OP_ERROR_USAGE, "this trace has no event \"%s\"",
-			    name);
+	return op_nearest_consider(
+		nearest, name,
+		op_edit_distance(typed, strlen(typed), name, strlen(name)));
+}
+
+static struct op_error *unknown_event(const struct trace_types *types,
+				      const char *system, const char *name)
+{
+	op_auto(nearest) struct op_nearest nearest =
+		op_nearest_begin(strlen(name));
+
+	op_for_each (entry, &types->entries) {
+		OP_TRY(consider(&nearest, name, entry->type.name));
+		OP_TRY(consider(&nearest, name, entry->type.system));
+	}
+	return op_nearest_hint(
+		op_error_new(OP_ERROR_USAGE,
+			     "this trace has no event \"%s%s%s\"", system ?: "",
+			     system ? ":" : "", name),
+		&nearest, "a trace knows only the events that were recorded");
 }
 
 /* "SYSTEM:EVENT", "SYSTEM/EVENT", or a name of either. */
@@ -66,11 +84,7 @@ static struct op_error *choose(struct rule *rule,
 	op_for_each (entry, &types->entries)
 		if (type_matches(system, name, &entry->type))
 			found = rule->types[entry->type.index].chosen = true;
-	if (found)
-		return NULL;
-	if (system)
-		name[-1] = ':';
-	return unknown_event(types, word);
+	return found ? NULL : unknown_event(types, system, name);
 }
 
 static struct op_error *hint_fields(struct op_error *err,
@@ -124,7 +138,7 @@ static struct op_error *add_rule(struct trace_filter *filter,
 		return op_error_nomem();
 	filter->has_wanted |= !from->negated;
 	if (!(word = strtok_r(list, ", \t", &rest)))
-		return unknown_event(types, "");
+		return unknown_event(types, NULL, "");
 	for (; word; word = strtok_r(NULL, ", \t", &rest))
 		OP_TRY(choose(rule, types, word));
 	struct op_error *err =

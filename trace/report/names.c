@@ -55,7 +55,17 @@ static uint64_t take_hex(char **text)
 	}
 }
 
-/* Lines are "ADDRESS TYPE NAME[\t[MODULE]]"; hidden addresses are 0. */
+static void reverse(struct op_sort_entry *entries, size_t count)
+{
+	for (size_t i = 0; i < count / 2; i++) {
+		struct op_sort_entry first = entries[i];
+
+		entries[i] = entries[count - 1 - i];
+		entries[count - 1 - i] = first;
+	}
+}
+
+/* Lines are "ADDRESS TYPE NAME[\t[MODULE]]". */
 static struct op_error *index_symbols(struct trace_symbols *symbols)
 {
 	for (char *line = symbols->kallsyms, *next; line && *line;
@@ -65,7 +75,7 @@ static struct op_error *index_symbols(struct trace_symbols *symbols)
 
 		next = end + (*end != '\0');
 		/* ARM's "$x" and the like mark kinds of code, not functions. */
-		if (!address || end - line < 4 || line[0] != ' ' ||
+		if (end - line < 4 || line[0] != ' ' ||
 		    (line[1] | 0x20) == 'a' || line[3] == '$')
 			continue;
 		*((char *)memchr(line + 3, '\t', end - line - 3) ?: end) = '\0';
@@ -74,6 +84,8 @@ static struct op_error *index_symbols(struct trace_symbols *symbols)
 			(struct op_sort_entry){
 				address, line + 3 - symbols->kallsyms }));
 	}
+	/* Of several names for one address, the first listed comes last. */
+	reverse(symbols->entries.items, symbols->entries.count);
 	return op_sort(symbols->entries.items, symbols->entries.count);
 }
 
@@ -117,7 +129,11 @@ struct trace_symbol trace_symbol_at(struct trace_symbols *symbols,
 		op_vector_clear(&symbols->entries);
 	symbols->indexed = true;
 	recent->address = address;
-	return recent->symbol = search(symbols, address);
+	recent->symbol = search(symbols, address);
+	/* Addresses that were hidden from the recorder are all 0. */
+	if (!recent->symbol.start)
+		recent->symbol.name = NULL;
+	return recent->symbol;
 }
 
 const char *trace_function_name(struct trace_symbols *symbols, uint64_t address)

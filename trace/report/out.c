@@ -61,6 +61,7 @@ static inline int decimal_length(uint64_t value)
 	return length + (value >= 10) + (value >= 100) + (value >= 1000);
 }
 
+/* The last @length digits of @value. */
 static inline void put_digits(struct trace_out *out, uint64_t value, int length)
 {
 #define TENS(t) t "0" t "1" t "2" t "3" t "4" t "5" t "6" t "7" t "8" t "9"
@@ -72,7 +73,7 @@ static inline void put_digits(struct trace_out *out, uint64_t value, int length)
 	for (; length >= 2; length -= 2, value /= 100)
 		memcpy(digits + length - 2, pairs + value % 100 * 2, 2);
 	if (length)
-		*digits = (char)('0' + value);
+		*digits = (char)('0' + value % 10);
 }
 
 void trace_put_unsigned(struct trace_out *out, uint64_t value, int width,
@@ -117,13 +118,14 @@ void trace_put_hex(struct trace_out *out, uint64_t value, int width, char fill)
 void trace_put_fixed(struct trace_out *out, uint64_t value, int width,
 		     int places)
 {
-	uint64_t unit = 1;
+	/* Dividing by constants is multiplying. */
+	uint64_t whole = places == 3 ? value / 1000 :
+			 places == 6 ? value / 1000000 :
+				       value / 1000000000;
 
-	for (int i = 0; i < places; i++)
-		unit *= 10;
-	trace_put_unsigned(out, value / unit, width, ' ');
+	trace_put_unsigned(out, whole, width, ' ');
 	trace_put_char(out, '.');
-	put_digits(out, value % unit, places);
+	put_digits(out, value, places);
 }
 
 /* Of the printable character beyond ASCII that @text begins with, or 0. */
@@ -165,8 +167,46 @@ static inline bool is_plain(unsigned char c, enum dialect dialect)
 	       (dialect != JSON || (c != '"' && c != '\\'));
 }
 
-static inline void put_escaped(struct trace_out *out, struct trace_bytes text,
-			       enum dialect dialect)
+/* Whether 8 bytes are all plain. With the top bits clear, no sum carries. */
+static inline bool are_plain(uint64_t bytes, enum dialect dialect)
+{
+	const uint64_t each = 0x0101010101010101;
+	uint64_t plain = ~bytes & (bytes + 0x60 * each) & ~(bytes + each);
+
+	if (dialect == JSON)
+		plain &= ((bytes ^ '"' * each) + 0x7f * each) &
+			 ((bytes ^ '\\' * each) + 0x7f * each);
+	return (plain & 0x80 * each) == 0x80 * each;
+}
+
+/* Nearly all text needs no escape, and goes by words, which may overlap. */
+static inline bool put_if_plain(struct trace_out *out, struct trace_bytes text,
+				enum dialect dialect)
+{
+	uint32_t halves[2];
+	uint64_t bytes;
+
+	if (text.size < 4 || text.size > TRACE_OUT_SIZE)
+		return false;
+	char *to = trace_out_room(out, text.size);
+
+	for (size_t at = 0; at < text.size; at += 8) {
+		size_t first = OP_MIN(at, text.size - 4),
+		       second = OP_MIN(at + 4, text.size - 4);
+
+		memcpy(to + first, memcpy(&halves[0], text.data + first, 4), 4);
+		memcpy(to + second, memcpy(&halves[1], text.data + second, 4),
+		       4);
+		bytes = (uint64_t)halves[0] << 32 | halves[1];
+		if (!are_plain(bytes, dialect))
+			return false;
+	}
+	out->used += text.size;
+	return true;
+}
+
+static void put_escaped(struct trace_out *out, struct trace_bytes text,
+			enum dialect dialect)
 {
 	while (text.size) {
 		size_t most = OP_MIN(text.size, (size_t)TRACE_OUT_SIZE),
@@ -188,13 +228,14 @@ static inline void put_escaped(struct trace_out *out, struct trace_bytes text,
 
 void trace_put_text(struct trace_out *out, struct trace_bytes text)
 {
-	put_escaped(out, text, ONE_LINE);
+	if (!put_if_plain(out, text, ONE_LINE))
+		put_escaped(out, text, ONE_LINE);
 }
 
 void trace_put_padded(struct trace_out *out, struct trace_bytes text, int width)
 {
 	repeat(out, ' ', width - (long)text.size);
-	put_escaped(out, text, ONE_LINE);
+	trace_put_text(out, text);
 	repeat(out, ' ', -width - (long)text.size);
 }
 
@@ -206,7 +247,8 @@ void trace_put_lines(struct trace_out *out, struct trace_bytes text)
 void trace_put_json(struct trace_out *out, struct trace_bytes text)
 {
 	trace_put_char(out, '"');
-	put_escaped(out, text, JSON);
+	if (!put_if_plain(out, text, JSON))
+		put_escaped(out, text, JSON);
 	trace_put_char(out, '"');
 }
 

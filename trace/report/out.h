@@ -73,7 +73,7 @@ void trace_put_unsigned(struct trace_out *out, uint64_t value, int width,
 void trace_put_signed(struct trace_out *out, int64_t value, int width,
 		      char fill);
 void trace_put_hex(struct trace_out *out, uint64_t value, int width, char fill);
-/** @value / 10^@places, with @width columns before the point. */
+/** @value with a point before its last 3, 6 or 9 @places, @width columns in. */
 void trace_put_fixed(struct trace_out *out, uint64_t value, int width,
 		     int places);
 

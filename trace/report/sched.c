@@ -204,6 +204,15 @@ static struct op_error *switch_in(struct trace_sched *sched,
 	return sched->visitor->wakeup(sched->visitor->context, &task->wakeup);
 }
 
+/* One that waits for a CPU cannot be woken again, so it has run unseen. */
+static bool ran_unseen(const struct trace_sched *sched, const struct task *task)
+{
+	return task->stage == WOKEN && !spans_loss(sched, task) &&
+	       task->target_cpu < sched->stream->file.cpu_count &&
+	       sched->cpus[task->target_cpu].running &&
+	       sched->cpus[task->target_cpu].run.tid != task->key;
+}
+
 /* sched_waking has the waker; sched_wakeup, when the task became runnable. */
 static struct op_error *wake(struct trace_sched *sched,
 			     const struct trace_role *role,
@@ -217,6 +226,8 @@ static struct op_error *wake(struct trace_sched *sched,
 	if (role->success && !trace_field_bits(role->success, event))
 		return NULL;
 	OP_TRY(find_task(sched, tid, &task));
+	sched->saw_gap |=
+		event->instance == sched->instance && ran_unseen(sched, task);
 	if (stage == WAKING || task->stage != WAKING)
 		task->wakeup = (struct trace_wakeup){ .tid = tid,
 						      .waker_cpu = event->cpu,
@@ -269,8 +280,9 @@ struct op_error *trace_sched_event(struct trace_sched *sched,
 		return wake(sched, role, event);
 	if (role->kind == TRACE_ROLE_SWITCH)
 		return take_switch(sched, role, event);
-	/* A stack belongs to the event before it. */
-	if (event->tid == cpu->followed ||
+	/* What a task does on its way out counts as the next one's, and a stack
+	 * as the event's before it. */
+	if (event->tid == cpu->followed || event->tid != cpu->run.tid ||
 	    !strcmp(event->type->name, "kernel_stack"))
 		return NULL;
 	cpu->followed = event->tid;
