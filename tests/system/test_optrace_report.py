@@ -284,6 +284,7 @@ def test_bad_requests_say_what_is_wrong(six_events):
         (["-o", "./trace.dat"], "the trace itself"),
         (["-o", "/dev/full"], "No space"),
         (["perf.data"], "opimport"),
+        (["-i", "trace.dat", "-i", "other.dat"], "second trace"),
         (["missing.dat"], "No such file"),
     ]
     for options, words in cases:

@@ -55,7 +55,7 @@ def test_the_table_and_a_range_of_time(box):
     trace.switch(1020 * ms, 1, 0, 5)
     trace.switch(1100 * ms, 1, 5, 0)
     save(box, trace.version6())
-    row = text(box, "--summary=sched")[1]
+    row = text(box, "-w")[1]
     assert row.split() == "task5 5 80.000 1 0 1 20.000 20.000 20.000 1.000000".split()
     row = tasks(box, "--time=1.05..1.06")[5]
     assert (row["run_time"], row["wakeups"]) == (10 * ms, 0)

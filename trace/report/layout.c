@@ -68,13 +68,16 @@ static bool take_literal(const char **format, char *to, size_t *size)
 	return true;
 }
 
-static unsigned take_length(const char **format)
+/* As in trace-cmd, a long has the kernel's width or ours, whichever is more. */
+static unsigned take_length(const char **format, size_t long_size)
 {
-	static const struct {
+	unsigned long_bits = 8 * OP_MAX(long_size, sizeof(long));
+	const struct {
 		const char *letters;
 		unsigned bits;
-	} lengths[] = { { "hh", 8 }, { "h", 16 }, { "ll", 64 }, { "l", 64 },
-			{ "L", 64 }, { "z", 64 }, { "", 32 } };
+	} lengths[] = { { "hh", 8 },	    { "h", 16 }, { "ll", 64 },
+			{ "l", long_bits }, { "L", 64 }, { "z", long_bits },
+			{ "", 32 } };
 	size_t i = 0;
 
 	while (!op_starts_with(*format, lengths[i].letters))
@@ -109,7 +112,8 @@ static enum conversion take_letter(const char **format, bool plain)
 }
 
 /* *@format is just past a '%'. */
-static bool take_conversion(const char **format, struct step *step)
+static bool take_conversion(const char **format, size_t long_size,
+			    struct step *step)
 {
 	const char *start = *format;
 	size_t flags = strspn(start, "#-0123456789.");
@@ -123,7 +127,7 @@ static bool take_conversion(const char **format, struct step *step)
 	step->width = flags ? (int)width : 0;
 	step->fill = *start == '0' ? '0' : ' ';
 	*format += flags;
-	step->spare_bits = 64 - take_length(format);
+	step->spare_bits = 64 - take_length(format, long_size);
 	snprintf(step->specification, sizeof(step->specification), "%%%.*sll%c",
 		 (int)flags, start, **format);
 	step->conversion = take_letter(
@@ -150,7 +154,8 @@ static bool compile(struct trace_layout *layout, const struct trace_type *type,
 			step->literal_size -= literal[-1] == '\n';
 			break;
 		}
-		if (!arg || !take_conversion(&format, step))
+		if (!arg ||
+		    !take_conversion(&format, stream->file.long_size, step))
 			return false;
 		if (step->conversion == PHRASE)
 			step->phrase = trace_phrase_compile(

@@ -47,12 +47,30 @@ static struct op_error *add_filter(struct trace_options *options,
 	return add_condition(&options->rules, colon ? colon + 1 : text);
 }
 
+static struct op_error *set_input(struct trace_options *options,
+				  const char *path)
+{
+	if (options->input)
+		return op_error_hint(
+			op_error_new(OP_ERROR_USAGE,
+				     "\"%s\" would be a second trace", path),
+			"give one file, and quote filters");
+	options->input = strdup(path);
+	return options->input ? NULL : op_error_nomem();
+}
+
 static struct op_error *take_option(struct trace_options *options, int code,
 				    const char *value)
 {
 	struct trace_choice *choice = &options->choice;
 
 	switch (code) {
+	case 'i':
+		return set_input(options, value);
+	case 'w':
+		free(options->summary_name);
+		options->summary_name = strdup("sched");
+		return options->summary_name ? NULL : op_error_nomem();
 	case 'e':
 		return add_rule(options, value, strlen(value));
 	case 'f':
@@ -66,23 +84,6 @@ static struct op_error *take_option(struct trace_options *options, int code,
 	default:
 		return op_texts_split(&choice->comms, value);
 	}
-}
-
-static struct op_error *take_input(struct trace_options *options,
-				   poptContext context)
-{
-	for (const char *word; (word = poptGetArg(context));) {
-		if (options->input)
-			return op_error_hint(
-				op_error_new(OP_ERROR_USAGE,
-					     "\"%s\" would be a second trace",
-					     word),
-				"give one file, and quote filters");
-		options->input = strdup(word);
-		if (!options->input)
-			return op_error_nomem();
-	}
-	return NULL;
 }
 
 static struct op_error *choose_format(struct trace_options *options)
@@ -116,7 +117,7 @@ struct op_error *trace_options_parse(int argc, const char **argv,
 {
 	struct trace_style *style = &options->style;
 	const struct poptOption table[] = {
-		{ "input", 'i', POPT_ARG_STRING, &options->input, 0,
+		{ "input", 'i', POPT_ARG_STRING, NULL, 'i',
 		  "read this file, not trace.dat", "FILE" },
 		{ "output", 'o', POPT_ARG_STRING, &options->output, 0,
 		  "write here, not to standard output", "FILE" },
@@ -124,6 +125,8 @@ struct op_error *trace_options_parse(int argc, const char **argv,
 		  "text, json, graph, html, chrome or ctf", "FORMAT" },
 		{ "summary", 0, POPT_ARG_STRING, &options->summary_name, 0,
 		  "a row for each task or function", "sched|functions" },
+		{ "wakeups", 'w', POPT_ARG_NONE, NULL, 'w',
+		  "the same as --summary=sched", NULL },
 		{ "event", 'e', POPT_ARG_STRING, NULL, 'e',
 		  "only these events, by subsystem, name or glob", "EVENTS" },
 		{ "where", 'f', POPT_ARG_STRING, NULL, 'f',
@@ -165,7 +168,8 @@ struct op_error *trace_options_parse(int argc, const char **argv,
 	}
 	if (code < -1)
 		return op_cli_option_error(context, code);
-	OP_TRY(take_input(options, context));
+	for (const char *word; (word = poptGetArg(context));)
+		OP_TRY(set_input(options, word));
 	return choose_format(options);
 }
 
