@@ -12,7 +12,7 @@ static struct op_error *damaged_index(void)
 static struct op_error *load_index(int fd, struct op_buffer *ret,
 				   uint64_t *offset)
 {
-	unsigned char trailer[8];
+	unsigned char trailer[8] = {};
 	struct op_reader in = op_reader_of(trailer, sizeof(trailer));
 	struct stat status;
 

@@ -160,12 +160,19 @@ _opscope() {
 	# shellcheck disable=SC2034 # _init_completion sets prev too
 	local cur prev words cword
 	_init_completion -n =: || return
-	local help usage options option argument description i
+	local help usage options option argument description i first=1
 	help=$("${1/#\~/$HOME}" --help 2>&1)
+	if [[ $help == *" COMMAND --help'"* ]]; then
+		if ((cword == 1)); then
+			_opscope_offer < <(sed -n 's/^  \([a-z]\+\) .*/\1/p; $a --help' <<<"$help")
+			return
+		fi
+		help=$("${1/#\~/$HOME}" "${words[first++]}" --help 2>&1)
+	fi
 	usage=${help%%$'\n'*}
 	options=$(_opscope_parse_help <<<"$help")
 
-	for ((i = 1; i < cword; i++)); do
+	for ((i = first; i < cword; i++)); do
 		if _opscope_takes_next "${words[i]}"; then
 			((++i < cword)) && continue
 			_opscope_value

@@ -11,7 +11,8 @@ from sandbox import read_until
 
 BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")
 PROGRAMS = ["ocount", "opannotate", "opcontrol", "operf", "ophelp", "opreport"]
-PROGRAMS += ["oparchive", "opgprof", "optop"]
+PROGRAMS += ["oparchive", "opgprof", "opimport", "optop", "optrace"]
+TRACE_COMMANDS = ["list", "record", "report", "snapshot", "start", "stop"]
 # Control-T prints the line as it stands, and clears it.
 STARTUP = rf"""
 . {BASH_COMPLETION}
@@ -105,8 +106,13 @@ def test_tab_completes(shell, typed, added):
 def test_every_program_offers_the_options_that_popt_lists(shell, programs):
     names = sorted(path.name for path in programs.iterdir())
     assert set(names) >= set(PROGRAMS)
+    names.remove("optrace")
+    names += [f"optrace {command}" for command in TRACE_COMMANDS]
+    assert set(shell.offers("optrace ")) == {*TRACE_COMMANDS, "--help"}
     for name in names:
-        done = subprocess.run([programs / name, "--help"], capture_output=True)
+        program, *command = name.split()
+        words = [programs / program, *command, "--help"]
+        done = subprocess.run(words, capture_output=True)
         lines = (done.stdout + done.stderr).decode().splitlines()
         firsts = [line[6:].split()[0] for line in lines if line[6:8] == "--"]
         listed = {re.split(r"[\[=]", word)[0] for word in firsts}

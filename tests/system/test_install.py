@@ -10,7 +10,7 @@ from expect import SHARES, assert_shares
 from report import report
 
 PROGRAMS = {"ocount", "opannotate", "opcontrol", "operf", "ophelp", "opreport"}
-PROGRAMS |= {"oparchive", "opgprof", "optop"}
+PROGRAMS |= {"oparchive", "opgprof", "opimport", "optop", "optrace"}
 NOT_RELEASED = {".gitignore", "debian/.gitignore"}
 UNIT = "lib/systemd/system/oprofiled.service"
 CONFIG = "etc/opscope/oprofiled.conf"
