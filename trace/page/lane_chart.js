@@ -23,6 +23,8 @@ class LaneChart {
     this.ruler = /** @type {HTMLCanvasElement} */ (byId("ruler"));
     this.overview = /** @type {HTMLCanvasElement} */ (byId("overview"));
     this.isDue = false;
+    /** @type {unknown[]} what the overview was last drawn from */
+    this.overviewBasis = [];
     this.time = new TimeWindow(this.trace, () => this.drawSoon());
     this.drawing = new LaneDrawing(lanes, this.time);
     /** Those that the overview counts. */
@@ -31,8 +33,9 @@ class LaneChart {
     this.listenToKeys(stepEvent);
     this.frame.onscroll = () => this.drawSoon();
     addEventListener("resize", () => this.drawSoon());
+    onWidthChange(this.frame, () => this.drawSoon());
     addEventListener("theme", () => this.drawSoon());
-    view.watch(["tasks", "folded"], () => this.layOut());
+    view.watch(["find", "folded"], () => this.layOut());
     view.watch(["range", "lane", "event"], () => this.showChoices());
     view.watch(["lane"], () => this.reveal(this.drawing.chosenLane));
   }
@@ -69,7 +72,11 @@ class LaneChart {
     this.ruler.style.width = this.overview.style.width = `${clientWidth}px`;
     this.drawing.drawLanes(prepareCanvas(this.canvas, clientWidth, clientHeight), Math.round(scrollTop), clientHeight);
     this.drawing.drawRuler(prepareCanvas(this.ruler, clientWidth, RULER_HEIGHT));
-    this.drawing.drawOverview(prepareCanvas(this.overview, clientWidth, OVERVIEW_HEIGHT), this.events);
+    this.drawing.placeWindow(byId("window"));
+    const basis = [clientWidth, devicePixelRatio, document.documentElement.dataset.theme, this.events];
+    if (basis.some((part, i) => part !== this.overviewBasis[i]))
+      this.drawing.drawOverview(prepareCanvas(this.overview, clientWidth, OVERVIEW_HEIGHT), this.events);
+    this.overviewBasis = basis;
   }
 
   /** @param {MouseEvent} event */

@@ -110,8 +110,9 @@ class LaneDrawing {
     const colours = SPAN_COLOURS[document.documentElement.dataset.theme === "dark" ? "dark" : "light"];
     const { runs, calls } = this.trace;
     const plain = packedColour(kind === "losses" ? "lost" : "slower");
-    const keys = kind === "runs" ? runs.task : kind === "calls" ? calls.name : null;
-    return keys ? (row) => colours[keys[row] % colours.length] : () => plain;
+    const { ranks } = this.lanes;
+    if (kind === "runs") return (row) => colours[ranks[runs.task[row]] % colours.length];
+    return kind === "calls" ? (row) => colours[calls.name[row] % colours.length] : () => plain;
   }
 
   /**
@@ -271,15 +272,13 @@ class LaneDrawing {
   }
 
   /**
-   * How many events each moment of the whole trace has, and where the view is.
+   * How many events each moment of the whole trace has.
    * @param {CanvasRenderingContext2D} context
    * @param {EventTrack} events
    */
   drawOverview(context, events) {
-    const { begin, end } = this.trace;
     const counts = new Float64Array(this.width);
-    const [from, to] = [this.time.begin, this.time.end].map((time) => ((time - begin) / (end - begin)) * this.width);
-    events.count({ begin, end, width: this.width }, (x, count) => (counts[x] += count));
+    events.count({ begin: this.trace.begin, end: this.trace.end, width: this.width }, (x, count) => (counts[x] += count));
     const most = counts.reduce((a, b) => Math.max(a, b));
     context.fillStyle = themeColour("quiet");
     context.fillText("Whole trace", 16, OVERVIEW_HEIGHT / 2);
@@ -288,8 +287,13 @@ class LaneDrawing {
       const height = count && Math.ceil((count / most) * (OVERVIEW_HEIGHT - 4));
       if (height) context.fillRect(this.gutter + x, OVERVIEW_HEIGHT - 1 - height, 1, height);
     });
-    context.strokeStyle = themeColour("accent");
-    context.strokeRect(this.gutter + Math.floor(from) + 0.5, 0.5, Math.max(1, Math.round(to - from) - 1), OVERVIEW_HEIGHT - 1);
+  }
+
+  /** @param {HTMLElement} box is put over the overview's part that is in view */
+  placeWindow(box) {
+    const scale = this.width / (this.trace.end - this.trace.begin);
+    box.style.transform = `translateX(${Math.round(this.gutter + (this.time.begin - this.trace.begin) * scale)}px)`;
+    box.style.width = `${Math.round(this.time.length * scale)}px`;
   }
 }
 

@@ -1,5 +1,5 @@
 // The lanes of CPUs and tasks, each a stack of bands. Its keys in the URL are
-// tasks for those to show, lane for the chosen one, and folded.
+// find for those to show, lane for the chosen one, and folded.
 "use strict";
 
 const RUN_HEIGHT = 18;
@@ -36,6 +36,9 @@ class Lanes {
     this.usedCpus = this.cpus.filter(({ key }) =>
       [this.runsBy.cpu, this.eventsBy.cpu, this.lossesOf].some((rows) => rows(key).length));
     this.busiestFirst = this.orderTasks();
+    /** By task. Colours go by it, so that those of the busiest differ. */
+    this.ranks = new Uint32Array(taskCount);
+    this.busiestFirst.forEach(({ key }, rank) => (this.ranks[key] = rank));
     /** @type {Lane[]} from top to bottom */
     this.shown = [];
     /** @type {number[]} */
@@ -113,12 +116,15 @@ class Lanes {
   }
 
   layOut() {
-    const words = view.get("tasks").toLowerCase().split(/[\s,]+/).filter((word) => word);
+    const words = view.get("find").toLowerCase().trim().split(/\s*,\s*/).filter((word) => word);
     const isWanted = (/** @type {Lane} */ { name }) =>
       !words.length || words.some((word) => name.toLowerCase().includes(word));
     const folded = this.folded();
     for (const lane of this.shown) lane.height = 0;
-    this.shown = [...this.usedCpus, ...this.busiestFirst.filter(isWanted)];
+    // Without switches a CPU's lane has only marks, and the calls matter more.
+    const tasksLead = this.trace.calls.begin.length && !this.trace.runs.begin.length;
+    const groups = [this.usedCpus, this.busiestFirst];
+    this.shown = (tasksLead ? groups.reverse() : groups).flat().filter(isWanted);
     let top = 0;
     this.bottoms = this.shown.map((lane) => {
       const calls = folded.has(lane.id) ? 0 : lane.depths * CALL_HEIGHT;

@@ -54,7 +54,7 @@ class TimelinePage {
 
   listen() {
     const { chart, time } = this;
-    for (const key of ["tasks", "filter"]) {
+    for (const key of ["find", "filter"]) {
       const input = /** @type {HTMLInputElement} */ (byId(key));
       input.oninput = () => view.set({ [key]: input.value });
       view.watch([key], () => (input.value = view.get(key)));
@@ -81,7 +81,7 @@ class TimelinePage {
     for (let other = 1; other < begin.length; other++)
       if (end[other] - begin[other] > end[row] - begin[row]) row = other;
     const margin = (end[row] - begin[row]) / 2;
-    this.time.jump(begin[row] - margin, end[row] + margin, { range: `${begin[row]}.${end[row]}`, tasks: "" });
+    this.time.jump(begin[row] - margin, end[row] + margin, { range: `${begin[row]}.${end[row]}`, find: "" });
     this.chart.reveal(this.lanes.tasks[task[row]]);
     this.chart.pointAt({ kind: "wakeups", row });
   }

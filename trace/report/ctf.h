@@ -67,8 +67,8 @@
 /* clang-format on */
 
 /**
- * libbabeltrace2, which is loaded at first use: with GLib it would double the
- * time in which optrace starts. bt.x is its bt_x.
+ * libbabeltrace2, which is loaded at first use, so that it and GLib do not slow
+ * every start. bt.x is its bt_x.
  */
 extern struct ctf_library {
 #define CTF_MEMBER(name) typeof(bt_##name) *(name);

@@ -19,6 +19,14 @@ struct op_error *trace_print(struct trace_printer *printer,
 			     const struct trace_event *event);
 /** Whether that event is an exit that was printed along with its entry. */
 bool trace_printed_already(const struct trace_printer *printer);
+
+/** trace_printk() leaves a format's address and packed arguments for fields. */
+static inline bool trace_type_has_message(const struct trace_type *type)
+{
+	return trace_type_is(type, "ftrace", "bprint") ||
+	       trace_type_is(type, "ftrace", "bputs");
+}
+
 /** libtraceevent's text, which is slow and unescaped; valid until the next. */
 struct trace_bytes trace_printer_message(struct trace_printer *printer,
 					 const struct trace_event *event);

@@ -4,7 +4,7 @@
 #include "libop/format/op_write_html_data.h"
 #include "libutil/op_strings.h"
 #include "trace/report/choice.h"
-#include "trace/report/formats.h"
+#include "trace/report/printer.h"
 
 /** A run, wake-up, call or loss. write_html.c names each one's details. */
 struct timeline_span {
@@ -26,6 +26,7 @@ struct timeline_task {
 /** Zeroed but for report. The page's times count from the source's start. */
 struct timeline {
 	const struct trace_report *report;
+	struct trace_printer *printer; /* NULL unless it is a trace.dat */
 	struct op_html_data data;
 	struct op_strings texts;
 	OP_TABLE(struct timeline_task) tasks;

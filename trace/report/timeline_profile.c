@@ -57,7 +57,8 @@ static struct op_error *name_frames(struct op_profile *profile,
 	struct op_error *err = op_name_frames(profile, &naming, &unnamed);
 
 	op_for_each (image, &unnamed)
-		op_notify_error(notifier, op_take(&image->why));
+		op_notify(notifier, "%s; install its debug file",
+			  image->why->message);
 	return err;
 }
 

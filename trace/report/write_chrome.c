@@ -6,6 +6,7 @@
 #include "libutil/op_table.h"
 #include "trace/report/formats.h"
 #include "trace/report/out.h"
+#include "trace/report/printer.h"
 #include "trace/report/roles.h"
 #include "trace/report/stream.h"
 
@@ -28,7 +29,8 @@ struct lane {
 };
 
 struct chrome {
-	struct trace_stream *stream;
+	struct trace_stream *stream; /* NULL unless it is a trace.dat */
+	struct trace_printer *printer; /* likewise */
 	OP_TABLE(struct lane) lanes;
 	OP_TABLE(struct {
 		uint32_t key;
@@ -40,6 +42,7 @@ struct chrome {
 
 static void op_drop_chrome(struct chrome *chrome)
 {
+	trace_printer_destroy(chrome->printer);
 	op_table_clear(&chrome->lanes);
 	op_table_clear(&chrome->types);
 }
@@ -186,6 +189,11 @@ static struct op_error *put_event(void *context,
 	put_number(out, ",\"s\":\"t\",\"args\":{\"common_cpu\":", event->cpu);
 	for (size_t i = 0; i < event->type->field_count; i++)
 		put_argument(chrome, &event->type->fields[i], event);
+	if (chrome->printer && trace_type_has_message(event->type)) {
+		trace_put_string(out, ",\"message\":");
+		trace_put_json(out,
+			       trace_printer_message(chrome->printer, event));
+	}
 	trace_put_string(out, "}}");
 	return trace_out_status(out);
 }
@@ -331,6 +339,10 @@ struct op_error *trace_write_chrome(const struct trace_report *report)
 							 report->source->stream,
 						 .out.file = report->out };
 
+	if (chrome.stream)
+		OP_TRY(trace_printer_create(chrome.stream,
+					    &(struct trace_style){},
+					    &chrome.printer));
 	/* Every later event begins with its comma. */
 	put_number(
 		&chrome.out,

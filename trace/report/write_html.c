@@ -29,6 +29,7 @@ enum {
 
 static void op_drop_timeline(struct timeline *timeline)
 {
+	trace_printer_destroy(timeline->printer);
 	op_html_data_clear(&timeline->data);
 	op_strings_clear(&timeline->texts);
 	op_table_clear(&timeline->tasks);
@@ -69,7 +70,9 @@ static struct op_error *find_task(struct timeline *timeline, int32_t tid,
 	OP_TRY(op_table_intern(&timeline->tasks, &task, ret));
 	op_string *name = &timeline->tasks.items[*ret].comm;
 
-	return *name ? NULL : op_strings_intern(&timeline->texts, comm, name);
+	if (*name || !comm || !strcmp(comm, "<...>"))
+		return NULL;
+	return op_strings_intern(&timeline->texts, comm, name);
 }
 
 static struct op_error *add_event(void *context,
@@ -291,6 +294,10 @@ struct op_error *trace_write_html(const struct trace_report *report)
 	op_auto(timeline) struct timeline timeline = { .report = report,
 						       .begin = INT64_MAX };
 
+	if (report->source->stream)
+		OP_TRY(trace_printer_create(report->source->stream,
+					    &(struct trace_style){},
+					    &timeline.printer));
 	OP_TRY(add_trace(&timeline));
 	timeline_add_profile(&timeline);
 	return op_write_html_page(report->out, trace_page_body, scripts,

@@ -101,9 +101,7 @@ static struct op_error *put_event(void *context,
 	if (json->stream)
 		put_symbols(json, event);
 	trace_put_char(out, '}');
-	/* trace_printk() leaves a format's address and packed arguments. */
-	if (json->printer && (trace_type_is(type, "ftrace", "bprint") ||
-			      trace_type_is(type, "ftrace", "bputs"))) {
+	if (json->printer && trace_type_has_message(type)) {
 		put_key(out, "message", false);
 		trace_put_json(out,
 			       trace_printer_message(json->printer, event));
