@@ -1,6 +1,6 @@
 /*
  * comms.h: the names of traced tasks. The kernel remembers only the last 128 or
- * so, and resizing that memory would wipe it for other tracers.
+ * some thousands, and resizing that memory would wipe it for other tracers.
  */
 #ifndef TRACE_RECORD_COMMS_H
 #define TRACE_RECORD_COMMS_H
@@ -14,6 +14,7 @@ struct trace_comm {
 /** A zeroed one is empty. */
 struct trace_comms {
 	OP_TABLE(struct trace_comm) table;
+	int64_t due; /* of the next update, by CLOCK_MONOTONIC */
 };
 
 /** Add what the kernel remembers now. A later name replaces an earlier one. */

@@ -75,10 +75,12 @@ static const char *after(const char *text, const char *label)
 struct op_error *trace_fs_get_setting(struct tracefs_instance *instance,
 				      const char *file, char **ret)
 {
-	op_auto(free) char *text = NULL;
+	op_auto(free) char *content = NULL;
 	const char *name = basename(file), *value, *end = "\n";
 
-	OP_TRY(trace_fs_get(instance, file, &text));
+	OP_TRY(trace_fs_get(instance, file, &content));
+	const char *text = content ?: "";
+
 	if (!strcmp(name, "trace_clock") && (value = after(text, "[")))
 		end = "]";
 	else if (!strcmp(name, "buffer_size_kb") &&

@@ -78,7 +78,8 @@ static void wait_for_end(struct recording *recording)
 		if (recording->watch->is_over || recording->spools.failure ||
 		    now >= end)
 			return;
-		op_error_destroy(trace_comms_update(&recording->comms));
+		if (now >= recording->comms.due)
+			op_error_destroy(trace_comms_update(&recording->comms));
 	}
 }
 

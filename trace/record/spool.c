@@ -217,7 +217,8 @@ void trace_spools_drain(struct trace_spools *spools)
 	if (!page)
 		spools->failure = ENOMEM;
 	op_for_each (spool, &spools->cpus) {
-		drain(spool, most, page);
+		if (page)
+			drain(spool, most, page);
 		spool->stats = trace_fs_get_stats(spools->buffer,
 						  spool - spools->cpus.items);
 		op_drop_fd(&spool->source);
