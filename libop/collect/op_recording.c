@@ -110,6 +110,27 @@ static struct op_error *describe_events(struct recording *recording,
 				  sampling);
 }
 
+static struct op_error *open_sampler(struct recording *recording,
+				     struct op_collector_settings *settings,
+				     struct op_sampler_options *sampling,
+				     struct op_sampler *ret)
+{
+	typeof(op_sampler_open) *open_all = recording->options->service ?
+						    op_sampler_open_ahead :
+						    op_sampler_open;
+	/* During a reload, the running collector may depend on it. */
+	bool walker_is_in_use = recording->sampler.program != NULL;
+	struct op_error *err = open_all(sampling, ret);
+
+	if (!err || !ret->program_failed || walker_is_in_use)
+		return err;
+	op_sampler_close(ret);
+	*ret = (struct op_sampler){};
+	OP_TRY(op_unwinder_give_up(&recording->unwinder, err, settings,
+				   sampling));
+	return open_all(sampling, ret);
+}
+
 static struct op_error *open_events(struct recording *recording)
 {
 	struct op_recording_options *options = recording->options;
@@ -126,9 +147,8 @@ static struct op_error *open_events(struct recording *recording)
 	if (roots->count && !sampling->tasks.count)
 		return op_error_new(OP_ERROR_MISSING, "the process has ended");
 	op_perf_allow_all_descriptors();
-	if (options->service)
-		return op_sampler_open_ahead(sampling, &recording->sampler);
-	OP_TRY(op_sampler_open(sampling, &recording->sampler));
+	OP_TRY(open_sampler(recording, &options->settings, sampling,
+			    &recording->sampler));
 	if (!recording->sampler.per_task || options->command)
 		return NULL;
 	return op_attach_latecomers(sampling, &recording->sampler, roots);
@@ -277,7 +297,7 @@ static struct op_error *reload(struct recording *recording)
 
 	OP_TRY(options->service->reread(options->context, &other));
 	OP_TRY(describe_events(recording, &other, &sampling));
-	OP_TRY(op_sampler_open_ahead(&sampling, &trial));
+	OP_TRY(open_sampler(recording, &other.settings, &sampling, &trial));
 	op_supervisor_suspend(supervisor);
 	const struct op_supervisor before = *supervisor;
 

@@ -27,6 +27,13 @@ void op_unwinder_clear(struct op_unwinder *unwinder)
 	op_error_destroy(op_take(&unwinder->refusal));
 }
 
+static enum op_following following(const struct op_unwinder *unwinder)
+{
+	if (!unwinder->roots->count)
+		return OP_FOLLOW_ALL;
+	return unwinder->roots_are_running ? OP_FOLLOW_RUNNING : OP_FOLLOW_NEW;
+}
+
 /* A child that was born before its parent was marked needs its own mark. */
 static struct op_error *follow(const struct op_unwinder *unwinder)
 {
@@ -44,7 +51,9 @@ static struct op_error *follow(const struct op_unwinder *unwinder)
 		if (unwinder->roots_are_running)
 			OP_TRY(op_procfs_add_descendants(roots));
 	}
-	return NULL;
+	return following(unwinder) == OP_FOLLOW_RUNNING ?
+		       op_walker_follow_threads(unwinder->walker) :
+		       NULL;
 }
 
 static struct op_error *load(struct op_unwinder *unwinder, bool times_waits)
@@ -54,7 +63,7 @@ static struct op_error *load(struct op_unwinder *unwinder, bool times_waits)
 			op_error_new(OP_ERROR_USAGE,
 				     "the BPF unwinder needs privilege"),
 			"run as root");
-	OP_TRY(op_walker_load(!unwinder->roots->count, times_waits,
+	OP_TRY(op_walker_load(following(unwinder), times_waits,
 			      &unwinder->walker));
 	struct op_error *err = follow(unwinder);
 
@@ -154,4 +163,15 @@ struct op_error *op_unwinder_choose(struct op_unwinder *unwinder,
 				"in the kernel, and checked against copies" :
 				"in the kernel",
 			NULL);
+}
+
+struct op_error *op_unwinder_give_up(struct op_unwinder *unwinder,
+				     struct op_error *why,
+				     struct op_collector_settings *settings,
+				     struct op_sampler_options *sampling)
+{
+	op_unwinder_clear(unwinder);
+	unwinder->refusal = why;
+	sampling->program = NULL;
+	return op_unwinder_choose(unwinder, settings, sampling);
 }

@@ -19,5 +19,13 @@ struct op_error *op_parse_unwinding(const char *word, enum op_unwinding *ret);
 struct op_error *op_unwinder_choose(struct op_unwinder *unwinder,
 				    struct op_collector_settings *settings,
 				    struct op_sampler_options *sampling);
+/**
+ * The walker loaded, but could not be joined to the events, for the reason
+ * @why, which this takes. Give it up for good, and choose again.
+ */
+struct op_error *op_unwinder_give_up(struct op_unwinder *unwinder,
+				     struct op_error *why,
+				     struct op_collector_settings *settings,
+				     struct op_sampler_options *sampling);
 void op_unwinder_clear(struct op_unwinder *unwinder);
 #endif

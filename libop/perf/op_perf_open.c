@@ -126,11 +126,17 @@ static struct op_error *explain_permission(struct op_error *err,
 static const char *cure_for(int code, const struct perf_event_attr *attr,
 			    struct op_perf_target target)
 {
+	/*
+	 * Version 2 gives every cgroup that controller unasked, but the kernel
+	 * works that out only when the root's controllers first change.
+	 */
 	if (target.cgroup >= 0 &&
 	    (code == EBADF ||
 	     (code == ENOENT && attr->type == PERF_TYPE_SOFTWARE)))
-		return "--cgroup takes a directory of the cgroup file system "
-		       "that has the perf_event controller";
+		return "the cgroup lacks the perf_event controller: if that is "
+		       "mounted on its own, give a directory there; else enable "
+		       "any controller once, as with "
+		       "'echo +pids >/sys/fs/cgroup/cgroup.subtree_control'";
 	switch (code) {
 	case ENOSYS:
 		return "this kernel was built without CONFIG_PERF_EVENTS";

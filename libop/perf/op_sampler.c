@@ -231,6 +231,25 @@ static struct op_error *add_event_sources(const struct opening *opening,
 	return add_source(opening, source);
 }
 
+static struct op_error *refuse_output(struct op_sampler *sampler, int cause)
+{
+	sampler->program_failed = true;
+	return op_error_hint(
+		op_error_os(cause, "cannot open the BPF unwinder's output"),
+		"it needs a kernel and a security policy that allow bpf-output events");
+}
+
+static struct op_error *attach_program(struct op_sampler *sampler, int fd,
+				       uint32_t event, int *link)
+{
+	const struct op_sample_program *program = sampler->program;
+	struct op_error *err =
+		program->attach(program->context, fd, event, link);
+
+	sampler->program_failed = err != NULL;
+	return err;
+}
+
 static struct op_error *open_one(const struct opening *opening,
 				 struct op_open_source opened, int task)
 {
@@ -254,13 +273,14 @@ static struct op_error *open_one(const struct opening *opening,
 	    !op_numbers_contain(&options->cpus, target.cpu))
 		return NULL;
 	op_auto(fd) int fd = op_perf_open(&attr, target);
+	if (fd < 0 && source->role == OP_ROLE_WALKS && errno != EMFILE)
+		return refuse_output(sampler, errno);
 	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_ID, &opened.key) < 0)
 		return op_perf_refusal(errno, event->name, &attr, target);
 	op_auto(fd) int link = -1;
 
 	if (sampled && sampler->program)
-		OP_TRY(sampler->program->attach(sampler->program->context, fd,
-						source->event, &link));
+		OP_TRY(attach_program(sampler, fd, source->event, &link));
 	opened.fd = fd;
 	opened.link = link;
 	OP_TRY(op_table_intern(&sampler->opened, &opened, &position));

@@ -81,6 +81,7 @@ struct op_sampler {
 	bool has_cgroups; /* samples end with their cgroup */
 	bool copies_stacks;
 	const struct op_sample_program *program; /* or NULL */
+	bool program_failed; /* op_sampler_open() might succeed without it */
 	uint32_t first_wait_event; /* they follow the sampled events */
 	uint32_t local_events; /* a bit for each that only some CPUs sample */
 	bool counts_losses; /* it has PERF_FORMAT_LOST */

@@ -4,7 +4,7 @@
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters) */
 
-struct op_error *op_walker_load(bool follows_all, bool times_waits,
+struct op_error *op_walker_load(enum op_following following, bool times_waits,
 				struct op_walker **ret)
 {
 	return op_error_hint(
@@ -18,6 +18,11 @@ void op_walker_close(struct op_walker *walker)
 }
 
 struct op_error *op_walker_follow(struct op_walker *walker, uint32_t pid)
+{
+	return NULL;
+}
+
+struct op_error *op_walker_follow_threads(struct op_walker *walker)
 {
 	return NULL;
 }

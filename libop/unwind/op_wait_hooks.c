@@ -8,6 +8,7 @@
 
 #include "libop/perf/op_wait_record.h"
 #include "libop/unwind/op_cpu.h"
+#include "libop/unwind/op_task_iterator.h"
 #include "libutil/op_time.h"
 
 static const char prefix[] = "op_wait_";
@@ -185,25 +186,9 @@ static struct op_error *hand_on(const struct op_swept *swept,
 	return handler(context, &record);
 }
 
-/* Set *@ret to whether the iterator @tasks has stopped at a wait. */
-static struct op_error *go_on(int tasks, bool *ret)
-{
-	ssize_t got = -1;
-	char signal;
-
-	while (tasks >= 0 && (got = read(tasks, &signal, sizeof(signal))) < 0 &&
-	       (errno == EAGAIN || errno == EINTR))
-		;
-	*ret = got > 0;
-	return got < 0 ? op_error_os(errno, "cannot list the threads that are waiting") : NULL;
-}
-
 struct op_error *op_wait_hooks_adopt(const struct op_wait_hooks *hooks)
 {
-	op_auto(fd) int tasks = bpf_iter_create(bpf_link__fd(hooks->adopt));
-	bool stopped;
-
-	return go_on(tasks, &stopped);
+	return op_task_iterator_run(hooks->adopt);
 }
 
 struct op_error *op_wait_hooks_sweep(const struct op_wait_hooks *hooks,
@@ -217,7 +202,7 @@ struct op_error *op_wait_hooks_sweep(const struct op_wait_hooks *hooks,
 	op_auto(fd) int tasks = bpf_iter_create(bpf_link__fd(hooks->sweep));
 
 	for (bool has_wait;;) {
-		OP_TRY(go_on(tasks, &has_wait));
+		OP_TRY(op_task_iterator_go_on(tasks, &has_wait));
 		if (!has_wait)
 			return NULL;
 		OP_TRY(hand_on(hooks->swept, sampler, handler, context));

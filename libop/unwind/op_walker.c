@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 
 #include "libop/unwind/op_cpu.h"
+#include "libop/unwind/op_task_iterator.h"
 #include "libop/unwind/op_wait_hooks.h"
 
 _Static_assert((int)OP_MAX_EVENTS <= (int)OP_WALKER_EVENTS, "");
@@ -25,6 +26,7 @@ struct op_walker {
 };
 
 OP_DEFINE_DROP(walker, struct op_walker *, op_walker_close)
+OP_DEFINE_DROP(link, struct bpf_link *, bpf_link__destroy)
 
 void op_walker_close(struct op_walker *walker)
 {
@@ -106,8 +108,9 @@ static void set_sampling(void *context, bool on)
 	op_wait_hooks_switch(&walker->waits, on);
 }
 
-static bool prepare(struct op_walker *walker, uint32_t follows_all)
+static bool prepare(struct op_walker *walker, enum op_following following)
 {
+	uint32_t follows_all = following == OP_FOLLOW_ALL;
 	int cpus = libbpf_num_possible_cpus();
 
 	walker->cpu_count = cpus;
@@ -119,11 +122,13 @@ static bool prepare(struct op_walker *walker, uint32_t follows_all)
 	       !bpf_map__set_initial_value(map_of(walker, ".rodata.settings"),
 					   &follows_all, sizeof(follows_all)) &&
 	       !bpf_program__set_autoload(program_of(walker, "op_on_fork"),
-					  !follows_all);
+					  !follows_all) &&
+	       !bpf_program__set_autoload(program_of(walker, "op_on_old_task"),
+					  following == OP_FOLLOW_RUNNING);
 }
 
-static struct op_error *load(struct op_walker *walker, bool follows_all,
-			     bool times_waits)
+static struct op_error *load(struct op_walker *walker,
+			     enum op_following following, bool times_waits)
 {
 	/* libbpf would go on to parse whatever vmlinux it finds. */
 	if (access("/sys/kernel/btf/vmlinux", R_OK))
@@ -134,20 +139,20 @@ static struct op_error *load(struct op_walker *walker, bool follows_all,
 			"the BPF unwinder needs a kernel with CONFIG_DEBUG_INFO_BTF");
 	if (!getenv("OPSCOPE_BPF_LOG"))
 		libbpf_set_print(NULL);
-	if (!prepare(walker, follows_all))
+	if (!prepare(walker, following))
 		return refusal(errno);
 	OP_TRY(op_wait_hooks_prepare(walker->object, times_waits));
 	if (bpf_object__load(walker->object))
 		return refusal(errno);
 	if (times_waits)
 		OP_TRY(op_wait_hooks_attach(&walker->waits, walker->object));
-	if (follows_all)
+	if (following == OP_FOLLOW_ALL)
 		return NULL;
 	walker->on_fork = bpf_program__attach(program_of(walker, "op_on_fork"));
 	return walker->on_fork ? NULL : refusal(errno);
 }
 
-struct op_error *op_walker_load(bool follows_all, bool times_waits,
+struct op_error *op_walker_load(enum op_following following, bool times_waits,
 				struct op_walker **ret)
 {
 	op_auto(walker) struct op_walker *walker = calloc(1, sizeof(*walker));
@@ -156,7 +161,7 @@ struct op_error *op_walker_load(bool follows_all, bool times_waits,
 		return op_error_nomem();
 	walker->program = (struct op_sample_program){ attach, count_filtered,
 						      set_sampling, walker };
-	struct op_error *err = load(walker, follows_all, times_waits);
+	struct op_error *err = load(walker, following, times_waits);
 
 	/* The kernel's types took megabytes, which would stay resident. */
 	malloc_trim(0);
@@ -177,6 +182,14 @@ struct op_error *op_walker_follow(struct op_walker *walker, uint32_t pid)
 	return errno == ESRCH || errno == ENOENT ?
 		       NULL :
 		       op_error_os(errno, "cannot follow process %u", pid);
+}
+
+struct op_error *op_walker_follow_threads(struct op_walker *walker)
+{
+	op_auto(link) struct bpf_link *link =
+		bpf_program__attach(program_of(walker, "op_on_old_task"));
+
+	return link ? op_task_iterator_run(link) : refusal(errno);
 }
 
 const struct op_sample_program *op_walker_program(struct op_walker *walker)

@@ -10,18 +10,28 @@
 
 struct op_walker;
 
+/** Samples of processes that are not followed are only counted. */
+enum op_following {
+	OP_FOLLOW_ALL,
+	/* Those given to op_walker_follow(), and their later children. */
+	OP_FOLLOW_NEW,
+	/* The same, where they may have threads already. */
+	OP_FOLLOW_RUNNING,
+};
+
 /**
- * With @follows_all, any process is walked; else only those given to
- * op_walker_follow() and their later children, and samples of others are only
- * counted. With @times_waits, their waits are recorded too. A failure names its
- * cause and cure.
+ * With @times_waits, the waits of those followed are recorded too. A failure
+ * names its cause and cure.
  */
-struct op_error *op_walker_load(bool follows_all, bool times_waits,
+struct op_error *op_walker_load(enum op_following following, bool times_waits,
 				struct op_walker **ret);
 void op_walker_close(struct op_walker *walker);
 
 /** A process that has ended is no failure. */
 struct op_error *op_walker_follow(struct op_walker *walker, uint32_t pid);
+/** After that, with OP_FOLLOW_RUNNING: keep them whichever thread calls exec.
+ */
+struct op_error *op_walker_follow_threads(struct op_walker *walker);
 /** For op_sampler_open(). It lasts as long as @walker. */
 const struct op_sample_program *op_walker_program(struct op_walker *walker);
 

@@ -18,13 +18,13 @@ def nanoseconds(value: float) -> str:
 def ping_pong(bench: Bench) -> Iterator[Row]:
     if os.geteuid():
         raise Unavailable("needs root")
-    game = [bench.compile(SOURCE / "tests/workloads/ping_pong.c"), str(ROUNDS)]
+    game: Command = [bench.compile(SOURCE / "tests/workloads/ping_pong.c"), str(ROUNDS)]
     data = bench.dir / "perf.data"
     ours: Command = ["operf", "--off-cpu"]
     # perf mounts tracefs, which must not outlast it.
     perf: Command = [
-        *["unshare", "--mount", "perf", "record", "-o", data],
-        *["-e", "sched:sched_switch", "--call-graph", "dwarf", "--"],
+        *("unshare", "--mount", "perf", "record", "-o", str(data)),
+        *("-e", "sched:sched_switch", "--call-graph", "dwarf", "--"),
     ]
 
     def a_switch(recorder: Command) -> float:
@@ -39,7 +39,7 @@ def ping_pong(bench: Bench) -> Iterator[Row]:
     times = [statistics.median(column) for column in zip(*rounds)]
     added = [[row[i] - row[1] for row in rounds] for i in [0, 2]]
     yield Row("a switch", nanoseconds, times[0], times[1], against="unrecorded")
-    first, second = map(statistics.median, added)
+    first, second = (statistics.median(column) for column in added)
     yield Row("slowdown a switch", nanoseconds, first, second, SLOWDOWN)
     yield Row("  least", nanoseconds, min(added[0]), min(added[1]))
     yield Row("  most", nanoseconds, max(added[0]), max(added[1]))

@@ -29,6 +29,11 @@ def test_800_kb_are_whole_by_default(wide):
     assert_deep_stacks_whole(wide, 8)
 
 
+def test_a_running_process_can_be_followed(wide):
+    wide.sh("operf --unwind=kernel --pid=$$ --duration=10ms")
+    assert unwinder(wide) == "in the kernel, as asked"
+
+
 @pytest.mark.long
 def test_3000_frames_are_whole(wide):
     wide.workload("deep")

@@ -37,12 +37,15 @@ def test_a_cgroup(wide):
     wide.workload("waits", "-fasynchronous-unwind-tables")
     group = "/sys/fs/cgroup/waiting"
     control = "/sys/fs/cgroup/cgroup.subtree_control"
-    # Linux 6.1 cannot sample a cgroup until some controller has been enabled.
-    wide.sh(f"echo +cpu >{control}; mkdir {group}")
+    wide.sh(f"mkdir {group}")
+    # No cgroup can be sampled until the root's controllers have changed once.
+    cure = f"echo +pids >{control}"
+    assert cure in wide.sh(f"operf --cgroup={group} true", status=1).stderr
+    wide.sh(cure)
     with wide.recording(*RECORD, f"--cgroup={group}"):
         script = f"echo $$ >{group}/cgroup.procs; exec waits 1000"
         told = truth(wide.run("sh", "-c", script))
-    wide.sh(f"rmdir {group}; echo -cpu >{control}")
+    wide.sh(f"rmdir {group}; echo -pids >{control}")
     times = assert_three_parts(wide, told, loses_ticks=True)
     assert not times.under("kthreadd", BLOCKED)
 

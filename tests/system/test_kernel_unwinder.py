@@ -54,6 +54,19 @@ def test_a_kernel_without_btf_is_no_failure_unless_asked(bpf, workload):
     assert "CONFIG_DEBUG_INFO_BTF" in bpf.refused(*without_btf(*IN_KERNEL, "true"))
 
 
+@pytest.mark.parametrize("step", ["attach", "output"])
+def test_a_refusal_after_loading_is_no_failure_unless_asked(bpf, workload, step):
+    library = workload("refuse_walker", "-shared", "-fPIC")
+    env = {"LD_PRELOAD": str(library), "REFUSE": step}
+    bpf.run(*RECORD, workload("shares"), 100, env=env)
+    assert unwinder(bpf).startswith("from copies of the stack: ")
+    assert "Permission denied" in unwinder(bpf)
+    assert_whole(read_stacks(bpf), "seventy")
+    for option in ["--unwind=kernel", "--off-cpu"]:
+        (line,) = bpf.refused("operf", option, "true", env=env).splitlines()
+        assert "BPF unwinder" in line
+
+
 def test_an_unknown_unwinder_is_refused(box):
     assert "auto, kernel, copy, fp" in box.refused("operf", "--unwind=dwarf", "true")
 
@@ -121,6 +134,15 @@ def test_another_program_at_the_same_address(bpf, workload):
     programs = [workload("decoys", size, "-no-pie") for size in SIZES]
     bpf.run(*IN_KERNEL, "setarch", "-R", programs[1], 100, "exec", *programs * 3)
     assert_no_decoy(bpf, least_whole=1)
+
+
+def test_a_process_is_kept_when_an_old_thread_calls_exec(bpf, workload):
+    target = bpf.start_waiting(workload("thread_execs"), 200)
+    recorder = bpf.start_operf(*IN_KERNEL[1:], f"--pid={target.pid}")
+    used = truth(target.finish())["after_exec"]
+    recorder.finish()
+    found = holding(read_stacks(bpf), "after_exec")
+    assert_samples(count(found), used, int(CLOCK.split(":")[1]))
 
 
 def test_another_process_with_the_same_pid(bpf, workload):

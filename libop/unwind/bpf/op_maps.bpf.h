@@ -33,7 +33,7 @@ struct {
 	__uint(max_entries, OP_PAGE_SIZE);
 } op_doorbell SEC(".maps");
 
-/* Marks the first thread of each process that is being recorded. */
+/* Marks the threads of each process that is being recorded. */
 struct {
 	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
 	__uint(map_flags, BPF_F_NO_PREALLOC);

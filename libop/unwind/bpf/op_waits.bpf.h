@@ -149,6 +149,10 @@ static __always_inline void refill_budget(struct op_wait_cpu *cpu, uint64_t now)
 
 	if (!passed)
 		return;
+	/* A point left at 0 would choose each CPU's first wait, however short.
+	 */
+	if (!cpu->window)
+		cpu->point = bpf_get_prandom_u32();
 	cpu->window += passed;
 	if (cpu->chosen >= OP_WAIT_BUDGET / 2)
 		passed--;

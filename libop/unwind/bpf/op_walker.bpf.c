@@ -27,6 +27,7 @@ is_in_kernel(const struct bpf_perf_event_data *sample)
 
 int op_on_sample(struct bpf_perf_event_data *sample);
 int op_on_fork(struct task_struct *const *tasks);
+int op_on_old_task(struct bpf_iter__task *context);
 
 /* The kernel writes the sample itself if this returns 1. */
 SEC("perf_event")
@@ -53,12 +54,28 @@ int op_on_sample(struct bpf_perf_event_data *sample)
 }
 
 /* Threads are marked too, since any of them may exec and become the first. */
+static __always_inline void follow_with(struct task_struct *task,
+					const struct task_struct *relative)
+{
+	if (is_followed(relative))
+		bpf_task_storage_get(&op_followed, task, 0,
+				     BPF_LOCAL_STORAGE_GET_F_CREATE);
+}
+
 SEC("tp_btf/sched_process_fork")
 int op_on_fork(struct task_struct *const *tasks)
 {
-	if (is_followed(tasks[0]))
-		bpf_task_storage_get(&op_followed, tasks[1], 0,
-				     BPF_LOCAL_STORAGE_GET_F_CREATE);
+	follow_with(tasks[1], tasks[0]);
+	return 0;
+}
+
+SEC("iter/task")
+int op_on_old_task(struct bpf_iter__task *context)
+{
+	struct task_struct *task = context->task;
+
+	if (task)
+		follow_with(task, task);
 	return 0;
 }
 
