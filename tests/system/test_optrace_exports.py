@@ -117,6 +117,17 @@ def test_ctf_overwrites_nothing(box):
     assert (box.dir / "empty/metadata").exists()
 
 
+@pytest.mark.parametrize("room", ["4k", "600k"])
+def test_ctf_on_a_full_disk_fails_with_a_message(root, room):
+    trace = Trace()
+    add_mixture(trace, Random(1), 1000)
+    trace.repeats = 40
+    save(root, trace.version6())
+    script = f"mount -t tmpfs -o size={room} none disk && optrace report --format=ctf -o disk/out"
+    root.run("mkdir", "disk")
+    assert "disk/out is incomplete" in root.refused("unshare", "-m", "sh", "-c", script)
+
+
 def test_a_real_recording_converts(root):
     record(root, "-e", "sched", "-e", "raw_syscalls", "sh", "-c", "sleep 0.01; true")
     events = [event for event in objects(root) if "event" in event]

@@ -109,7 +109,9 @@ def test_lanes_show_runs_waits_calls_and_losses(box, timeline):
     )
     ran = "mill-5 ran on CPU 0 for 60 ms from 1000.000000000, then preempted"
     assert page.point(0.5, RUNS) == page.point(0.5, MILL + RUNS) == ran
-    assert page.point(0.47, LANE + RUNS).endswith("10 ms from 1000.040000000, then slept uninterruptibly")
+    assert page.point(0.47, LANE + RUNS).endswith(
+        "10 ms from 1000.040000000, then slept uninterruptibly"
+    )
     assert page.point(0.3, CART + RUNS) == (
         "cart-6 waited 20 ms from 1000.020000000 for CPU 1, woken by mill-5"
     )

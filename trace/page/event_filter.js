@@ -26,9 +26,12 @@ function cellTest(trace, word, fits) {
 function wordTest(trace, word) {
   const { events, types, tasks, cells, firstCell } = trace;
   const isNumber = /^\d+$/.test(word);
-  const fits = (/** @type {string} */ text) => (isNumber ? text === word : text.toLowerCase().includes(word));
+  const fits = (/** @type {string} */ text) =>
+    isNumber ? text === word : text.toLowerCase().includes(word);
   const byType = types.name.map((name, type) => fits(`${types.system[type]}:${name}`));
-  const byTask = Array.from(tasks.tid, (tid, task) => fits(isNumber ? String(tid) : trace.taskName(task)));
+  const byTask = Array.from(tasks.tid, (tid, task) =>
+    fits(isNumber ? String(tid) : trace.taskName(task)),
+  );
   const holds = cellTest(trace, word, fits);
   return (row) => {
     if (byType[events.type[row]] || byTask[events.task[row]]) return true;
@@ -46,7 +49,9 @@ function wordTest(trace, word) {
  */
 function fieldTest(trace, field, value) {
   const { events, tasks, cells, firstCell } = trace;
-  const places = trace.fieldNames.map((names) => names.findIndex((name) => name.toLowerCase() === field));
+  const places = trace.fieldNames.map((names) =>
+    names.findIndex((name) => name.toLowerCase() === field),
+  );
   const holds = cellTest(trace, value, (text) => text === value);
   /** @type {Map<string, (row: number) => number>} */
   const common = new Map([
@@ -81,7 +86,12 @@ function filterEvents(trace, filter) {
   for (const typed of filter.toLowerCase().match(/\S+/g) ?? []) {
     const word = typed.replace(/^-/, "");
     const [, field, value] = word.match(/^(\w+)==?(.*)$/) ?? [];
-    if (word) rows = keepRows(rows, field ? fieldTest(trace, field, value) : wordTest(trace, word), word === typed);
+    if (word)
+      rows = keepRows(
+        rows,
+        field ? fieldTest(trace, field, value) : wordTest(trace, word),
+        word === typed,
+      );
   }
   return rows;
 }

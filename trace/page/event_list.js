@@ -16,8 +16,13 @@ function chosenEvent(trace) {
  */
 function eventCells(trace, row) {
   const { time, cpu, task, type } = trace.events;
-  return [trace.timeText(time[row]), String(cpu[row]), trace.taskName(task[row]),
-    trace.types.name[type[row]], trace.fieldsText(row)];
+  return [
+    trace.timeText(time[row]),
+    String(cpu[row]),
+    trace.taskName(task[row]),
+    trace.types.name[type[row]],
+    trace.fieldsText(row),
+  ];
 }
 
 /**
@@ -58,12 +63,16 @@ class EventList {
       this.first = Math.round((frame.scrollTop / this.travel()) * this.lastFirst());
       this.draw();
     };
-    frame.addEventListener("wheel", (event) => {
-      const before = this.first;
-      const rows = Math.ceil(Math.abs(event.deltaY) / (event.deltaMode ? 1 : LIST_ROW_HEIGHT));
-      if (!event.ctrlKey) this.scrollTo(this.first + Math.sign(event.deltaY) * rows);
-      if (this.first !== before) event.preventDefault();
-    }, { passive: false });
+    frame.addEventListener(
+      "wheel",
+      (event) => {
+        const before = this.first;
+        const rows = Math.ceil(Math.abs(event.deltaY) / (event.deltaMode ? 1 : LIST_ROW_HEIGHT));
+        if (!event.ctrlKey) this.scrollTo(this.first + Math.sign(event.deltaY) * rows);
+        if (this.first !== before) event.preventDefault();
+      },
+      { passive: false },
+    );
     onKeys(frame, {
       ArrowUp: () => this.step(-1),
       ArrowDown: () => this.step(1),
@@ -106,10 +115,13 @@ class EventList {
    */
   follow(time) {
     const row = chosenEvent(this.trace);
-    if (!time.holds(this.trace.events.time[row])) return this.scrollTo(firstAtLeast(this.times, time.begin));
+    if (!time.holds(this.trace.events.time[row]))
+      return this.scrollTo(firstAtLeast(this.times, time.begin));
     const at = firstAtLeast(this.rows, row);
     const isNear = at >= this.first - 1 && at <= this.first + LIST_ROWS;
-    this.scrollTo(isNear ? Math.min(at, Math.max(this.first, at + 1 - LIST_ROWS)) : at - LIST_ROWS / 2);
+    this.scrollTo(
+      isNear ? Math.min(at, Math.max(this.first, at + 1 - LIST_ROWS)) : at - LIST_ROWS / 2,
+    );
   }
 
   /** @param {number} at */
@@ -127,11 +139,19 @@ class EventList {
 
   draw() {
     const chosen = chosenEvent(this.trace);
-    this.body.replaceChildren(...Array.from(this.rows.subarray(this.first, this.first + LIST_ROWS), (row) => {
-      const cells = eventCells(this.trace, row).map((text) => element("td", {}, text.slice(0, 1000)));
-      const line = element("tr", row === chosen ? { class: "selected", "aria-current": "true" } : {}, ...cells);
-      line.onclick = () => this.choose(row);
-      return line;
-    }));
+    this.body.replaceChildren(
+      ...Array.from(this.rows.subarray(this.first, this.first + LIST_ROWS), (row) => {
+        const cells = eventCells(this.trace, row).map((text) =>
+          element("td", {}, text.slice(0, 1000)),
+        );
+        const line = element(
+          "tr",
+          row === chosen ? { class: "selected", "aria-current": "true" } : {},
+          ...cells,
+        );
+        line.onclick = () => this.choose(row);
+        return line;
+      }),
+    );
   }
 }

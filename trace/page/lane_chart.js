@@ -3,8 +3,15 @@
 
 const REACH = 3; // pixels within which the pointer finds something
 const LEAVING_STATES = /** @type {Record<string, string>} */ ({
-  R: "preempted", S: "slept", D: "slept uninterruptibly", I: "slept", P: "parked",
-  T: "stopped", t: "stopped", X: "exited", Z: "exited",
+  R: "preempted",
+  S: "slept",
+  D: "slept uninterruptibly",
+  I: "slept",
+  P: "parked",
+  T: "stopped",
+  t: "stopped",
+  X: "exited",
+  Z: "exited",
 });
 
 /** @typedef {{kind: SpanKind, row: number}} Hit */
@@ -57,7 +64,10 @@ class LaneChart {
   reveal(lane) {
     const { scrollTop, clientHeight } = this.frame;
     if (lane?.height)
-      this.frame.scrollTop = Math.min(lane.top, Math.max(scrollTop, lane.top + lane.height - clientHeight));
+      this.frame.scrollTop = Math.min(
+        lane.top,
+        Math.max(scrollTop, lane.top + lane.height - clientHeight),
+      );
   }
 
   drawSoon() {
@@ -70,12 +80,24 @@ class LaneChart {
     this.isDue = false;
     this.drawing.resize(clientWidth);
     this.ruler.style.width = this.overview.style.width = `${clientWidth}px`;
-    this.drawing.drawLanes(prepareCanvas(this.canvas, clientWidth, clientHeight), Math.round(scrollTop), clientHeight);
+    this.drawing.drawLanes(
+      prepareCanvas(this.canvas, clientWidth, clientHeight),
+      Math.round(scrollTop),
+      clientHeight,
+    );
     this.drawing.drawRuler(prepareCanvas(this.ruler, clientWidth, RULER_HEIGHT));
     this.drawing.placeWindow(byId("window"));
-    const basis = [clientWidth, devicePixelRatio, document.documentElement.dataset.theme, this.events];
+    const basis = [
+      clientWidth,
+      devicePixelRatio,
+      document.documentElement.dataset.theme,
+      this.events,
+    ];
     if (basis.some((part, i) => part !== this.overviewBasis[i]))
-      this.drawing.drawOverview(prepareCanvas(this.overview, clientWidth, OVERVIEW_HEIGHT), this.events);
+      this.drawing.drawOverview(
+        prepareCanvas(this.overview, clientWidth, OVERVIEW_HEIGHT),
+        this.events,
+      );
     this.overviewBasis = basis;
   }
 
@@ -84,7 +106,13 @@ class LaneChart {
     const { left, top } = this.canvas.getBoundingClientRect();
     const [x, y] = [event.clientX - left, event.clientY - top + this.frame.scrollTop];
     const lane = /** @type {Lane | undefined} */ (this.lanes.between(y, y)[0]);
-    return { x, lane, down: y - (lane?.top ?? 0), time: this.drawing.timeOf(x), isOnName: x < this.drawing.gutter };
+    return {
+      x,
+      lane,
+      down: y - (lane?.top ?? 0),
+      time: this.drawing.timeOf(x),
+      isOnName: x < this.drawing.gutter,
+    };
   }
 
   get reach() {
@@ -98,7 +126,9 @@ class LaneChart {
   spanAt(event) {
     const { lane, down, time, isOnName } = this.placeOf(event);
     if (!lane || isOnName) return null;
-    const bands = this.lanes.bandsOf(lane).filter(({ top, height }) => down >= top && down <= top + height);
+    const bands = this.lanes
+      .bandsOf(lane)
+      .filter(({ top, height }) => down >= top && down <= top + height);
     for (const reach of [0, this.reach])
       for (const { kind, track } of bands) {
         const row = track.rowAt(time, reach);
@@ -130,7 +160,9 @@ class LaneChart {
   wakeupOf({ kind, row }) {
     if (kind !== "runs") return kind === "wakeups" ? row : -1;
     const { runs, wakeups } = this.trace;
-    const waits = this.lanes.bandsOf(this.lanes.tasks[runs.task[row]]).find((band) => band.kind === "wakeups");
+    const waits = this.lanes
+      .bandsOf(this.lanes.tasks[runs.task[row]])
+      .find((band) => band.kind === "wakeups");
     const found = waits?.track.rowAt(runs.begin[row], 0) ?? -1;
     return wakeups.end[found] === runs.begin[row] ? found : -1;
   }
@@ -148,7 +180,10 @@ class LaneChart {
     const { lane, time, isOnName } = this.placeOf(event);
     const row = lane && !isOnName ? this.lanes.marksOf(lane).rowAt(time, this.reach) : -1;
     this.canvas.style.cursor = isOnName ? "pointer" : "grab";
-    this.pointAt(this.spanAt(event), row >= 0 ? eventText(this.trace, row) : isOnName ? lane?.name : "");
+    this.pointAt(
+      this.spanAt(event),
+      row >= 0 ? eventText(this.trace, row) : isOnName ? lane?.name : "",
+    );
   }
 
   /** @param {MouseEvent} event */
@@ -186,18 +221,25 @@ class LaneChart {
   /** @param {PointerEvent} start */
   dragSelection(start) {
     const from = this.placeOf(start).time;
-    this.drag(start, (event) => {
-      const to = this.placeOf(event).time;
-      this.drawing.selection = [Math.min(from, to), Math.max(from, to)];
-      this.drawSoon();
-    }, (event, hasMoved) => this.time.select(from, hasMoved ? this.placeOf(event).time : from));
+    this.drag(
+      start,
+      (event) => {
+        const to = this.placeOf(event).time;
+        this.drawing.selection = [Math.min(from, to), Math.max(from, to)];
+        this.drawSoon();
+      },
+      (event, hasMoved) => this.time.select(from, hasMoved ? this.placeOf(event).time : from),
+    );
   }
 
   /** @param {PointerEvent} start */
   dragLanes(start) {
     const held = this.placeOf(start).time;
-    this.drag(start, (event) => this.time.pan((held - this.placeOf(event).time) / this.time.length),
-      (event, hasMoved) => hasMoved || this.click(event));
+    this.drag(
+      start,
+      (event) => this.time.pan((held - this.placeOf(event).time) / this.time.length),
+      (event, hasMoved) => hasMoved || this.click(event),
+    );
   }
 
   /** @param {WheelEvent} event */
@@ -221,7 +263,8 @@ class LaneChart {
     };
     overview.onpointerdown = (event) => this.drag(event, goTo, goTo);
     ruler.onpointerdown = (event) => this.dragSelection(event);
-    canvas.onpointerdown = (event) => (event.shiftKey ? this.dragSelection(event) : this.dragLanes(event));
+    canvas.onpointerdown = (event) =>
+      event.shiftKey ? this.dragSelection(event) : this.dragLanes(event);
     canvas.onmousemove = (event) => event.buttons || this.hover(event);
     canvas.onmouseleave = () => this.pointAt(null);
     canvas.ondblclick = (event) => {
@@ -244,7 +287,10 @@ class LaneChart {
   /** @param {number} factor It keeps the chosen event in place, if that is in view. */
   zoom(factor) {
     const time = this.trace.events.time[this.drawing.chosenEvent];
-    this.time.zoom(factor, this.time.holds(time) ? (time - this.time.begin) / this.time.length : 0.5);
+    this.time.zoom(
+      factor,
+      this.time.holds(time) ? (time - this.time.begin) / this.time.length : 0.5,
+    );
   }
 
   zoomToSelection() {
@@ -258,8 +304,15 @@ class LaneChart {
     const [left, right] = [() => time.pan(-0.2), () => time.pan(0.2)];
     const [closer, further] = [() => this.zoom(0.5), () => this.zoom(2)];
     onKeys(this.frame, {
-      ArrowLeft: left, a: left, ArrowRight: right, d: right,
-      "+": closer, "=": closer, w: closer, "-": further, s: further,
+      ArrowLeft: left,
+      a: left,
+      ArrowRight: right,
+      d: right,
+      "+": closer,
+      "=": closer,
+      w: closer,
+      "-": further,
+      s: further,
       0: () => time.jump(...time.whole()),
       ArrowUp: () => this.stepLane(-1),
       ArrowDown: () => this.stepLane(1),

@@ -7,8 +7,14 @@ const OVERVIEW_HEIGHT = 26;
 
 /** Far enough apart to tell neighbours, and pale or dark enough for labels. */
 const SPAN_COLOURS = {
-  light: [0x94bdf0, 0xf7b27c, 0x94d3a2, 0xcfb0ee, 0xf1d37a, 0x86d0d6, 0xf2a9c4, 0xbcd083, 0xafb4f2, 0xd6b99c],
-  dark: [0x2f5c99, 0xa34d26, 0x2b6f43, 0x6d489c, 0x80661a, 0x1f6b73, 0x933d62, 0x566b22, 0x4a51a8, 0x75563a],
+  light: [
+    0x94bdf0, 0xf7b27c, 0x94d3a2, 0xcfb0ee, 0xf1d37a, 0x86d0d6, 0xf2a9c4, 0xbcd083, 0xafb4f2,
+    0xd6b99c,
+  ],
+  dark: [
+    0x2f5c99, 0xa34d26, 0x2b6f43, 0x6d489c, 0x80661a, 0x1f6b73, 0x933d62, 0x566b22, 0x4a51a8,
+    0x75563a,
+  ],
 };
 
 /** @param {string} name of a colour in the styles */
@@ -76,7 +82,8 @@ class LaneDrawing {
     context.save();
     context.clip();
     context.fillStyle = themeColour("line");
-    for (const tick of this.ticks().times) context.fillRect(Math.floor(this.xOf(tick)), top, 1, height);
+    for (const tick of this.ticks().times)
+      context.fillRect(Math.floor(this.xOf(tick)), top, 1, height);
     this.drawTracks(context, lanes, top, top + height);
     this.drawSelection(context, top, height);
     this.drawArrows(context);
@@ -98,7 +105,8 @@ class LaneDrawing {
     context.fillStyle = themeColour("line");
     context.fillRect(0, lane.top + lane.height - 1, this.gutter + this.width, 1);
     context.fillStyle = themeColour(isChosen ? "accent" : "text");
-    if (lane.depths) context.fillText(lane.height > lane.depths * CALL_HEIGHT + RUN_HEIGHT ? "▾" : "▸", 4, middle);
+    if (lane.depths)
+      context.fillText(lane.height > lane.depths * CALL_HEIGHT + RUN_HEIGHT ? "▾" : "▸", 4, middle);
     context.fillText(fittingName(context, lane.name, this.gutter - 20), 16, middle);
   }
 
@@ -107,7 +115,8 @@ class LaneDrawing {
    * @returns {(row: number) => number}
    */
   colouring(kind) {
-    const colours = SPAN_COLOURS[document.documentElement.dataset.theme === "dark" ? "dark" : "light"];
+    const colours =
+      SPAN_COLOURS[document.documentElement.dataset.theme === "dark" ? "dark" : "light"];
     const { runs, calls } = this.trace;
     const plain = packedColour(kind === "losses" ? "lost" : "slower");
     const { ranks } = this.lanes;
@@ -125,7 +134,9 @@ class LaneDrawing {
     if (kind === "calls") return texts[calls.name[row]];
     if (kind === "losses") return lossText(losses.count[row]);
     if (kind === "wakeups") return "";
-    return lane.column === "cpu" ? this.trace.taskName(runs.task[row], runs.name[row]) : `CPU ${runs.cpu[row]}`;
+    return lane.column === "cpu"
+      ? this.trace.taskName(runs.task[row], runs.name[row])
+      : `CPU ${runs.cpu[row]}`;
   }
 
   /**
@@ -136,21 +147,31 @@ class LaneDrawing {
    */
   drawTracks(context, lanes, top, bottom) {
     const bands = lanes
-      .flatMap((lane) => this.lanes.bandsOf(lane).map((band) => ({ ...band, lane, top: lane.top + band.top })))
+      .flatMap((lane) =>
+        this.lanes.bandsOf(lane).map((band) => ({ ...band, lane, top: lane.top + band.top })),
+      )
       .filter((band) => band.top < bottom && band.top + band.height > top);
     if (!lanes.length) return;
     const scale = { begin: this.time.begin, end: this.time.end, width: this.width };
     const image = new ImageData(this.width, bands.length + lanes.length);
-    const pixels = (/** @type {number} */ y) => image.data.subarray(4 * y * this.width, 4 * (y + 1) * this.width);
+    const pixels = (/** @type {number} */ y) =>
+      image.data.subarray(4 * y * this.width, 4 * (y + 1) * this.width);
     /** @type {{text: string, x: number, y: number, width: number}[]} */
     const labels = [];
     bands.forEach(({ lane, kind, track, top, height }, y) =>
       track.paint(pixels(y), scale, this.colouring(kind), (row, x, width) => {
         if (width >= NARROWEST_LABEL + 10)
           labels.push({ text: this.labelOf(lane, kind, row), x, y: top + height / 2 + 1, width });
-      }));
-    lanes.forEach((lane, i) => this.lanes.marksOf(lane).paint(pixels(bands.length + i), scale, packedColour("quiet")));
-    const marks = lanes.map(({ top }) => ({ kind: "", top: top + LANE_GAP / 2 + RUN_HEIGHT + 1, height: MARK_HEIGHT - 2 }));
+      }),
+    );
+    lanes.forEach((lane, i) =>
+      this.lanes.marksOf(lane).paint(pixels(bands.length + i), scale, packedColour("quiet")),
+    );
+    const marks = lanes.map(({ top }) => ({
+      kind: "",
+      top: top + LANE_GAP / 2 + RUN_HEIGHT + 1,
+      height: MARK_HEIGHT - 2,
+    }));
     this.stretchRows(context, image, [...bands, ...marks]);
     context.fillStyle = themeColour("text");
     for (const { text, x, y, width } of labels)
@@ -207,7 +228,10 @@ class LaneDrawing {
   drawWakeup(context, row) {
     const { begin, end, cpu, task, waker, wakerCpu } = this.trace.wakeups;
     const { cpus, tasks } = this.lanes;
-    const pairs = [[cpus[wakerCpu[row]], cpus[cpu[row]]], [tasks[waker[row]], tasks[task[row]]]];
+    const pairs = [
+      [cpus[wakerCpu[row]], cpus[cpu[row]]],
+      [tasks[waker[row]], tasks[task[row]]],
+    ];
     const middle = (/** @type {Lane} */ lane) => lane.top + (LANE_GAP + RUN_HEIGHT) / 2;
     for (const [from, to] of pairs)
       if (from !== to && from.height && to.height)
@@ -222,7 +246,8 @@ class LaneDrawing {
   drawSelection(context, top, height) {
     if (!this.selection) return;
     const [from, to] = this.selection.map((time) =>
-      Math.max(this.gutter - 1, Math.min(Math.round(this.xOf(time)), this.gutter + this.width + 1)));
+      Math.max(this.gutter - 1, Math.min(Math.round(this.xOf(time)), this.gutter + this.width + 1)),
+    );
     context.fillStyle = themeColour("accent");
     for (const x of [from, to]) if (x >= this.gutter) context.fillRect(x, top, 1, height);
     context.globalAlpha = 0.12;
@@ -242,7 +267,10 @@ class LaneDrawing {
     if (!this.time.holds(time[this.chosenEvent])) return;
     context.fillStyle = themeColour("text");
     context.fillRect(x, top, 1, height);
-    for (const lane of [this.lanes.cpus[cpu[this.chosenEvent]], this.lanes.tasks[task[this.chosenEvent]]])
+    for (const lane of [
+      this.lanes.cpus[cpu[this.chosenEvent]],
+      this.lanes.tasks[task[this.chosenEvent]],
+    ])
       if (lane.height) context.fillRect(x - 3, lane.top + RUN_HEIGHT + 1, 7, 7);
   }
 
@@ -253,7 +281,11 @@ class LaneDrawing {
     const step = ([1, 2, 5].find((factor) => factor * 10 ** power >= least) ?? 10) * 10 ** power;
     const phase = Number(this.trace.start % BigInt(Math.round(step)));
     const times = [];
-    for (let n = Math.ceil((this.time.begin + phase) / step); n * step - phase <= this.time.end; n++)
+    for (
+      let n = Math.ceil((this.time.begin + phase) / step);
+      n * step - phase <= this.time.end;
+      n++
+    )
       times.push(n * step - phase);
     return { times, decimals: Math.max(0, 9 - Math.floor(Math.log10(step))) };
   }
@@ -263,11 +295,17 @@ class LaneDrawing {
     const { times, decimals } = this.ticks();
     this.drawSelection(context, 0, RULER_HEIGHT);
     context.fillStyle = themeColour("quiet");
-    context.fillText(`${this.trace.lengthText(Math.round(this.time.length))} in view`, 16, 12, this.gutter - 20);
+    context.fillText(
+      `${this.trace.lengthText(Math.round(this.time.length))} in view`,
+      16,
+      12,
+      this.gutter - 20,
+    );
     for (const time of times) {
       const [x, text] = [Math.floor(this.xOf(time)), this.trace.timeText(time, decimals)];
       context.fillRect(x, RULER_HEIGHT - 14, 1, 14);
-      if (x + 4 + context.measureText(text).width < this.gutter + this.width) context.fillText(text, x + 4, 12);
+      if (x + 4 + context.measureText(text).width < this.gutter + this.width)
+        context.fillText(text, x + 4, 12);
     }
   }
 
@@ -278,7 +316,10 @@ class LaneDrawing {
    */
   drawOverview(context, events) {
     const counts = new Float64Array(this.width);
-    events.count({ begin: this.trace.begin, end: this.trace.end, width: this.width }, (x, count) => (counts[x] += count));
+    events.count(
+      { begin: this.trace.begin, end: this.trace.end, width: this.width },
+      (x, count) => (counts[x] += count),
+    );
     const most = counts.reduce((a, b) => Math.max(a, b));
     context.fillStyle = themeColour("quiet");
     context.fillText("Whole trace", 16, OVERVIEW_HEIGHT / 2);
@@ -317,6 +358,7 @@ function drawArrow(context, x0, y0, x1, y1) {
   context.stroke();
   context.beginPath();
   context.moveTo(x1, y1);
-  for (const turn of [-0.45, 0.45]) context.lineTo(x1 - 8 * Math.cos(angle + turn), y1 - 8 * Math.sin(angle + turn));
+  for (const turn of [-0.45, 0.45])
+    context.lineTo(x1 - 8 * Math.cos(angle + turn), y1 - 8 * Math.sin(angle + turn));
   context.fill();
 }

@@ -34,7 +34,8 @@ class Lanes {
     this.cpus = Array.from({ length: cpuCount }, (_, cpu) => this.cpuLane(cpu));
     this.tasks = Array.from({ length: taskCount }, (_, task) => this.taskLane(task));
     this.usedCpus = this.cpus.filter(({ key }) =>
-      [this.runsBy.cpu, this.eventsBy.cpu, this.lossesOf].some((rows) => rows(key).length));
+      [this.runsBy.cpu, this.eventsBy.cpu, this.lossesOf].some((rows) => rows(key).length),
+    );
     this.busiestFirst = this.orderTasks();
     /** By task. Colours go by it, so that those of the busiest differ. */
     this.ranks = new Uint32Array(taskCount);
@@ -50,7 +51,15 @@ class Lanes {
    * @returns {Lane}
    */
   cpuLane(cpu) {
-    return { id: `cpu${cpu}`, name: `CPU ${cpu}`, column: "cpu", key: cpu, depths: 0, top: 0, height: 0 };
+    return {
+      id: `cpu${cpu}`,
+      name: `CPU ${cpu}`,
+      column: "cpu",
+      key: cpu,
+      depths: 0,
+      top: 0,
+      height: 0,
+    };
   }
 
   /**
@@ -62,7 +71,15 @@ class Lanes {
     const id = tid[task] ? String(tid[task]) : `idle${idleCpu[task]}`;
     const [least, most] = this.depthRange(task);
     const depths = Math.max(0, most - least + 1);
-    return { id, name: this.trace.taskName(task), column: "task", key: task, depths, top: 0, height: 0 };
+    return {
+      id,
+      name: this.trace.taskName(task),
+      column: "task",
+      key: task,
+      depths,
+      top: 0,
+      height: 0,
+    };
   }
 
   /** @param {number} task */
@@ -80,7 +97,8 @@ class Lanes {
   orderTasks() {
     const { runs, tasks, taskCount } = this.trace;
     const time = new Float64Array(taskCount);
-    for (let row = 0; row < runs.task.length; row++) time[runs.task[row]] += runs.end[row] - runs.begin[row];
+    for (let row = 0; row < runs.task.length; row++)
+      time[runs.task[row]] += runs.end[row] - runs.begin[row];
     const events = time.map((_, task) => this.eventsBy.task(task).length);
     return this.tasks
       .filter(({ key, depths }) => depths || (tasks.tid[key] && (time[key] || events[key])))
@@ -90,7 +108,10 @@ class Lanes {
   /** @param {Uint32Array} rows */
   groupEvents(rows) {
     const { events, cpuCount, taskCount } = this.trace;
-    return { cpu: groupRows(events.cpu, cpuCount, rows), task: groupRows(events.task, taskCount, rows) };
+    return {
+      cpu: groupRows(events.cpu, cpuCount, rows),
+      task: groupRows(events.task, taskCount, rows),
+    };
   }
 
   /** @param {Uint32Array} rows the only events to mark from now on */
@@ -105,7 +126,12 @@ class Lanes {
   }
 
   folded() {
-    return new Set(view.get("folded").split(".").filter((id) => id));
+    return new Set(
+      view
+        .get("folded")
+        .split(".")
+        .filter((id) => id),
+    );
   }
 
   /** @param {Lane} lane */
@@ -116,7 +142,12 @@ class Lanes {
   }
 
   layOut() {
-    const words = view.get("find").toLowerCase().trim().split(/\s*,\s*/).filter((word) => word);
+    const words = view
+      .get("find")
+      .toLowerCase()
+      .trim()
+      .split(/\s*,\s*/)
+      .filter((word) => word);
     const isWanted = (/** @type {Lane} */ { name }) =>
       !words.length || words.some((word) => name.toLowerCase().includes(word));
     const folded = this.folded();
@@ -143,12 +174,18 @@ class Lanes {
    * @param {number} bottom
    */
   between(top, bottom) {
-    return this.shown.slice(firstAtLeast(this.bottoms, top + 1), firstAtLeast(this.bottoms, bottom + 1) + 1);
+    return this.shown.slice(
+      firstAtLeast(this.bottoms, top + 1),
+      firstAtLeast(this.bottoms, bottom + 1) + 1,
+    );
   }
 
   /** @param {Lane} lane */
   marksOf(lane) {
-    return (lane.marks ??= new EventTrack(this.trace.events.time, this.eventsBy[lane.column](lane.key)));
+    return (lane.marks ??= new EventTrack(
+      this.trace.events.time,
+      this.eventsBy[lane.column](lane.key),
+    ));
   }
 
   /**
@@ -156,21 +193,37 @@ class Lanes {
    * @param {Lane} lane
    */
   bandsOf(lane) {
-    return (lane.bands ??= this.makeBands(lane)).filter(({ top, height }) => top + height <= lane.height);
+    return (lane.bands ??= this.makeBands(lane)).filter(
+      ({ top, height }) => top + height <= lane.height,
+    );
   }
 
   /** @param {Lane} lane */
   makeBands({ column, key, depths }) {
     /** @type {(kind: SpanKind, rows: Uint32Array, top: number, height: number) => Band} */
-    const band = (kind, rows, top, height) =>
-      ({ kind, track: new SpanTrack(this.trace[kind], rows), top: top + LANE_GAP / 2, height });
+    const band = (kind, rows, top, height) => ({
+      kind,
+      track: new SpanTrack(this.trace[kind], rows),
+      top: top + LANE_GAP / 2,
+      height,
+    });
     const runs = band("runs", this.runsBy[column](key), 0, RUN_HEIGHT);
-    if (column === "cpu") return [runs, band("losses", this.lossesOf(key), 0, RUN_HEIGHT + MARK_HEIGHT)];
+    if (column === "cpu")
+      return [runs, band("losses", this.lossesOf(key), 0, RUN_HEIGHT + MARK_HEIGHT)];
     const bands = [band("wakeups", this.wakeupsOf(key), RUN_HEIGHT / 3, RUN_HEIGHT / 3), runs];
     const [least] = this.depthRange(key);
-    const callsAt = depths ? groupRows(this.trace.calls.depth, least + depths, this.callsOf(key)) : null;
+    const callsAt = depths
+      ? groupRows(this.trace.calls.depth, least + depths, this.callsOf(key))
+      : null;
     for (let i = 0; callsAt && i < depths; i++)
-      bands.push(band("calls", callsAt(least + i), RUN_HEIGHT + MARK_HEIGHT + i * CALL_HEIGHT, CALL_HEIGHT - 1));
+      bands.push(
+        band(
+          "calls",
+          callsAt(least + i),
+          RUN_HEIGHT + MARK_HEIGHT + i * CALL_HEIGHT,
+          CALL_HEIGHT - 1,
+        ),
+      );
     return bands.filter(({ track }) => track.rows.length);
   }
 }

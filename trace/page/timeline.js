@@ -45,7 +45,8 @@ class TimelinePage {
 
   showKey() {
     const { wakeups, losses } = this.trace;
-    const entry = (/** @type {string} */ colour, /** @type {string} */ text) => element("span", {}, swatch(colour), text);
+    const entry = (/** @type {string} */ colour, /** @type {string} */ text) =>
+      element("span", {}, swatch(colour), text);
     byId("key").append(entry("quiet", "event"));
     if (wakeups.begin.length) byId("key").append(entry("slower", "woken, waiting for a CPU"));
     if (losses.begin.length) byId("key").append(entry("lost", "events lost"));
@@ -81,7 +82,10 @@ class TimelinePage {
     for (let other = 1; other < begin.length; other++)
       if (end[other] - begin[other] > end[row] - begin[row]) row = other;
     const margin = (end[row] - begin[row]) / 2;
-    this.time.jump(begin[row] - margin, end[row] + margin, { range: `${begin[row]}.${end[row]}`, find: "" });
+    this.time.jump(begin[row] - margin, end[row] + margin, {
+      range: `${begin[row]}.${end[row]}`,
+      find: "",
+    });
     this.chart.reveal(this.lanes.tasks[task[row]]);
     this.chart.pointAt({ kind: "wakeups", row });
   }
@@ -101,12 +105,15 @@ class TimelinePage {
     const [first, past] = [firstAtLeast(time, begin), firstAtLeast(time, end + 1)];
     const all = this.trace.events.time.length;
     this.list.show(rows.subarray(first, past), time.subarray(first, past));
-    byId("listed").textContent = past - first < all ? `${formatCount(past - first)} of ${formatCount(all)}` : "";
+    byId("listed").textContent =
+      past - first < all ? `${formatCount(past - first)} of ${formatCount(all)}` : "";
   }
 
   showSelected() {
     const [range, lane] = [this.time.selected(), this.lanes.chosen()];
-    const stretch = range ? `${this.trace.lengthText(range[1] - range[0])} from ${this.trace.timeText(range[0])}` : "";
+    const stretch = range
+      ? `${this.trace.lengthText(range[1] - range[0])} from ${this.trace.timeText(range[0])}`
+      : "";
     byId("selection").textContent = [stretch, lane?.name].filter((part) => part).join(" · ");
     byId("fit").toggleAttribute("disabled", !range);
     byId("clear").toggleAttribute("disabled", !range && !lane);

@@ -30,7 +30,8 @@
  */
 function placeSpans(spans) {
   const { begin, end } = spans;
-  for (let row = 0, time = 0; row < begin.length; row++) end[row] += begin[row] = time += begin[row];
+  for (let row = 0, time = 0; row < begin.length; row++)
+    end[row] += begin[row] = time += begin[row];
   return spans;
 }
 
@@ -46,7 +47,7 @@ function firstAtLeast(values, limit, from = 0) {
     low = high + 1;
     high += step;
   }
-  for (high = Math.min(high, values.length); low < high; ) {
+  for (high = Math.min(high, values.length); low < high;) {
     const middle = (low + high) >>> 1;
     if (values[middle] < limit) low = middle + 1;
     else high = middle;
@@ -98,7 +99,9 @@ class Trace {
     this.calls = placeSpans(tables.calls);
     this.losses = placeSpans(tables.losses);
     let field = 0;
-    this.fieldNames = Array.from(types.fields, (n) => tables.fields.name.slice(field, (field += n)));
+    this.fieldNames = Array.from(types.fields, (n) =>
+      tables.fields.name.slice(field, (field += n)),
+    );
     this.firstCell = new Uint32Array(events.time.length);
     this.placeEvents();
   }

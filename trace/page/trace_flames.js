@@ -31,7 +31,11 @@ class TraceFlames {
   describe(box) {
     const whole = this.weight.total[0];
     if (!whole) return "no samples in this selection";
-    return [formatShare(box.width, whole), this.unit(box.width), formatPlural(box.total(this.count), "sample")].join(" · ");
+    return [
+      formatShare(box.width, whole),
+      this.unit(box.width),
+      formatPlural(box.total(this.count), "sample"),
+    ].join(" · ");
   }
 
   /**
@@ -45,7 +49,8 @@ class TraceFlames {
     const key = lane?.column === "task" ? this.trace.tasks.tid[lane.key] : lane?.key;
     const [weight, count] = [new Float64Array(stacks.count), new Float64Array(stacks.count)];
     for (let row = 0; row < keys.length; row++) {
-      if (samples.time[row] < begin || samples.time[row] >= end || (lane && keys[row] !== key)) continue;
+      if (samples.time[row] < begin || samples.time[row] >= end || (lane && keys[row] !== key))
+        continue;
       weight[samples.node[row]] += samples.weight[row];
       count[samples.node[row]] += samples.count[row];
     }
@@ -53,7 +58,9 @@ class TraceFlames {
     this.count = stacks.measure(count);
     byId("sampled").textContent = [
       `${formatPlural(this.count.total[0], "sample")} of ${this.profile.event[0]}`,
-      range ? `each timed to ${formatDuration(this.profile.resolution[0])}` : "drag on the ruler to select a stretch",
+      range
+        ? `each timed to ${formatDuration(this.profile.resolution[0])}`
+        : "drag on the ruler to select a stretch",
     ].join(" · ");
     this.panel.show(this.weight);
   }

@@ -128,7 +128,7 @@ class EventTrack {
   count(scale, visit) {
     const { time } = this;
     const step = (scale.end - scale.begin) / scale.width;
-    for (let first = firstAtLeast(time, scale.begin); time[first] <= scale.end; ) {
+    for (let first = firstAtLeast(time, scale.begin); time[first] <= scale.end;) {
       const x = Math.min(Math.floor((time[first] - scale.begin) / step), scale.width - 1);
       const next = firstAtLeast(time, scale.begin + (x + 1) * step, first + 1);
       if (x >= 0) visit(x, next - first);
@@ -142,6 +142,8 @@ class EventTrack {
    * @param {number} colour
    */
   paint(pixels, scale, colour) {
-    this.count(scale, (x, count) => setPixel(pixels, x, colour, 150 + 15 * (32 - Math.clz32(count))));
+    this.count(scale, (x, count) =>
+      setPixel(pixels, x, colour, 150 + 15 * (32 - Math.clz32(count))),
+    );
   }
 }

@@ -14,9 +14,6 @@
 	X(component_class_source_set_initialize_method) \
 	X(component_sink_borrow_input_port_by_index_const) \
 	X(component_source_borrow_output_port_by_index_const) \
-	X(current_thread_take_error) \
-	X(error_borrow_cause_by_index) X(error_cause_get_message) \
-	X(error_get_cause_count) X(error_release) \
 	X(event_borrow_common_context_field) X(event_borrow_payload_field) \
 	X(event_class_create) X(event_class_put_ref) X(event_class_set_name) \
 	X(event_class_set_payload_field_class) \
@@ -76,8 +73,12 @@ extern struct ctf_library {
 } bt;
 
 struct op_error *ctf_load(void);
-/** The first cause of the library's last failure. */
-OP_FAILS struct op_error *ctf_failure(void);
+
+/** Its own messages name its objects' addresses, and not the cause. */
+OP_FAILS static inline struct op_error *ctf_failure(void)
+{
+	return op_error_new(OP_ERROR_OS, "libbabeltrace2 failed to write it");
+}
 
 /** For the library's functions that give a status, of which 0 is success. */
 #define CTF_TRY(call)                         \
@@ -100,12 +101,12 @@ struct ctf_sink {
 	bool ended;
 };
 
-/** @path must not exist. The caller closes @sink, also after a failure. */
+/** @path must not exist. */
 struct op_error *ctf_sink_open(struct ctf_sink *sink, const char *path);
 /** Takes @message, which may be the NULL of a failure. */
 struct op_error *ctf_sink_put(struct ctf_sink *sink, const bt_message *message);
 struct op_error *ctf_sink_finish(struct ctf_sink *sink);
-/** The metadata is written once this is done and the trace is released. */
+/** Only once finished. With the trace released too, the metadata is written. */
 void ctf_sink_close(struct ctf_sink *sink);
 
 /** One of our types as LTTng has it. */

@@ -31,21 +31,6 @@ struct op_error *ctf_load(void)
 			     "install libbabeltrace2");
 }
 
-struct op_error *ctf_failure(void)
-{
-	const bt_error *error = bt.current_thread_take_error();
-	const char *cause = "libbabeltrace2 gives no reason";
-
-	if (error && bt.error_get_cause_count(error))
-		cause = bt.error_cause_get_message(
-			bt.error_borrow_cause_by_index(error, 0));
-	struct op_error *err = op_error_new(OP_ERROR_OS, "%s", cause);
-
-	if (error)
-		bt.error_release(error);
-	return err;
-}
-
 static bt_component_class_initialize_method_status
 start_source(bt_self_component_source *source,
 	     bt_self_component_source_configuration *configuration,
@@ -189,7 +174,5 @@ struct op_error *ctf_sink_finish(struct ctf_sink *sink)
 
 void ctf_sink_close(struct ctf_sink *sink)
 {
-	while (sink->queued)
-		bt.message_put_ref(sink->queue[--sink->queued]);
 	bt.graph_put_ref(op_take(&sink->graph));
 }

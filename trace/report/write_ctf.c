@@ -1,10 +1,12 @@
 /* CTF as LTTng writes a kernel trace: a directory with a stream for each CPU.
  */
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "libutil/op_table.h"
+#include "libutil/op_text.h"
 #include "trace/report/ctf.h"
 #include "trace/report/formats.h"
 
@@ -29,20 +31,28 @@ struct ctf {
 	OP_TABLE(struct ctf_type) types;
 	struct channel *channels;
 	uint32_t cpu_count;
+	bool is_complete;
 };
 
-static void op_drop_ctf(struct ctf *ctf)
+static void release_library(struct ctf *ctf)
 {
-	for (uint32_t cpu = 0; ctf->channels && cpu < ctf->cpu_count; cpu++) {
+	for (uint32_t cpu = 0; cpu < ctf->cpu_count; cpu++) {
 		bt.packet_put_ref(ctf->channels[cpu].packet);
 		bt.stream_put_ref(ctf->channels[cpu].stream);
 	}
-	free(ctf->channels);
-	op_table_clear(&ctf->types);
 	bt.trace_put_ref(ctf->trace);
 	bt.stream_class_put_ref(ctf->stream_class);
 	bt.trace_class_put_ref(ctf->trace_class);
 	ctf_sink_close(&ctf->sink);
+}
+
+/* After a failed write, libbabeltrace2 2.0 crashes in freeing its streams. */
+static void op_drop_ctf(struct ctf *ctf)
+{
+	if (ctf->is_complete)
+		release_library(ctf);
+	free(ctf->channels);
+	op_table_clear(&ctf->types);
 }
 
 static struct op_error *add_clock(struct ctf *ctf, const char *name)
@@ -220,6 +230,26 @@ static struct op_error *end_streams(struct ctf *ctf, int64_t start)
 	return ctf_sink_finish(&ctf->sink);
 }
 
+/* The library writes it last, over this, and cannot report a failure then. */
+static struct op_error *make_room_for_metadata(const struct ctf *ctf,
+					       const char *directory)
+{
+	enum {
+		ROOM_FOR_A_TYPE = 8192
+	};
+	op_auto(free) char *path = op_format("%s/metadata", directory);
+
+	if (!path)
+		return op_error_nomem();
+	op_auto(fd) int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+	int failure = fd < 0 ? errno :
+			       posix_fallocate(fd, 0,
+					       (off_t)(ctf->types.count + 1) *
+						       ROOM_FOR_A_TYPE);
+
+	return failure ? op_error_os(failure, "cannot write %s", path) : NULL;
+}
+
 static struct op_error *write_directory(const struct trace_report *report)
 {
 	uint32_t cpu_count = report->source->cpu_count ?: 1;
@@ -236,7 +266,10 @@ static struct op_error *write_directory(const struct trace_report *report)
 			  &(struct trace_visitor){ .context = &ctf,
 						   .event = put_event,
 						   .loss = put_loss }));
-	return end_streams(&ctf, report->source->start);
+	OP_TRY(end_streams(&ctf, report->source->start));
+	OP_TRY(make_room_for_metadata(&ctf, report->out_path));
+	ctf.is_complete = true;
+	return NULL;
 }
 
 /* The library insists on making it, and does not say why it could not. */
@@ -259,6 +292,9 @@ struct op_error *trace_write_ctf(const struct trace_report *report)
 	struct op_error *err = write_directory(report);
 
 	umask(mask);
-	return err ? op_error_wrap(err, "%s is incomplete", report->out_path) :
-		     NULL;
+	if (!err)
+		return NULL;
+	return op_error_hint(
+		op_error_wrap(err, "%s is incomplete", report->out_path),
+		"the disk may be full: remove it, and make room or choose less with --time");
 }
