@@ -121,10 +121,11 @@ void op_log_statistics(const struct op_log *log,
 		     flusher->memory->kernel_samples);
 	op_log_write(log, "Nr. samples lost: %" PRIu64, lost);
 	point_out_silent_events(log, flusher);
+	/* Some kernels count a few losses although no buffer was full. */
 	if (lost)
 		op_notify(&log->both,
 			  "the kernel lost %" PRIu64 " of %" PRIu64
-			  " samples to a full buffer; sample less often",
+			  " samples; if that is many, sample less often",
 			  lost, lost + received);
 }
 

@@ -91,7 +91,7 @@ static void notify_losses(const struct op_notifier *notifier, const char *event,
 		op_notify(
 			notifier,
 			"%s: %" PRIu64
-			" samples (%.2f%%) were lost to a full buffer; record at a lower rate",
+			" samples (%.2f%%) were lost in the kernel; if that is many, record at a lower rate",
 			event, lost, 100 * (double)lost / taken);
 	if (dropped)
 		op_notify(

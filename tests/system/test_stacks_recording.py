@@ -91,11 +91,11 @@ def test_what_a_stopped_collector_misses_is_counted_and_shown(anyone, workload):
     used = sum(truth(process.finish()).values())
     for pid in family:
         os.kill(pid, signal.SIGCONT)
-    assert "lost" in recorder.finish().stderr
+    assert "if that is many, sample less often" in recorder.finish().stderr
     counters = stats(anyone)
     assert counters["lost_samples"] > 0
     assert_samples(counters["stored"] + counters["lost_samples"], used)
-    assert "lost" in report(anyone).stderr
+    assert "were lost in the kernel" in report(anyone).stderr
     assert_whole(read_stacks(anyone), "seventy")
 
 
