@@ -135,7 +135,7 @@ static struct op_error *carry_stretch(struct merge *merge, size_t i,
 
 	OP_TRY(translate(merge, OP_STRETCHES, &stretch));
 	bool continues =
-		last && last->run == stretch.run &&
+		count && last->run == stretch.run &&
 		stretch.begin >= last->begin &&
 		op_time_between(last->end, stretch.begin) < OP_SHORTEST_GAP;
 

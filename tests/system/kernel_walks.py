@@ -12,9 +12,15 @@ def unwinder(box):
 
 
 def assert_deep_stacks_whole(box, frames):
+    """Of a recording with --resolution=10ms. While a starved collector has yet to
+    teach the rules, later samples may find no room for a copy as large."""
+    lines = box.run("opreport", "--format=folded", "--by=time:10ms").stdout.splitlines()
+    first = min(line for line in lines if ";at_bottom" in line)
+    assert "[truncated]" not in first and first.count(";descend") == frames
     found = holding(read_stacks(box), "at_bottom")
-    assert count(found) >= 10
-    assert {(s.is_cut, s.user.count("descend")) for s in found} == {(False, frames)}
+    whole = [stack for stack in found if not stack.is_cut]
+    assert count(whole) >= max(10, count(found) / 2)
+    assert {stack.user.count("descend") for stack in whole} == {frames}
 
 
 def assert_same_as_copies(box, least_whole=0.99):

@@ -104,7 +104,7 @@ def test_both_unwinders_give_the_same_frames(bpf, command):
     ],
 )
 def test_deep_stacks_are_whole_from_the_first_sample(bpf, workload, frames, size, mode):
-    record = ["operf", "--unwind=kernel", "--frequency=40"]
+    record = ["operf", "--unwind=kernel", "--frequency=40", "--resolution=10ms"]
     bpf.run(*record, workload("deep"), 500, frames, size, mode)
     assert_deep_stacks_whole(bpf, frames)
 
