@@ -172,6 +172,16 @@ def test_calls_that_the_trace_has_one_end_of(box):
     assert "vfs_read, entry not seen" in graph and "ext4_read, exit not seen" in graph
 
 
+def test_an_interrupt_at_the_depth_of_the_call_that_it_interrupts(box):
+    trace = Trace()
+    trace.enter(100, 0, 5, "vfs_read", 0)
+    trace.enter(200, 0, 5, "schedule", 0)
+    trace.leave(300, 0, 5, "schedule", 0, 200)
+    trace.leave(500, 0, 5, "vfs_read", 0, 100)
+    save(box, trace.version6())
+    assert functions(box)["vfs_read"] == (1, 300, 400, 400)
+
+
 def test_each_cpus_idle_task_has_its_own_stack(box):
     trace = Trace()
     trace.enter(100, 0, 0, "schedule", 0)

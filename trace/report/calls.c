@@ -28,19 +28,18 @@ static struct trace_frame *top_of(const struct trace_call_stack *stack)
 }
 
 static void credit_caller(struct trace_call_stack *stack,
-			  const struct trace_call *call)
+			  const struct trace_call *call, int64_t time)
 {
 	struct trace_frame *caller = top_of(stack);
 
 	if (caller) {
-		caller->in_callees =
-			op_time_after(caller->in_callees, call->duration);
+		caller->in_callees = op_time_after(caller->in_callees, time);
 		return;
 	}
 	if (stack->orphan_depth + 1 != call->depth)
 		stack->in_orphans = 0;
 	stack->orphan_depth = call->depth - 1;
-	stack->in_orphans = op_time_after(stack->in_orphans, call->duration);
+	stack->in_orphans = op_time_after(stack->in_orphans, time);
 }
 
 /* @call is no longer on the stack. */
@@ -53,7 +52,9 @@ static struct op_error *finish(struct trace_calls *calls,
 	call->self = call->duration - OP_MIN(in_callees, call->duration);
 	op_for_each (frame, &stack->frames)
 		call->recursive |= frame->name == call->name;
-	credit_caller(stack, call);
+	/* An interrupt may fall between an entry and the start of its timing.
+	 */
+	credit_caller(stack, call, OP_MAX(call->duration, in_callees));
 	return visitor->leave ? visitor->leave(visitor->context, call) : NULL;
 }
 
@@ -81,6 +82,16 @@ static struct op_error *cut_from(struct trace_calls *calls,
 	return NULL;
 }
 
+/* An interrupt that comes while an entry is recorded gets that entry's depth.
+ */
+static bool may_interrupt(const struct trace_call_stack *stack, uint32_t depth)
+{
+	const struct trace_frame *top = top_of(stack);
+
+	return top && top->depth == depth &&
+	       (stack->frames.count == 1 || top[-1].depth != depth);
+}
+
 struct op_error *trace_calls_enter(struct trace_calls *calls,
 				   const struct trace_call *call)
 {
@@ -88,7 +99,8 @@ struct op_error *trace_calls_enter(struct trace_calls *calls,
 	struct trace_call_stack *stack;
 
 	OP_TRY(find_stack(calls, call, &stack));
-	OP_TRY(cut_from(calls, stack, call->depth));
+	if (!may_interrupt(stack, call->depth))
+		OP_TRY(cut_from(calls, stack, call->depth));
 	stack->cpu = call->cpu;
 	stack->last_time = call->begin;
 	OP_TRY(op_vector_push(&stack->frames,

@@ -31,7 +31,7 @@ struct trace_calls {
 	OP_TABLE(struct trace_call_stack) stacks;
 };
 
-/** @call is set down to its depth. Open calls as deep or deeper are cut. */
+/** @call is set down to its depth. Open calls that are deeper are cut. */
 struct op_error *trace_calls_enter(struct trace_calls *calls,
 				   const struct trace_call *call);
 /** @call has its name, task, CPU, depth, end and duration. */
