@@ -18,8 +18,6 @@ WAYS = [
     ["-R"],
     ["--format=json"],
     ["--format=graph"],
-    ["--format=chrome"],
-    ["--format=html"],
     ["--summary=sched"],
     ["--summary=functions"],
     ["-F", 'pid > 7 || filename ~ "*x"'],

@@ -185,6 +185,17 @@ def test_chrome_has_runs_waits_flows_and_losses(box):
     assert chrome(box, "--pid=999", "--cpu=1") == []
 
 
+def test_chrome_has_no_runs_of_tasks_that_were_not_followed(box):
+    trace = Trace()
+    trace.switch(100, 0, 0, 5)
+    trace.switch(200, 0, 5, 77)
+    trace.switch(500, 0, 88, 5)
+    trace.switch(600, 0, 5, 77)
+    trace.switch(1100, 0, 77, 5)
+    save(box, trace.version6())
+    assert {e["args"]["tid"] for e in chrome(box) if e["cat"] == "run"} == {5}
+
+
 def test_chrome_slices_nest_although_calls_outlast_runs(box):
     trace = Trace(cpus=4)
     add_calls(trace, Random(2), 2000, longest=4)
@@ -216,3 +227,22 @@ def test_chrome_is_valid_whatever_bytes_the_names_hold(box):
     events = [event for event in chrome(box) if event["ph"] == "i"]
     assert events[0]["args"]["prev_comm"] == 'a"\\\n\\xff</b>é'
     assert len(events) == 256
+
+
+def test_what_is_left_of_a_damaged_trace_converts(box):
+    trace, random, converted = Trace(), Random(5), 0
+    add_mixture(trace, random, 200)
+    whole = trace.version6()
+    for _ in range(25):
+        content = bytearray(whole)
+        for _ in range(20):
+            content[random.randrange(400, len(content))] = random.choice([0, 127, 255])
+        save(box, content)
+        if box.run("optrace", "report", "--format=json", status=None).returncode:
+            continue
+        count = sum("event" in line for line in objects(box))
+        assert sum(event["ph"] == "i" for event in chrome(box)) == count
+        box.run("optrace", "report", "--format=html", "-o", "page.html")
+        box.run("optrace", "report", "--format=ctf", "-o", f"ctf{converted}")
+        converted += 1
+    assert converted > 5

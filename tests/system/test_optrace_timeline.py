@@ -135,6 +135,18 @@ def test_lanes_show_runs_waits_calls_and_losses(box, timeline):
     assert page.point(0.3, RUNS).startswith("cart-6 waited")
 
 
+def test_tasks_that_were_not_followed_have_no_runs(box, timeline):
+    trace = Trace()
+    trace.switch(100, 0, 0, 5)
+    trace.switch(200, 0, 5, 77)
+    trace.switch(500, 0, 88, 5)
+    trace.switch(600, 0, 5, 77)
+    trace.switch(1100, 0, 77, 5)
+    page = timeline(box, trace)
+    assert page.point(0.45, RUNS).startswith("task5-5 ran")
+    assert page.point(0.25, RUNS) == page.point(0.75, RUNS) == ""
+
+
 def test_pointer_and_keys_move_the_view_and_the_url_keeps_it(box, timeline):
     page = timeline(box, mill())
     page.tab_to("#chart")

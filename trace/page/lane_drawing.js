@@ -276,7 +276,7 @@ class LaneDrawing {
 
   /** Round times on the trace's clock, far enough apart for their labels. */
   ticks() {
-    const least = Math.max(1, (this.time.length * 140) / this.width);
+    const least = Math.max(1, this.time.length * Math.min(140 / this.width, 0.35));
     const power = Math.floor(Math.log10(least));
     const step = ([1, 2, 5].find((factor) => factor * 10 ** power >= least) ?? 10) * 10 ** power;
     const phase = Number(this.trace.start % BigInt(Math.round(step)));

@@ -42,8 +42,7 @@ class Lanes {
     this.busiestFirst.forEach(({ key }, rank) => (this.ranks[key] = rank));
     /** @type {Lane[]} from top to bottom */
     this.shown = [];
-    /** @type {number[]} */
-    this.bottoms = [];
+    this.bottoms = new Float64Array();
   }
 
   /**
@@ -157,7 +156,7 @@ class Lanes {
     const groups = [this.usedCpus, this.busiestFirst];
     this.shown = (tasksLead ? groups.reverse() : groups).flat().filter(isWanted);
     let top = 0;
-    this.bottoms = this.shown.map((lane) => {
+    this.bottoms = Float64Array.from(this.shown, (lane) => {
       const calls = folded.has(lane.id) ? 0 : lane.depths * CALL_HEIGHT;
       lane.top = top;
       lane.height = RUN_HEIGHT + MARK_HEIGHT + calls + LANE_GAP;

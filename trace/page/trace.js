@@ -38,7 +38,7 @@ function placeSpans(spans) {
 /**
  * The first position from which on `values` are at least `limit`. The nearer
  * that is to `from`, the quicker.
- * @param {ArrayLike<number>} values rising
+ * @param {Float64Array | Uint32Array} values rising
  * @param {number} limit
  */
 function firstAtLeast(values, limit, from = 0) {

@@ -94,7 +94,8 @@ class SpanTrack {
       const outside = Math.max(0, from - begin[first]) + Math.max(0, end[last] - to);
       const share = (before[last + 1] - before[first] - outside) / step;
       const middle = Math.min(last, firstAtLeast(end, from + step / 2, first));
-      setPixel(pixels, x, colourOf(rows[middle]), PALEST + (255 - PALEST) * share);
+      setPixel(pixels, x, colourOf(rows[middle]), (PALEST + (255 - PALEST) * share) | 0);
+      first = last;
     }
   }
 }

@@ -21,6 +21,7 @@ struct timeline_task {
 		uint32_t idle_cpu;
 	} key;
 	op_string comm;
+	bool unfollowed;
 };
 
 /** Zeroed but for report. The page's times count from the source's start. */

@@ -36,6 +36,7 @@ struct chrome {
 		uint32_t key;
 		bool is_call;
 	}) types;
+	OP_TABLE(struct { int32_t key; }) unfollowed;
 	uint64_t flows;
 	struct trace_out out;
 };
@@ -45,6 +46,7 @@ static void op_drop_chrome(struct chrome *chrome)
 	trace_printer_destroy(chrome->printer);
 	op_table_clear(&chrome->lanes);
 	op_table_clear(&chrome->types);
+	op_table_clear(&chrome->unfollowed);
 }
 
 /* *@ret is valid until the next lane is looked for. */
@@ -233,7 +235,7 @@ static struct op_error *put_run(void *context, const struct trace_run *run)
 	struct chrome *chrome = context;
 	struct lane *lane = NULL;
 
-	if (!run->tid)
+	if (!run->tid || op_table_find(&chrome->unfollowed, &run->tid))
 		return cpu_lane(chrome, run->cpu, &lane);
 	OP_TRY(task_lane(chrome, run->tid, run->comm, &lane));
 	name_lane(lane, run->comm);
@@ -264,6 +266,8 @@ static struct op_error *put_wakeup(void *context,
 	struct chrome *chrome = context;
 	struct lane *lane = NULL;
 
+	if (op_table_find(&chrome->unfollowed, &wakeup->tid))
+		return NULL;
 	OP_TRY(task_lane(chrome, wakeup->tid, wakeup->comm, &lane));
 	lane->wakeup = *wakeup;
 	/* A waker may begin while the task is still on its way to sleep. */
@@ -308,6 +312,21 @@ static struct op_error *put_loss(void *context, const struct trace_loss *loss)
 	return NULL;
 }
 
+/* Unless runs are wanted, nobody works out which tasks were followed. */
+static struct op_error *pass_run(void *context, const struct trace_run *run)
+{
+	(void)context, (void)run;
+	return NULL;
+}
+
+static struct op_error *add_unfollowed(void *context, int32_t tid)
+{
+	struct chrome *chrome = context;
+
+	return op_vector_push(&chrome->unfollowed,
+			      (typeof(*chrome->unfollowed.items)){ tid });
+}
+
 static void put_name(struct trace_out *out, const char *what,
 		     const struct lane *lane)
 {
@@ -343,6 +362,12 @@ struct op_error *trace_write_chrome(const struct trace_report *report)
 		OP_TRY(trace_printer_create(chrome.stream,
 					    &(struct trace_style){},
 					    &chrome.printer));
+	/* What looks like one run of such a task may hide others' runs. */
+	OP_TRY(trace_walk(
+		report->source,
+		&(struct trace_visitor){ .context = &chrome,
+					 .run = pass_run,
+					 .unfollowed = add_unfollowed }));
 	/* Every later event begins with its comma. */
 	put_number(
 		&chrome.out,

@@ -44,15 +44,15 @@ static void op_drop_timeline(struct timeline *timeline)
 static struct op_error *too_much(const struct timeline *timeline, int most,
 				 const char *what)
 {
-	int64_t from = timeline_offset(timeline, timeline->begin) / 1000000;
-	int64_t to = timeline_offset(timeline, timeline->end) / 1000000;
+	long long from = timeline_offset(timeline, timeline->begin) / 1000000;
+	long long to = timeline_offset(timeline, timeline->end) / 1000000;
 
 	return op_error_hint(
 		op_error_new(OP_ERROR_USAGE,
 			     "a timeline holds at most %d million %s",
 			     most / 1000000, what),
 		"choose a time range, such as --time=+%lldms..+%lldms, or use --format=chrome",
-		(long long)from, (long long)(from + (to - from) * 9 / 10));
+		from, from + (to - from) * 9 / 10);
 }
 
 static void cover(struct timeline *timeline, int64_t begin, int64_t end)
@@ -185,6 +185,30 @@ static struct op_error *add_loss(void *context, const struct trace_loss *loss)
 	return add_span(timeline, &timeline->losses, &span);
 }
 
+static struct op_error *mark_unfollowed(void *context, int32_t tid)
+{
+	struct timeline *timeline = context;
+	struct timeline_task wanted = { .key.tid = tid };
+	struct timeline_task *task =
+		op_table_find(&timeline->tasks, &wanted.key);
+
+	if (task)
+		task->unfollowed = true;
+	return NULL;
+}
+
+/* Others may have run, unseen, in what looks like one run of such a task. */
+static void drop_unfollowed(const struct timeline *timeline,
+			    struct timeline_spans *spans)
+{
+	size_t kept = 0;
+
+	op_for_each (span, spans)
+		if (!timeline->tasks.items[span->task].unfollowed)
+			spans->items[kept++] = *span;
+	spans->count = kept;
+}
+
 /* In order of their begins, each of which counts from the one before. */
 static struct op_error *add_spans(struct timeline *timeline, const char *name,
 				  const char *columns,
@@ -259,13 +283,17 @@ static struct op_error *add_trace(struct timeline *timeline)
 	timeline->types = op_html_table(data, "types", "system$ name$ fields");
 	timeline->field_names = op_html_table(data, "fields", "name$");
 	timeline->cells = op_html_table(data, "cells", "value");
-	OP_TRY(trace_walk(timeline->report->source,
-			  &(struct trace_visitor){ .context = timeline,
-						   .event = add_event,
-						   .loss = add_loss,
-						   .run = add_run,
-						   .wakeup = add_wakeup,
-						   .leave = add_call }));
+	OP_TRY(trace_walk(
+		timeline->report->source,
+		&(struct trace_visitor){ .context = timeline,
+					 .event = add_event,
+					 .loss = add_loss,
+					 .run = add_run,
+					 .wakeup = add_wakeup,
+					 .leave = add_call,
+					 .unfollowed = mark_unfollowed }));
+	drop_unfollowed(timeline, &timeline->runs);
+	drop_unfollowed(timeline, &timeline->wakeups);
 	timeline->begin = OP_MIN(timeline->begin, timeline->end);
 	add_about(timeline);
 	add_names(timeline);
