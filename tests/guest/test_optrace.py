@@ -158,15 +158,20 @@ def cpu_seconds(guest, script):
 @pytest.mark.long
 @pytest.mark.parametrize("buffer", ["", "-b 256"])
 def test_no_more_is_lost_than_by_trace_cmd_for_no_more_cpu(boot, tmp_path, buffer, capsys):
-    """Under -icount, so that CPU time counts instructions, whatever the host does."""
+    """Under -icount, so that CPU time counts instructions, whatever the host does.
+
+    QEMU then runs one CPU at a time, and a reader on the other can wait for longer
+    than a small buffer lasts. So with that, recorder and load share one CPU.
+    """
     guest, calls = boot("arm64", icount=True), 200_000
     peer = debian.unpacked("trace-cmd", "arm64", ["trace-cmd"])
     guest.install(peer / "usr/bin/trace-cmd")
     guest.workload("closes")
     load = f"sh -c 'closes {calls} & closes {calls}; wait' >/dev/null"
-    alone, lost, seconds = cpu_seconds(guest, load), {}, {}
+    pin = "taskset 1" if buffer else ""
+    alone, lost, seconds = cpu_seconds(guest, f"{pin} {load}"), {}, {}
     for program in "optrace", "trace-cmd":
-        command = f"{program} record {buffer} -o {program}.dat {CLOSES} {load}"
+        command = f"{pin} {program} record {buffer} -o {program}.dat {CLOSES} {load}"
         seconds[program] = cpu_seconds(guest, command) - alone
     guest.sh("trace-cmd reset")
     guest.get("/work", tmp_path)
