@@ -74,6 +74,40 @@ def test_damage_costs_only_its_page_or_event(box):
     assert "pages passed over: 1" in notes and "missing or damaged: 1" in notes
 
 
+def test_a_wrong_length_shows_no_other_memory(box):
+    trace = Trace(cpus=1)
+    trace.add(1, 0, 7, "print", 0, "Z" * 900)
+    for length in 500, 1 << 30:
+        trace.add(2, 0, 7, "packet", length, 1, b"abcd")
+    save(box, trace.version6())
+    assert [line.split(None, 4)[-1][:40] for line in text(box)[2:]] == ["[damaged]"] * 2
+
+
+def test_a_format_that_nests_without_end_costs_only_its_events(box):
+    trace = Trace(cpus=1)
+    trace.formats["odd"][0] = trace.formats["odd"][0].replace(
+        "REC->length /", "(" * 500_000 + "REC->length /"
+    )
+    trace.add(1, 0, 7, "packet", 4, 2, b"abcd")
+    trace.add(2, 0, 7, "sys_exit", 1, 0)
+    save(box, trace.version6())
+    assert text(box)[-1].endswith("NR 1 = 0")
+
+
+def test_a_refused_report_leaves_the_earlier_one(box):
+    trace, old = Trace(), box.dir / "old"
+    trace.add(1, 0, 7, "sys_exit", 1, 0)
+    save(box, trace.version6())
+    old.write_text("earlier\n" * 100)
+    for way in "--summary=sched", "--summary=functions", "--format=graph":
+        box.refused("optrace", "report", way, "-o", old)
+        assert old.read_text() == "earlier\n" * 100
+    text(box, "-o", old)
+    assert old.read_text().splitlines() == text(box)
+    text(box, "--format=json", "--pid=8", "-o", old)
+    assert not old.read_text()
+
+
 def damage(content, random):
     content = bytearray(content)
     busy = [at for at in range(0, len(content), 4) if any(content[at : at + 4])]

@@ -100,6 +100,54 @@ def test_tasks_that_the_recording_did_not_follow_are_left_out(box):
     assert "did not follow" in box.run("optrace", "report", "--summary=sched").stderr
 
 
+def said_by_optrace(trace, words):
+    trace.options.append((9, f"optrace 1.0 {words}\0".encode()))
+    return trace.version6()
+
+
+@pytest.mark.parametrize("words", ["tasks=5", "tasks=5 children"])
+def test_the_files_own_task_filter_needs_no_gap_to_show(box, words):
+    trace = Trace()
+    trace.switch(100, 0, 0, 5)
+    trace.wake(150, 0, 5, 66, 1)  # 66 runs unseen, and is later pulled to CPU 0
+    trace.switch(9000, 0, 5, 66)
+    trace.switch(9100, 0, 66, 5)
+    save(box, said_by_optrace(trace, words))
+    assert list(tasks(box)) == [5]
+
+
+def test_a_descendant_is_known_by_its_birth(box):
+    trace = Trace()
+    trace.switch(100, 0, 0, 5)
+    trace.wake(150, 0, 5, 6, 0, "sched_wakeup_new")
+    trace.switch(200, 0, 5, 6)
+    trace.switch(300, 0, 6, 5)
+    save(box, said_by_optrace(trace, "tasks=5 children"))
+    assert list(tasks(box)) == [6, 5]
+
+
+def test_a_gap_drops_nobody_if_all_tasks_were_followed(box):
+    trace = Trace()
+    trace.switch(100, 0, 4, 5)
+    trace.switch(200, 0, 5, 77)  # the switch between two of optrace's readers is hidden
+    trace.switch(300, 0, 78, 6)
+    trace.switch(400, 0, 6, 8)
+    trace.switch(450, 0, 8, 9)
+    save(box, said_by_optrace(trace, "tasks=all"))
+    assert tasks(box)[8]["run_time"] == 50
+
+
+def test_no_latency_reaches_across_a_cpu_that_was_not_traced(box):
+    trace = Trace()
+    trace.wake(100, 0, 0, 5, 1)  # it runs there unseen
+    trace.switch(9000, 0, 0, 5)
+    trace.switch(9100, 0, 5, 0)
+    trace.wake(9200, 0, 0, 5, 0)
+    trace.switch(9230, 0, 0, 5)
+    save(box, said_by_optrace(trace, "cpus=0 tasks=all"))
+    assert [tasks(box)[5][key] for key in ["wakeups", "worst"]] == [1, 30]
+
+
 def test_a_planted_delay_is_the_worst_and_at_its_time(root, workload):
     if root.run("chrt", "-f", "1", "true", status=None).returncode:
         pytest.skip("needs real-time scheduling")

@@ -71,6 +71,7 @@ EVENTS = {
         ["unsigned int length", "unsigned int parts", "u8 bytes[4]"],
         '"%u each: %s", REC->length / REC->parts, __print_hex(REC->bytes, REC->length)',
     ),
+    "sched:sched_wakeup_new": WAKE,
 }
 CODES = {"char": "b", "short": "h", "int": "i", "u64": "Q", "u8": "B"}
 

@@ -13,6 +13,7 @@ enum {
 	OPTION_UNAME = 5,
 	OPTION_OFFSET = 7,
 	OPTION_CPUCOUNT = 8,
+	OPTION_VERSION = 9,
 	OPTION_TSC2NSEC = 14,
 	MOST_RINGS = 1 << 16,
 };
@@ -140,8 +141,9 @@ struct op_error *dat_read_option(struct dat_input *in, unsigned id)
 		file->tsc_multiplier = dat_read_number(in, 4);
 		file->tsc_shift = dat_read_number(in, 4);
 	}
-	char *text = id <= OPTION_OFFSET ? dat_read_text(in, in->end - in->at) :
-					   NULL;
+	char *text = id <= OPTION_OFFSET || id == OPTION_VERSION ?
+			     dat_read_text(in, in->end - in->at) :
+			     NULL;
 
 	if (!text)
 		return NULL;
@@ -151,6 +153,8 @@ struct op_error *dat_read_option(struct dat_input *in, unsigned id)
 		dat_choose_clock(file, text);
 	else if (id == OPTION_UNAME)
 		file->uname = text;
+	else if (id == OPTION_VERSION)
+		return trace_origin_parse(text, &file->origin);
 	return id == OPTION_CPUSTAT ? add_statistics(file, text) : NULL;
 }
 
@@ -267,5 +271,6 @@ void dat_close(struct dat_file *file)
 	op_vector_clear(&file->formats);
 	op_vector_clear(&file->rings);
 	op_vector_clear(&file->statistics);
+	trace_origin_clear(&file->origin);
 	op_texts_clear(&file->texts);
 }

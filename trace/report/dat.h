@@ -7,6 +7,7 @@
 #define TRACE_REPORT_DAT_H
 #include "libutil/op_text.h"
 #include "trace/report/event.h"
+#include "trace/report/origin.h"
 
 enum {
 	TRACE_MOST_CPUS = 8192,
@@ -48,6 +49,7 @@ struct dat_file {
 	uint32_t page_size, cpu_count;
 	char *header_page, *kallsyms, *printk, *cmdlines; /* or NULL */
 	const char *clock, *uname;
+	struct trace_origin origin;
 	int64_t time_offset;
 	uint32_t tsc_multiplier, tsc_shift;
 	OP_VECTOR(struct dat_format) formats;

@@ -17,6 +17,7 @@ struct trace_printer {
 	struct trace_style style;
 	struct trace_tracers tracers;
 	struct trace_seq text; /* the library's */
+	struct trace_fence fence;
 	bool library_ready;
 	const struct trace_event *event; /* for a guarded call */
 	bool handler_wants_more;
@@ -50,6 +51,7 @@ struct op_error *trace_printer_create(struct trace_stream *stream,
 	    tep_set_function_resolver(stream->types.tep, resolve,
 				      &stream->symbols))
 		return op_error_nomem();
+	OP_TRY(trace_fence_init(&printer->fence));
 	OP_TRY(trace_tracers_init(&printer->tracers, stream));
 	*ret = op_take(&printer);
 	return NULL;
@@ -62,15 +64,20 @@ void trace_printer_destroy(struct trace_printer *printer)
 	for (size_t i = 0; i < printer->stream->types.entries.count; i++)
 		trace_layout_destroy(printer->plans[i].layout);
 	trace_tracers_clear(&printer->tracers);
+	trace_fence_clear(&printer->fence);
 	trace_seq_destroy(&printer->text);
 	free(printer);
 }
 
-static struct tep_record record_of(const struct trace_event *event)
+static struct tep_record record_of(struct trace_printer *printer)
 {
+	const struct trace_event *event = printer->event;
+
 	return (struct tep_record){ .ts = event->time,
 				    .size = (int)event->size,
-				    .data = (void *)event->data,
+				    .data = trace_fence_hold(&printer->fence,
+							     event->data,
+							     event->size),
 				    .cpu = (int)event->cpu };
 }
 
@@ -78,7 +85,7 @@ static void call_handler(void *context)
 {
 	struct trace_printer *printer = context;
 	struct tep_event *parsed = printer->event->type->parsed;
-	struct tep_record record = record_of(printer->event);
+	struct tep_record record = record_of(printer);
 
 	printer->handler_wants_more = parsed->handler(&printer->text, &record,
 						      parsed, parsed->context);
@@ -88,7 +95,7 @@ static void call_library(void *context)
 {
 	struct trace_printer *printer = context;
 	struct trace_stream *stream = printer->stream;
-	struct tep_record record = record_of(printer->event);
+	struct tep_record record = record_of(printer);
 
 	if (!printer->library_ready && stream->file.printk) {
 		printer->library_ready = true;

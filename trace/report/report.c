@@ -1,13 +1,11 @@
 /* optrace report: read a trace.dat, and write it in one of the formats. */
-#include <errno.h>
-
-#include "libutil/op_file.h"
 #include "libutil/op_time.h"
 #include "libutil/op_time_range.h"
 #include "trace/commands.h"
 #include "trace/report/dat_source.h"
 #include "trace/report/filter.h"
 #include "trace/report/options.h"
+#include "trace/report/output.h"
 
 static struct op_error *find_end(struct trace_stream *stream, int64_t *ret)
 {
@@ -75,29 +73,10 @@ static struct op_error *choose_time(struct trace_options *options,
 	return err && !dated ? backwards(err) : err;
 }
 
-/* Not truncated before it is known not to be the trace itself. */
-static struct op_error *open_output(const char *path, int input, FILE **ret)
-{
-	op_auto(fd) int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-	struct stat from, to;
-
-	if (fd < 0 || fstat(fd, &to) || fstat(input, &from))
-		return op_error_os(errno, "cannot write %s", path);
-	if (from.st_dev == to.st_dev && from.st_ino == to.st_ino)
-		return op_error_hint(op_error_new(OP_ERROR_USAGE,
-						  "%s is the trace itself",
-						  path),
-				     "give -o another name");
-	if ((S_ISREG(to.st_mode) && ftruncate(fd, 0)) ||
-	    !(*ret = op_stream_of(op_take_fd(&fd), "w")))
-		return op_error_os(errno, "cannot write %s", path);
-	return NULL;
-}
-
 static struct op_error *write_report(const struct trace_options *options,
 				     struct trace_source *source)
 {
-	op_auto(file) FILE *file = NULL;
+	op_auto(trace_output) struct trace_output output = {};
 	struct trace_report report = { source,		NULL,
 				       options->output, options->style,
 				       &op_cli_stderr,	&options->choice };
@@ -105,12 +84,12 @@ static struct op_error *write_report(const struct trace_options *options,
 	if (options->format->directory)
 		return options->format->write(&report);
 	if (options->output)
-		OP_TRY(open_output(options->output, source->stream->file.fd,
-				   &file));
-	report.out = file ?: stdout;
+		OP_TRY(trace_output_open(options->output,
+					 source->stream->file.fd, &output));
+	report.out = output.file ?: stdout;
 	OP_TRY(options->format->write(&report));
-	if (file && (ferror(file) | fclose(op_take(&file))))
-		return op_error_os(errno, "cannot write %s", options->output);
+	if (output.file)
+		return trace_output_finish(&output, options->output);
 	fflush(stdout);
 	return NULL;
 }

@@ -13,11 +13,14 @@ enum wake_stage {
 /*
  * A recording may follow only some tasks. It then has each switch in which one
  * of them takes part, and no other event of a task that it does not follow.
+ * optrace lists them in the file, though not descendants that came and went.
+ * Those, and the tasks of other recorders' files, are told by their events.
  */
 enum coverage {
 	UNSURE,
 	HAS_GAPS,
-	FOLLOWED
+	FOLLOWED,
+	LISTED
 };
 
 struct task {
@@ -30,7 +33,7 @@ struct task {
 };
 
 struct cpu {
-	bool running;
+	bool running, untraced;
 	int32_t followed; /* the last task known to be, to spare look-ups */
 	struct trace_run run; /* its end is the CPU's last event */
 	char comm[COMM_SIZE];
@@ -40,27 +43,12 @@ struct trace_sched {
 	const struct trace_stream *stream;
 	const struct trace_visitor *visitor;
 	bool saw_switch; /* without any, events say nothing of runs */
-	bool saw_gap;
+	bool saw_gap, has_untraced_cpus;
+	enum trace_scope scope;
 	const char *instance; /* of the last switch */
 	OP_TABLE(struct task) tasks;
 	struct cpu cpus[];
 };
-
-struct op_error *trace_sched_create(const struct trace_stream *stream,
-				    const struct trace_visitor *visitor,
-				    struct trace_sched **ret)
-{
-	struct trace_sched *sched =
-		calloc(1, sizeof(*sched) +
-				  stream->file.cpu_count * sizeof(struct cpu));
-
-	if (!sched)
-		return op_error_nomem();
-	sched->stream = stream;
-	sched->visitor = visitor;
-	*ret = sched;
-	return NULL;
-}
 
 void trace_sched_destroy(struct trace_sched *sched)
 {
@@ -87,6 +75,31 @@ static struct op_error *note_coverage(struct trace_sched *sched, int32_t tid,
 
 	OP_TRY(find_task(sched, tid, &task));
 	task->coverage = OP_MAX(task->coverage, coverage);
+	return NULL;
+}
+
+struct op_error *trace_sched_create(const struct trace_stream *stream,
+				    const struct trace_visitor *visitor,
+				    struct trace_sched **ret)
+{
+	const struct trace_origin *origin = &stream->file.origin;
+	uint32_t cpu_count = stream->file.cpu_count;
+	struct trace_sched *sched =
+		calloc(1, sizeof(*sched) + cpu_count * sizeof(struct cpu));
+
+	if (!sched)
+		return op_error_nomem();
+	sched->stream = stream;
+	sched->visitor = visitor;
+	sched->scope = origin->scope;
+	*ret = sched;
+	for (uint32_t cpu = 0; origin->cpus.count && cpu < cpu_count; cpu++) {
+		sched->cpus[cpu].untraced =
+			!op_numbers_contain(&origin->cpus, cpu);
+		sched->has_untraced_cpus |= sched->cpus[cpu].untraced;
+	}
+	op_for_each (tid, &origin->tids)
+		OP_TRY(note_coverage(sched, (int32_t)*tid, LISTED));
 	return NULL;
 }
 
@@ -178,6 +191,16 @@ static bool spans_loss(const struct trace_sched *sched, const struct task *task)
 		blind_until[task->target_cpu] > task->wakeup.begin);
 }
 
+/* It may have run on such a CPU, and been preempted or slept again there. */
+static bool may_have_run_elsewhere(const struct trace_sched *sched,
+				   const struct task *task)
+{
+	return sched->has_untraced_cpus &&
+	       (task->stage != WOKEN ||
+		task->target_cpu >= sched->stream->file.cpu_count ||
+		sched->cpus[task->target_cpu].untraced);
+}
+
 static struct op_error *switch_in(struct trace_sched *sched,
 				  const struct trace_role *role,
 				  const struct trace_event *event)
@@ -195,11 +218,13 @@ static struct op_error *switch_in(struct trace_sched *sched,
 	task->last_cpu = event->cpu;
 	if (task->stage == NOT_WOKEN)
 		return NULL;
+	bool unsure = may_have_run_elsewhere(sched, task);
+
 	task->stage = NOT_WOKEN;
 	task->wakeup.end = OP_MAX(event->time, task->wakeup.begin);
 	task->wakeup.cpu = event->cpu;
 	task->wakeup.comm = cpu->comm;
-	if (spans_loss(sched, task))
+	if (unsure || spans_loss(sched, task))
 		return NULL;
 	return sched->visitor->wakeup(sched->visitor->context, &task->wakeup);
 }
@@ -226,6 +251,10 @@ static struct op_error *wake(struct trace_sched *sched,
 	if (role->success && !trace_field_bits(role->success, event))
 		return NULL;
 	OP_TRY(find_task(sched, tid, &task));
+	/* Only a followed task's birth is recorded, if descendants are. */
+	if (sched->scope == TRACE_SCOPE_DESCENDANTS &&
+	    !strcmp(event->type->name, "sched_wakeup_new"))
+		task->coverage = OP_MAX(task->coverage, FOLLOWED);
 	sched->saw_gap |=
 		event->instance == sched->instance && ran_unseen(sched, task);
 	if (stage == WAKING || task->stage != WAKING)
@@ -283,10 +312,26 @@ struct op_error *trace_sched_event(struct trace_sched *sched,
 	/* What a task does on its way out counts as the next one's, and a stack
 	 * as the event's before it. */
 	if (event->tid == cpu->followed || event->tid != cpu->run.tid ||
-	    !strcmp(event->type->name, "kernel_stack"))
+	    !strcmp(event->type->name, "kernel_stack") ||
+	    !strcmp(event->type->name, "user_stack"))
 		return NULL;
 	cpu->followed = event->tid;
 	return note_coverage(sched, event->tid, FOLLOWED);
+}
+
+static bool was_followed(const struct trace_sched *sched,
+			 const struct task *task)
+{
+	switch (sched->scope) {
+	case TRACE_SCOPE_ALL_TASKS:
+		return true;
+	case TRACE_SCOPE_LISTED:
+		return task->coverage == LISTED;
+	case TRACE_SCOPE_DESCENDANTS:
+		return task->coverage >= FOLLOWED;
+	default:
+		return task->coverage == FOLLOWED || !sched->saw_gap;
+	}
 }
 
 struct op_error *trace_sched_finish(struct trace_sched *sched)
@@ -294,7 +339,7 @@ struct op_error *trace_sched_finish(struct trace_sched *sched)
 	for (uint32_t cpu = 0; cpu < sched->stream->file.cpu_count; cpu++)
 		OP_TRY(trace_sched_cut(sched, cpu));
 	op_for_each (task, &sched->tasks)
-		if (sched->saw_gap && task->key && task->coverage != FOLLOWED)
+		if (task->key && !was_followed(sched, task))
 			OP_TRY(sched->visitor->unfollowed(
 				sched->visitor->context, task->key));
 	return NULL;

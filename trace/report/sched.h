@@ -6,7 +6,10 @@
 
 struct trace_sched;
 
-/** It calls the run, wakeup and unfollowed of @visitor; none may be NULL. */
+/**
+ * It calls the run, wakeup and unfollowed of @visitor; none may be NULL. The
+ * caller destroys *@ret, also after a failure.
+ */
 struct op_error *trace_sched_create(const struct trace_stream *stream,
 				    const struct trace_visitor *visitor,
 				    struct trace_sched **ret);
