@@ -130,8 +130,8 @@ static void write_part(uint64_t id, enum op_part_kind kind, uint64_t address,
 
 	memset(record.bytes, filler, sizeof(record.bytes));
 	for (size_t i = 0; i < sizeof(record); i++)
-		memory[ring.head++ % sizeof(memory)] =
-			((unsigned char *)&record)[i];
+		memcpy(&memory[ring.head++ % sizeof(memory)],
+		       (char *)&record + i, 1);
 }
 
 TEST(parts_are_gathered_around_the_wrap_with_holes_and_without_orphans)

@@ -14,6 +14,10 @@
 
 #include "workload.h"
 
+#ifndef WORDS
+#define WORDS 20
+#endif
+
 typedef void work_function(int64_t nanoseconds, void *bait);
 
 work_function work;

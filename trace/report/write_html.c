@@ -1,4 +1,6 @@
 /* The timeline. Its scripts begin in trace/page/timeline.js. */
+#include <inttypes.h>
+
 #include "libop/format/op_write_html_page.h"
 #include "libutil/op_sort.h"
 #include "trace/report/timeline.h"
@@ -44,14 +46,15 @@ static void op_drop_timeline(struct timeline *timeline)
 static struct op_error *too_much(const struct timeline *timeline, int most,
 				 const char *what)
 {
-	long long from = timeline_offset(timeline, timeline->begin) / 1000000;
-	long long to = timeline_offset(timeline, timeline->end) / 1000000;
+	int64_t from = timeline_offset(timeline, timeline->begin) / 1000000;
+	int64_t to = timeline_offset(timeline, timeline->end) / 1000000;
 
 	return op_error_hint(
 		op_error_new(OP_ERROR_USAGE,
 			     "a timeline holds at most %d million %s",
 			     most / 1000000, what),
-		"choose a time range, such as --time=+%lldms..+%lldms, or use --format=chrome",
+		"choose a time range, such as --time=+%" PRId64 "ms..+%" PRId64
+		"ms, or use --format=chrome",
 		from, from + (to - from) * 9 / 10);
 }
 
