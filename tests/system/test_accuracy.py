@@ -78,6 +78,7 @@ def idle_seconds(cpu):
     return ticks / os.sysconf("SC_CLK_TCK")
 
 
+@pytest.mark.alone
 def test_interrupt_work_on_an_idle_cpu_shows_but_the_idle_loop_does_not(root, workload):
     program, cpu = workload("interrupts"), max(os.sched_getaffinity(0))
     operf = root.start_operf(EVENTS, "--system-wide")
