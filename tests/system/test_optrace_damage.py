@@ -108,6 +108,16 @@ def test_a_refused_report_leaves_the_earlier_one(box):
     assert not old.read_text()
 
 
+def test_an_empty_report_says_why(box):
+    trace = Trace()
+    trace.add(1, 0, 7, "sys_exit", 1, 0)
+    trace.add(2, 0, 8, "sys_exit", 1, 0)
+    save(box, trace.version6())
+    assert not box.run("optrace", "report", "--pid=8").stderr
+    assert "no event passes" in box.run("optrace", "report", "--pid=9").stderr
+    assert "from the start" in box.run("optrace", "report", "--time=1..2").stderr
+
+
 def damage(content, random):
     content = bytearray(content)
     busy = [at for at in range(0, len(content), 4) if any(content[at : at + 4])]

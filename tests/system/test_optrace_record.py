@@ -11,6 +11,7 @@ import pytest
 from expect import truth
 from sandbox import children_of, is_running, read_until, wait_until
 from segment_reader import NONE, read_session
+from trace_reports import objects
 from traces import CLOSES, closed, events_in, lost_by_cpu, trace_cmd
 
 FIRST_PID_NAMESPACE = "pid:[4026531836]"
@@ -85,6 +86,41 @@ def test_only_the_chosen_cpus_are_traced(box, closes):
     script = f"taskset -c {first} {closes} 4; taskset -c {others[0]} {closes} 2"
     box.run(*RECORD, "-Fc", "-M", f"{1 << others[0]:x}", *CLOSES, "sh", "-c", script)
     assert [event.cpu for event in events_in(box.dir / "trace.dat")] == [others[0]] * 2
+
+
+def test_the_file_says_which_tasks_and_cpus_were_traced(box, closes):
+    def said(*words):
+        pid = truth(box.run(*RECORD, "-F", *words, closes, 1))["pid"]
+        version = trace_cmd("report", "--version", "-i", box.dir / "trace.dat")
+        return re.sub(rf"\b{pid}\b", "PID", version).partition("boot=")[2].split()[1:]
+
+    cpu = max(os.sched_getaffinity(0))
+    assert said("--cpu", cpu, *CLOSES) == [f"cpus={cpu}", "tasks=PID"]
+    tasks, children = said("-c", *CLOSES)[1:]
+    assert tasks in ("tasks=PID", "tasks=PID,PID") and children == "children"
+    assert len(said("-e", "sched_switch", "-f", "next_pid == 1")) == 1
+
+
+def test_a_snapshot_is_summarised_for_its_own_tasks(box, closes):
+    name = ["-B", f"tasks_{os.getpid()}"]
+    process = box.start_waiting(closes, 5)
+    box.run("optrace", "start", *name, "-P", process.pid, "-e", "sched")
+    try:
+        process.finish()
+    finally:
+        box.run("optrace", "stop", *name, "-o", "trace.dat")
+    version = trace_cmd("report", "--version", "-i", box.dir / "trace.dat")
+    assert version.split()[-1] == f"tasks={process.pid}"
+    assert [row["pid"] for row in objects(box, "--summary=sched")] == [process.pid]
+
+
+def test_samples_of_another_boot_are_left_out(box, closes):
+    box.run(*RECORD, "-F", "--profile", *CLOSES, closes, 20, "bursts")
+    draw = ["optrace", "report", "--format=html", "-o", "page.html"]
+    assert "left out" not in box.run(*draw).stderr
+    path = box.dir / "trace.dat"
+    path.write_bytes(re.sub(rb"( boot=)[0-9a-f]{8}", rb"\1xxxxxxxx", path.read_bytes()))
+    assert "another boot" in box.run(*draw).stderr
 
 
 def test_lost_events_are_counted_exactly(box, closes):

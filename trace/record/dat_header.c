@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 
 #include "libutil/op_file.h"
+#include "trace/record/origin.h"
 
 enum {
 	MAX_SYMBOLS_SIZE = 256 << 20
@@ -187,25 +188,34 @@ static void put_comms(struct op_writer *out, const struct trace_comms *comms)
 	op_vector_clear(&lines.buffer);
 }
 
-/* The boot id tells which profiles share the trace's clock. */
-static void put_origin(struct op_writer *out)
+static void put_uname(struct op_writer *out)
 {
 	struct utsname names;
-	char text[sizeof(names)], boot_id[64] = "";
+	char text[sizeof(names)];
 
 	uname(&names);
 	snprintf(text, sizeof(text), "%s %s %s %s", names.sysname,
 		 names.nodename, names.release, names.machine);
 	put_option(out, OPTION_UNAME, text);
-	op_read_line("/proc/sys/kernel/random/boot_id", boot_id,
-		     sizeof(boot_id));
-	snprintf(text, sizeof(text), "optrace " PACKAGE_VERSION " boot=%s",
-		 boot_id);
-	put_option(out, OPTION_VERSION, text);
+}
+
+/* As the recorder's version, which other readers only ever print. */
+static struct op_error *put_origin(struct op_writer *out,
+				   struct tracefs_instance *buffer,
+				   const struct trace_plan *plan)
+{
+	struct op_writer text = {};
+	struct op_error *err = trace_origin_write(&text, buffer, plan);
+
+	if (!err)
+		put_option(out, OPTION_VERSION, (char *)text.buffer.items);
+	op_vector_clear(&text.buffer);
+	return err;
 }
 
 static struct op_error *put_ending(struct trace_header *header,
-				   const struct trace_spools *spools)
+				   const struct trace_spools *spools,
+				   const struct trace_plan *plan)
 {
 	struct op_writer *out = &header->out;
 	op_auto(free) char *name = NULL;
@@ -218,7 +228,8 @@ static struct op_error *put_ending(struct trace_header *header,
 	op_for_each (spool, &spools->cpus)
 		put_option(out, OPTION_CPU_STATS, spool->stats.text);
 	put_option(out, OPTION_CLOCK, clock);
-	put_origin(out);
+	put_uname(out);
+	OP_TRY(put_origin(out, spools->buffer, plan));
 	PUT(out, uint16_t, OPTION_DONE);
 	put_name(out, "flyrecord");
 	header->extents_at = out->buffer.count;
@@ -233,8 +244,10 @@ static struct op_error *put_ending(struct trace_header *header,
 
 struct op_error *trace_header_make(const struct trace_spools *spools,
 				   const struct trace_comms *comms,
-				   bool has_addresses, struct trace_header *ret)
+				   const struct trace_plan *plan,
+				   struct trace_header *ret)
 {
+	bool has_addresses = !plan || plan->has_addresses;
 	struct op_writer *out = &ret->out;
 
 	OP_TRY(put_opening(out, spools));
@@ -243,6 +256,6 @@ struct op_error *trace_header_make(const struct trace_spools *spools,
 	put_symbols(out, has_addresses);
 	put_printk_formats(out);
 	put_comms(out, comms);
-	OP_TRY(put_ending(ret, spools));
+	OP_TRY(put_ending(ret, spools, plan));
 	return out->failed ? op_error_nomem() : NULL;
 }

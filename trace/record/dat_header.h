@@ -7,6 +7,7 @@
 #define TRACE_RECORD_DAT_HEADER_H
 #include "libutil/op_bytes.h"
 #include "trace/record/comms.h"
+#include "trace/record/plan.h"
 #include "trace/record/spool.h"
 
 /** In the byte order of this machine, as the events are. */
@@ -23,11 +24,12 @@ struct trace_header {
 
 /**
  * Describe the drained @spools, whose events must still be enabled. Kernel
- * symbols are included if @has_addresses, or if some event prints one.
+ * symbols are included if @plan has addresses or is NULL for unknown, or if
+ * some event prints one.
  */
 struct op_error *trace_header_make(const struct trace_spools *spools,
 				   const struct trace_comms *comms,
-				   bool has_addresses,
+				   const struct trace_plan *plan,
 				   struct trace_header *ret);
 
 static inline void op_drop_trace_header(struct trace_header *header)

@@ -133,7 +133,7 @@ static struct op_error *save(const struct trace_session *session,
 	trace_spools_drain(&spools);
 	op_for_each (spool, &spools.cpus)
 		events += spool->stats.read;
-	OP_TRY(trace_header_make(&spools, &comms, true, &header));
+	OP_TRY(trace_header_make(&spools, &comms, NULL, &header));
 	OP_TRY(trace_file_write(path, &header, &spools));
 	if (!quiet)
 		op_notify(&op_cli_stderr, "wrote %" PRIu64 " events to %s",

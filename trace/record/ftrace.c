@@ -106,8 +106,7 @@ static struct op_error *trace(struct recording *recording)
 		op_error_destroy(trace_fs_put(recording->session.buffer,
 					      "current_tracer", "nop"));
 	return trace_header_make(&recording->spools, &recording->comms,
-				 recording->plan.has_addresses,
-				 &recording->header);
+				 &recording->plan, &recording->header);
 }
 
 static void tell_counts(const struct recording *recording)

@@ -10,7 +10,7 @@ enum {
 };
 
 struct walk {
-	const struct trace_dat_source *from;
+	struct trace_dat_source *from;
 	struct trace_stream *stream;
 	const struct trace_visitor *visitor;
 	struct trace_visitor sifted;
@@ -78,6 +78,16 @@ static bool concerns_task(struct walk *walk, const struct trace_role *role,
 	       names_task(walk, event, role->pid, role->comm);
 }
 
+static bool is_chosen(struct walk *walk, const struct trace_role *role,
+		      const struct trace_event *event)
+{
+	const struct trace_dat_source *from = walk->from;
+
+	return trace_choice_has_moment(from->choice, event->cpu, event->time) &&
+	       concerns_task(walk, role, event) &&
+	       (!from->filter || trace_filter_passes(from->filter, event));
+}
+
 static struct op_error *visit_event(struct walk *walk,
 				    const struct trace_event *event)
 {
@@ -88,13 +98,13 @@ static struct op_error *visit_event(struct walk *walk,
 	if (walk->calls.visitor &&
 	    (role->kind == TRACE_ROLE_ENTRY || role->kind == TRACE_ROLE_EXIT))
 		OP_TRY(follow_call(walk, role, event));
-	if (!walk->visitor->event ||
-	    !trace_choice_has_moment(walk->from->choice, event->cpu,
-				     event->time) ||
-	    !concerns_task(walk, role, event) ||
-	    (walk->from->filter &&
-	     !trace_filter_passes(walk->from->filter, event)))
+	if (!walk->visitor->event)
 		return NULL;
+	if (!is_chosen(walk, role, event)) {
+		walk->from->refused_event = true;
+		return NULL;
+	}
+	walk->from->passed_event = true;
 	return walk->visitor->event(walk->visitor->context, event);
 }
 
@@ -128,7 +138,7 @@ static struct op_error *visit_all(struct walk *walk)
 static struct op_error *walk_file(struct trace_source *source,
 				  const struct trace_visitor *visitor)
 {
-	const struct trace_dat_source *from = (struct trace_dat_source *)source;
+	struct trace_dat_source *from = (struct trace_dat_source *)source;
 	struct trace_sieve sieve = { from->choice, visitor };
 	op_auto(walk) struct walk walk = {
 		.from = from,
@@ -176,5 +186,7 @@ struct trace_dat_source trace_dat_source(const char *path,
 		.walk = walk_file,
 	};
 
-	return (struct trace_dat_source){ source, choice, filter };
+	return (struct trace_dat_source){ .source = source,
+					  .choice = choice,
+					  .filter = filter };
 }

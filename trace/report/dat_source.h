@@ -8,6 +8,7 @@
 struct trace_dat_source {
 	struct trace_source source;
 	const struct trace_choice *choice;
+	bool refused_event, passed_event; /* in any walk so far */
 	struct trace_filter *filter; /* NULL passes every event */
 };
 

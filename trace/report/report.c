@@ -117,6 +117,12 @@ struct op_error *trace_command_report(int argc, const char **argv, int *status)
 		trace_dat_source(path, stream, &options.choice, filter);
 
 	OP_TRY(write_report(&options, &source.source));
+	if (source.refused_event && !source.passed_event)
+		op_notify(
+			&op_cli_stderr, "no event passes the filters%s",
+			options.time ?
+				"; in --time, a number is seconds as the report shows them, and +1s..+2s counts from the start" :
+				"");
 	trace_stream_account(stream, path, &op_cli_stderr);
 	return NULL;
 }

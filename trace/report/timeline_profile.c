@@ -6,6 +6,7 @@
 #include "libop/query/op_naming.h"
 #include "libop/query/op_query.h"
 #include "trace/report/choice.h"
+#include "trace/report/stream.h"
 #include "trace/report/timeline.h"
 
 /* Where the tick of the profile's clock in which @count fell begins. */
@@ -90,6 +91,20 @@ static void add_samples(struct timeline *timeline,
 	}
 }
 
+/* The clock starts anew at each boot, so another's samples may seem to fit. */
+static bool is_of_other_boot(const struct trace_source *source,
+			     const struct op_profile *profile)
+{
+	const char *boot_id =
+		source->stream ? source->stream->file.origin.boot_id : NULL;
+
+	op_for_each (run, &profile->runs)
+		if (boot_id && strcmp(op_profile_text(profile, run->boot_id),
+				      boot_id) != 0)
+			return true;
+	return false;
+}
+
 static struct op_error *add_session(struct timeline *timeline, const char *path)
 {
 	const struct trace_report *report = timeline->report;
@@ -107,6 +122,9 @@ static struct op_error *add_session(struct timeline *timeline, const char *path)
 		return op_error_new(OP_ERROR_DATA,
 				    "the trace is not on its clock, mono");
 	OP_TRY(op_query_run(&query, &selection));
+	if (is_of_other_boot(report->source, &selection.profile))
+		return op_error_new(OP_ERROR_DATA,
+				    "it is of another boot than the trace");
 	keep_shown(timeline, &selection.profile);
 	if (!selection.profile.counts.count)
 		return op_error_new(
