@@ -52,5 +52,6 @@ OP_DEFINE_DROP(dir, DIR *, closedir)
 #define OP_MAX(a, b) ((a) > (b) ? (a) : (b))
 /** -1, 0 or 1, as qsort() wants it. */
 #define OP_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+#define OP_INLINE static inline __attribute__((always_inline))
 #define OP_PRINTF(n) __attribute__((format(printf, n, (n) + 1)))
 #endif

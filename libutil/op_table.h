@@ -90,8 +90,6 @@ bool op_table_catch_up(struct op_table_view table);
 void *op_table_scan(struct op_table_view table, const void *key);
 void op_table_erase(struct op_table_view table, void *item);
 
-#define OP_INLINE static inline __attribute__((always_inline))
-
 OP_INLINE uint32_t op_hash_key(const void *key, size_t size)
 {
 	uint64_t hash = 0;

@@ -10,6 +10,7 @@
 #include "libutil/op_cli.h"
 #include "libutil/op_heap.h"
 #include "libutil/op_units.h"
+#include "pp/pp_places.h"
 
 static struct {
 	char *session_dir, *vmlinux, *image_path, *root, *resolution, *abi;
@@ -44,17 +45,6 @@ static const struct poptOption table[] = {
 	POPT_AUTOHELP POPT_TABLEEND
 };
 
-static struct op_error *require_directory(const char *option, const char *path)
-{
-	struct stat status;
-
-	if (stat(path, &status) < 0)
-		return op_error_os(errno, "%s: %s", option, path);
-	return S_ISDIR(status.st_mode) ?
-		       NULL :
-		       op_error_os(ENOTDIR, "%s: %s", option, path);
-}
-
 static struct op_error *choose_search(struct op_search *search)
 {
 	if (given.vmlinux) {
@@ -64,17 +54,10 @@ static struct op_error *choose_search(struct op_search *search)
 		OP_TRY(op_texts_add(&search->files, "%s",
 				    path ?: given.vmlinux));
 	}
-	if (given.image_path)
-		OP_TRY(op_texts_split(&search->image_paths, given.image_path));
-	op_for_each (path, &search->image_paths)
-		OP_TRY(require_directory("--image-path", *path));
-	for (char **dir = given.debug_dirs; dir && *dir; dir++) {
-		OP_TRY(require_directory("--debug-dir", *dir));
-		OP_TRY(op_texts_add(&search->debug_dirs, "%s", *dir));
-	}
+	OP_TRY(pp_add_places(given.image_path, given.debug_dirs, search));
 	if (!given.root)
 		return NULL;
-	OP_TRY(require_directory("--root", given.root));
+	OP_TRY(pp_require_directory("--root", given.root));
 	search->root = realpath(given.root, NULL);
 	return search->root ? NULL :
 			      op_error_os(errno, "--root: %s", given.root);

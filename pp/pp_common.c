@@ -6,6 +6,7 @@
 
 #include "libop/image/op_debuginfod.h"
 #include "libop/query/op_elapsed.h"
+#include "pp/pp_places.h"
 
 /* A table that others include can only point at static storage. */
 static struct {
@@ -84,17 +85,6 @@ struct op_error *pp_parse_flags(const char *option, const char *list,
 	return NULL;
 }
 
-static struct op_error *require_directory(const char *option, const char *path)
-{
-	struct stat status;
-
-	if (stat(path, &status))
-		return op_error_os(errno, "%s %s", option, path);
-	if (!S_ISDIR(status.st_mode))
-		return op_error_os(ENOTDIR, "%s %s", option, path);
-	return NULL;
-}
-
 /* A file in the specification may hold the names of the image it chooses. */
 static struct op_error *add_named_files(const struct op_spec *spec,
 					struct op_texts *files)
@@ -125,17 +115,10 @@ static struct op_error *parse_search(const struct op_spec *spec,
 {
 	const char *root = given.root ? given.root : spec->archive;
 
-	if (given.image_path)
-		OP_TRY(op_texts_split(&search->image_paths, given.image_path));
-	op_for_each (path, &search->image_paths)
-		OP_TRY(require_directory("--image-path", *path));
-	for (char **dir = given.debug_dirs; dir && *dir; dir++) {
-		OP_TRY(require_directory("--debug-dir", *dir));
-		OP_TRY(op_texts_add(&search->debug_dirs, "%s", *dir));
-	}
+	OP_TRY(pp_add_places(given.image_path, given.debug_dirs, search));
 	if (root) {
-		OP_TRY(require_directory(given.root ? "--root" : "archive",
-					 root));
+		OP_TRY(pp_require_directory(given.root ? "--root" : "archive",
+					    root));
 		search->root = strdup(root);
 		if (!search->root)
 			return op_error_nomem();

@@ -6,8 +6,8 @@
 #include <signal.h>
 #include <sys/signalfd.h>
 
+#include "libop/collect/op_collection_private.h"
 #include "libop/collect/op_confine.h"
-#include "libop/collect/op_health.h"
 #include "libop/collect/op_orders.h"
 #include "libop/collect/op_seccomp.h"
 #include "libop/perf/op_inbox.h"
@@ -47,19 +47,7 @@ enum {
 static const int64_t flush_interval = 4800 * OP_MILLISECOND;
 static const int64_t tidy_interval = 250 * OP_MILLISECOND;
 
-struct collection {
-	const struct op_collection_setup *setup;
-	struct op_inbox *inbox;
-	struct op_collector collector;
-	struct op_flusher flusher;
-	int signals; /* or -1 */
-	int pause_ms;
-	struct op_walker *caller; /* which rings when it is time; or NULL */
-	int64_t next_flush, next_tidy, next_scan, next_sweep;
-	bool finished, orphaned, handed_over;
-};
-
-static int64_t time_to_flush(const struct collection *collection)
+static int64_t time_to_flush(const struct op_collection *collection)
 {
 	const struct op_sink *sink =
 		collection->setup->collector.settings->sink;
@@ -69,7 +57,7 @@ static int64_t time_to_flush(const struct collection *collection)
 	return collection->next_flush ? sink->interval : sink->interval / 5;
 }
 
-static struct op_error *scan_processes(struct collection *collection)
+static struct op_error *scan_processes(struct op_collection *collection)
 {
 	struct op_collector *collector = &collection->collector;
 	struct op_proc_opener opener =
@@ -86,7 +74,7 @@ static struct op_error *scan_processes(struct collection *collection)
 	return NULL;
 }
 
-static void remember_followed(const struct collection *collection)
+void op_collection_remember_followed(const struct op_collection *collection)
 {
 	const struct op_tasks *tasks = &collection->collector.tasks;
 	struct op_shared_state *shared = collection->setup->shared;
@@ -101,7 +89,7 @@ static void remember_followed(const struct collection *collection)
 }
 
 /* Records flow before /proc is read, so that no change falls between. */
-static struct op_error *meet_processes(struct collection *collection)
+static struct op_error *meet_processes(struct op_collection *collection)
 {
 	const struct op_collection_setup *setup = collection->setup;
 	struct op_tasks *tasks = &collection->collector.tasks;
@@ -144,13 +132,13 @@ static bool is_paused(const struct op_collection_setup *setup)
 	return setup->control && !setup->shared->sampling;
 }
 
-static void set_sampling(struct collection *collection, bool on)
+void op_collection_set_sampling(struct op_collection *collection, bool on)
 {
 	op_sampler_set_sampling(collection->setup->sampler, on);
 	collection->setup->shared->sampling = on;
 }
 
-static struct op_error *prepare(struct collection *collection)
+static struct op_error *prepare(struct op_collection *collection)
 {
 	const struct op_collection_setup *setup = collection->setup;
 
@@ -177,25 +165,25 @@ static struct op_error *prepare(struct collection *collection)
 	if (setup->control && !setup->is_service)
 		collection->signals = listen_for_termination();
 	OP_TRY(meet_processes(collection));
-	remember_followed(collection);
+	op_collection_remember_followed(collection);
 	if (!setup->is_restart)
 		return NULL;
 	op_sampler_read(setup->sampler, &collection->flusher.accounted);
-	set_sampling(collection, setup->shared->sampling);
+	op_collection_set_sampling(collection, setup->shared->sampling);
 	op_flusher_set_paused(&collection->flusher, is_paused(setup));
 	op_notify_error(&setup->log->both,
 			op_flusher_take_over(&collection->flusher));
 	return NULL;
 }
 
-static struct op_error *catch_up(struct collection *collection)
+static struct op_error *catch_up(struct op_collection *collection)
 {
 	return op_inbox_deliver(collection->inbox, op_collector_apply,
 				&collection->collector);
 }
 
 /* Waits that have not ended count up to now, so that a flush lacks none. */
-static struct op_error *take_waits(struct collection *collection)
+static struct op_error *take_waits(struct op_collection *collection)
 {
 	const struct op_collection_setup *setup = collection->setup;
 	struct op_collector *collector = &collection->collector;
@@ -216,7 +204,8 @@ static struct op_error *take_waits(struct collection *collection)
 	return NULL;
 }
 
-static struct op_error *dump(struct collection *collection, bool finished)
+struct op_error *op_collection_dump(struct op_collection *collection,
+				    bool finished)
 {
 	OP_TRY(take_waits(collection));
 	OP_TRY(catch_up(collection));
@@ -225,156 +214,13 @@ static struct op_error *dump(struct collection *collection, bool finished)
 	return op_flusher_flush(&collection->flusher, finished);
 }
 
-static struct op_error *pause_sampling(struct collection *collection)
-{
-	set_sampling(collection, false);
-	struct op_error *err = dump(collection, false);
-
-	op_flusher_set_paused(&collection->flusher, true);
-	return err;
-}
-
-static struct op_error *finish(struct collection *collection)
-{
-	set_sampling(collection, false);
-	collection->finished = true;
-	struct op_error *err = dump(collection, true);
-
-	op_log_statistics(collection->setup->log, &collection->flusher);
-	return err;
-}
-
-static void forget_unwritten(struct collection *collection)
-{
-	op_backlog_clear(&collection->flusher.memory->backlog);
-	op_for_each (account, &collection->collector.profile.accounts)
-		memset(account->counters, 0, sizeof(account->counters));
-}
-
-/* Reset, or with a @name save. Either must work on a full disk. */
-static struct op_error *change_session(struct collection *collection,
-				       const char *name)
-{
-	struct op_session_dir *dir = collection->setup->dir;
-
-	if (collection->setup->is_service)
-		return op_error_hint(
-			op_error_new(
-				OP_ERROR_USAGE,
-				"that directory holds the service's history"),
-			"choose another --session-dir");
-
-	op_auto(error) struct op_error *unwritten =
-		dump(collection, name != NULL);
-
-	op_flusher_close(&collection->flusher);
-	op_auto(error) struct op_error *err =
-		name ? op_session_save(dir, name) : op_session_reset(dir);
-
-	op_notify_error(&collection->setup->log->both,
-			op_flusher_open(&collection->flusher));
-	if (!name)
-		forget_unwritten(collection);
-	if (err || !name || !unwritten)
-		return op_take(&err);
-	return op_error_wrap(
-		op_take(&unwritten),
-		"saved %s, but without the samples since the last flush", name);
-}
-
-static struct op_error *obey_control(void *context,
-				     const struct op_control_request *request,
-				     struct op_daemon_state *state)
-{
-	struct collection *collection = context;
-
-	op_flusher_look(&collection->flusher);
-	op_health_describe(collection->setup, state);
-	op_health_add_unflushed(&collection->collector.profile, &state->health);
-	state->health.collector = getpid();
-	switch (request->action) {
-	case OP_CONTROL_START:
-		op_flusher_set_paused(&collection->flusher, false);
-		set_sampling(collection, !collection->finished);
-		return NULL;
-	case OP_CONTROL_STOP:
-		return pause_sampling(collection);
-	case OP_CONTROL_DUMP:
-		return dump(collection, false);
-	case OP_CONTROL_RESET:
-		return change_session(collection, NULL);
-	case OP_CONTROL_SAVE:
-		return change_session(collection, request->name);
-	case OP_CONTROL_SHUTDOWN:
-		return finish(collection);
-	default:
-		return NULL;
-	}
-}
-
-static struct op_error *finish_as_ordered(struct collection *collection,
-					  const struct op_order *order)
-{
-	const struct op_collection_setup *setup = collection->setup;
-
-	/* A run that began midway cannot be held against all of that time. */
-	if (!setup->is_restart)
-		op_collector_counters(&collection->collector,
-				      0)[OP_TARGET_CPU_TIME] =
-			order->user_time + order->system_time;
-	OP_TRY(finish(collection));
-	if (!setup->is_restart)
-		op_log_shortfall(setup->log, &collection->flusher,
-				 order->user_time, order->system_time);
-	if (setup->cgroup && setup->roots.count)
-		op_log_missed_cgroup(setup->log, &collection->flusher,
-				     setup->cgroup);
-	return NULL;
-}
-
-/* A failed write must not end the recording: the disk may have room later. */
-static void hand_over(struct collection *collection, bool ends_run)
-{
-	op_sampler_set_sampling(collection->setup->sampler, false);
-	op_notify_error(&collection->setup->log->both,
-			dump(collection, ends_run));
-	if (ends_run)
-		collection->flusher.memory->begin = 0;
-	remember_followed(collection);
-	collection->handed_over = true;
-}
-
-static bool is_over(const struct collection *collection)
+static bool is_over(const struct op_collection *collection)
 {
 	return collection->finished || collection->orphaned ||
 	       collection->handed_over;
 }
 
-static struct op_error *obey_broker(struct collection *collection)
-{
-	int socket = collection->setup->orders;
-	struct op_order order;
-
-	op_order_receive(socket, &order);
-	if (order.kind == OP_ORDER_OPEN_SESSION) {
-		OP_TRY(op_flusher_open(&collection->flusher));
-		op_flusher_set_paused(&collection->flusher,
-				      collection->setup->starts_paused);
-		op_order_answer(socket, OP_ORDER_DONE, NULL);
-		return NULL;
-	}
-	if (order.kind == OP_ORDER_FINISH)
-		return finish_as_ordered(collection, &order);
-	if (order.kind == OP_ORDER_HAND_OVER ||
-	    order.kind == OP_ORDER_END_RUN) {
-		hand_over(collection, order.kind == OP_ORDER_END_RUN);
-		return NULL;
-	}
-	collection->orphaned = true;
-	return collection->flusher.is_open ? dump(collection, false) : NULL;
-}
-
-static int next_pause(const struct collection *collection, bool is_busy)
+static int next_pause(const struct op_collection *collection, bool is_busy)
 {
 	if (is_busy)
 		return SHORTEST_PAUSE_MS;
@@ -383,7 +229,7 @@ static int next_pause(const struct collection *collection, bool is_busy)
 		       OP_MIN(collection->pause_ms + 1, LONGEST_PAUSE_MS);
 }
 
-static struct op_error *do_chores(struct collection *collection)
+static struct op_error *do_chores(struct op_collection *collection)
 {
 	struct op_collector *collector = &collection->collector;
 	uint64_t records_before = collector->process_records;
@@ -399,7 +245,7 @@ static struct op_error *do_chores(struct collection *collection)
 			was_called || collector->needs_scan :
 			collector->process_records != records_before);
 	if (collector->process_records != records_before)
-		remember_followed(collection);
+		op_collection_remember_followed(collection);
 	if (collector->needs_scan && now >= collection->next_scan)
 		OP_TRY(scan_processes(collection));
 	if (now >= collection->next_tidy) {
@@ -418,7 +264,7 @@ static struct op_error *do_chores(struct collection *collection)
 	return op_flusher_begin(&collection->flusher);
 }
 
-static int time_to_wake(const struct collection *collection)
+static int time_to_wake(const struct op_collection *collection)
 {
 	const struct op_collection_setup *setup = collection->setup;
 	int64_t to_flush = collection->next_flush - op_now(CLOCK_MONOTONIC);
@@ -429,7 +275,7 @@ static int time_to_wake(const struct collection *collection)
 		      OP_MAX(to_flush, 0) / OP_MILLISECOND + 1);
 }
 
-static struct op_error *collect(struct collection *collection)
+static struct op_error *collect(struct op_collection *collection)
 {
 	const struct op_collection_setup *setup = collection->setup;
 	enum {
@@ -463,11 +309,12 @@ static struct op_error *collect(struct collection *collection)
 			 time_to_wake(collection)) < 0)
 			usleep(SHORTEST_PAUSE_MS * 1000);
 		if (watched[ORDERS].revents)
-			OP_TRY(obey_broker(collection));
+			OP_TRY(op_collection_obey_broker(collection));
 		else if (watched[SIGNALS].revents)
-			OP_TRY(finish(collection));
+			OP_TRY(op_collection_finish(collection));
 		else if (watched[CONTROL].revents)
-			op_control_serve(setup->control, obey_control,
+			op_control_serve(setup->control,
+					 op_collection_obey_control,
 					 collection);
 		if (!is_over(collection))
 			OP_TRY(do_chores(collection));
@@ -477,7 +324,7 @@ static struct op_error *collect(struct collection *collection)
 
 void op_collection_run(const struct op_collection_setup *setup)
 {
-	struct collection collection = {
+	struct op_collection collection = {
 		.setup = setup,
 		.flusher = { .collector = &collection.collector,
 			     .sampler = setup->sampler,

@@ -1,7 +1,7 @@
 #include "libop/image/op_relocations.h"
 
 #include "libop/image/op_elf_parts.h"
-#include "libutil/op_table.h"
+#include "libutil/op_scope.h"
 
 enum {
 	CHUNK_WORDS = 6 * 256, /* a whole number of entries of either form */

@@ -1,0 +1,11 @@
+/* pp_places.h: the options that say where binaries and debug files are. */
+#ifndef PP_PLACES_H
+#define PP_PLACES_H
+#include "libop/image/op_symbols.h"
+
+/** Fails, naming @option, unless @path is a directory. */
+struct op_error *pp_require_directory(const char *option, const char *path);
+/** Add --image-path and each --debug-dir. Either may be NULL. */
+struct op_error *pp_add_places(const char *image_path, char **debug_dirs,
+			       struct op_search *search);
+#endif
