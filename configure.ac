@@ -87,8 +87,8 @@ AM_CONDITIONAL([NCURSES], [test "$with_ncurses" != no])
 
 AC_ARG_WITH([tracing], [AS_HELP_STRING([--without-tracing], [leave optrace out])])
 AS_IF([test "$with_tracing" != no],
-	[PKG_CHECK_MODULES([TRACE], [libtracefs libtraceevent libtracecmd], [],
-		[AC_MSG_ERROR([libtracefs, libtraceevent or libtracecmd is missing: run scripts/install-deps, or give --without-tracing])])])
+	[PKG_CHECK_MODULES([TRACE], [libtracefs libtraceevent], [],
+		[AC_MSG_ERROR([libtracefs or libtraceevent is missing: run scripts/install-deps, or give --without-tracing])])])
 AM_CONDITIONAL([TRACING], [test "$with_tracing" != no])
 
 dnl Only its header is needed: the library is loaded when CTF is wanted.

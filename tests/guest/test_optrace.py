@@ -156,19 +156,27 @@ def cpu_seconds(guest, script):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("buffer", ["", "-b 256"])
-def test_no_more_is_lost_than_by_trace_cmd_for_no_more_cpu(boot, tmp_path, buffer, capsys):
+@pytest.mark.parametrize(
+    ("buffer", "pin"),
+    [
+        ("", ""),
+        ("-b 256", "taskset 1"),
+        pytest.param("-b 256", "", marks=pytest.mark.xfail(reason="loses more")),
+    ],
+)
+def test_no_more_is_lost_than_by_trace_cmd_for_no_more_cpu(
+    boot, tmp_path, buffer, pin, capsys
+):
     """Under -icount, so that CPU time counts instructions, whatever the host does.
 
-    QEMU then runs one CPU at a time, and a reader on the other can wait for longer
-    than a small buffer lasts. So with that, recorder and load share one CPU.
+    QEMU then runs one CPU at a time, which may be why a small buffer overflows unless
+    recorder and load share one.
     """
     guest, calls = boot("arm64", icount=True), 200_000
     peer = debian.unpacked("trace-cmd", "arm64", ["trace-cmd"])
     guest.install(peer / "usr/bin/trace-cmd")
     guest.workload("closes")
     load = f"sh -c 'closes {calls} & closes {calls}; wait' >/dev/null"
-    pin = "taskset 1" if buffer else ""
     alone, lost, seconds = cpu_seconds(guest, f"{pin} {load}"), {}, {}
     for program in "optrace", "trace-cmd":
         command = f"{pin} {program} record {buffer} -o {program}.dat {CLOSES} {load}"
