@@ -47,8 +47,10 @@ static struct op_error *choose_events(uint32_t default_frequency,
 					given->frequency, default_frequency));
 	op_for_each (event, &settings->events)
 		needs_clock &= !event->is_clock;
-	return needs_clock ? op_events_choose(&settings->events, clock,
-					      given->frequency, default_frequency) : NULL;
+	return needs_clock ?
+		       op_events_choose(&settings->events, clock,
+					given->frequency, default_frequency) :
+		       NULL;
 }
 
 /* Absolute, since reports are run from elsewhere. */

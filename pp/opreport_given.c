@@ -74,7 +74,8 @@ static const char *const conflicts[][2] = {
 	{ "--inverted", "--details" },	   { "--inverted", "--show-address" },
 	{ "--inverted", "--accumulated" }, { "--tree", "--callgraph" },
 	{ "--tree", "--details" },	   { "--tree", "--show-address" },
-	{ "--tree", "--accumulated" },	   { "--stats", "--by" }, { "--wall", "--off-cpu" },
+	{ "--tree", "--accumulated" },	   { "--stats", "--by" },
+	{ "--wall", "--off-cpu" },
 };
 
 /* @name, with its two dashes, is --threshold or an option in the table. */

@@ -47,8 +47,8 @@ static struct op_error *try_mapping(void *context, struct op_perf_item *item)
 	const struct op_mmap_record *mapping = &item->record.mmap;
 	struct trial *trial = context;
 
-	if (item->record.type != OP_RECORD_MMAP || !op_may_look_at(mapping->path) ||
-	    item->record.pid == OP_NONE)
+	if (item->record.type != OP_RECORD_MMAP ||
+	    !op_may_look_at(mapping->path) || item->record.pid == OP_NONE)
 		return NULL;
 	op_auto(fd) int fd = op_open_regular(AT_FDCWD, mapping->path);
 
@@ -65,7 +65,8 @@ static bool has_our_files(const struct op_origin *origin)
 	struct trial trial = {};
 	const struct op_perf_visitor visitor = { try_mapping, NULL, &trial };
 
-	if (!origin->header->is_stream && !op_failed(op_perf_data_reopen(origin->data, &twin)))
+	if (!origin->header->is_stream &&
+	    !op_failed(op_perf_data_reopen(origin->data, &twin)))
 		op_error_destroy(op_perf_data_read(twin, &visitor));
 	return trial.is_ours;
 }

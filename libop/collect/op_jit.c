@@ -15,7 +15,8 @@ void op_jit_init(struct op_jit *jit, struct op_code_view memory)
 				.pid = memory.pid,
 				.tmp = -1,
 				.file.fd = -1 };
-	if (jit->broker->past || !op_procfs_credentials(jit->pid, &jit->credentials))
+	if (jit->broker->past ||
+	    !op_procfs_credentials(jit->pid, &jit->credentials))
 		return;
 	jit->tmp = op_broker_hold_tmp(jit->broker, memory.tid);
 	jit->memory = memory;

@@ -111,11 +111,14 @@ static char *name_of(const struct op_profile *profile, enum top_axis axis,
 	uint32_t application = task->key.application;
 
 	if (axis == TOP_CGROUP)
-		return op_cgroup_readable(op_whole_path(*cgroup ? cgroup : "[unknown]"));
+		return op_cgroup_readable(
+			op_whole_path(*cgroup ? cgroup : "[unknown]"));
 	if (axis == TOP_THREAD || application == OP_NONE)
 		return strdup(*comm ? comm : "[unknown]");
-	return op_format("%-15s  %s", comm,
-			 op_profile_text(profile, profile->images.items[application].key.path));
+	return op_format(
+		"%-15s  %s", comm,
+		op_profile_text(profile,
+				profile->images.items[application].key.path));
 }
 
 static struct op_error *add_group(const struct op_profile *profile,

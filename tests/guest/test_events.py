@@ -56,14 +56,15 @@ def test_multiplexed_counts_are_scaled(board):
 
 
 def test_multiplexed_samples_are_scaled_and_silent_events_named(board):
+    """The period is long, since the PMU stands still while a sample is taken."""
     board.workload("shares")
-    said = board.sh(f"operf -e cycles:100003,{IDLE_CODES} shares 800").stderr
+    said = board.sh(f"operf -e cycles:1000003,{IDLE_CODES} shares 800").stderr
     assert "r3 never counted" in said
     found = report(board, "event:cycles")
     assert "cycles was multiplexed" in found.stderr
     weight = sum(row["weight"] for row in found.json["rows"])
     print(f"{found.total} samples, weight {weight}")
-    assert found.total < 0.9 * 800e6 / 100003
+    assert found.total < 0.9 * 800e6 / 1000003
     assert weight == pytest.approx(800e6, rel=0.05)
     assert "r3 never counted" in board.sh("ocount -e r3 true").stderr
 

@@ -14,7 +14,7 @@ static volatile struct {
 	enum phase now;
 	int64_t since; /* 0 if it was interrupted by another */
 	int64_t lengths[PHASES];
-} *shared;
+} * shared;
 
 static enum phase doomed = PHASES;
 static timer_t fuse;
@@ -68,7 +68,8 @@ enum phase phase_enter(enum phase phase)
 
 	switch_to(phase, op_now(CLOCK_MONOTONIC));
 	if (phase == doomed)
-		set_fuse(least_work + (int64_t)(drand48() * (double)shared->lengths[phase]));
+		set_fuse(least_work +
+			 (int64_t)(drand48() * (double)shared->lengths[phase]));
 	return outer;
 }
 

@@ -14,10 +14,13 @@
 		return err;                                         \
 	}
 
-WRAP(op_session_compact, PHASE_COMPACTION, (struct op_session_writer *writer), (writer))
+WRAP(op_session_compact, PHASE_COMPACTION, (struct op_session_writer * writer),
+     (writer))
 /* Several volumes become one of their own level. */
 WRAP(op_session_roll_up, end - begin > 1 ? PHASE_COMPACTION : PHASE_ROLL_UP,
-     (struct op_session_writer *writer, size_t begin, size_t end, enum op_level level),
+     (struct op_session_writer * writer, size_t begin, size_t end,
+      enum op_level level),
      (writer, begin, end, level))
-WRAP(op_history_expire, PHASE_RETENTION, (struct op_session_writer *writer), (writer))
+WRAP(op_history_expire, PHASE_RETENTION, (struct op_session_writer * writer),
+     (writer))
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */

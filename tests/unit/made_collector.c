@@ -5,7 +5,8 @@
 static struct op_quarantine quarantine;
 struct op_collector_settings collector_settings;
 struct op_collector_setup collector_setup = { .settings = &collector_settings,
-					      .broker = { .socket = -1, .root = "." },
+					      .broker = { .socket = -1,
+							  .root = "." },
 					      .quarantine = &quarantine,
 					      .follow_all = true };
 struct op_collector collector;

@@ -30,7 +30,8 @@ static uint32_t add_event(struct op_profile *profile,
 			 .name = text(profile,
 				      made->event ?: "CPU_CLK_UNHALTED"),
 			 .unit_mask = made->unit_mask,
-			 .flags = OP_EVENT_KERNEL | OP_EVENT_USER | (is_clock ? OP_EVENT_CLOCK : 0) },
+			 .flags = OP_EVENT_KERNEL | OP_EVENT_USER |
+				  (is_clock ? OP_EVENT_CLOCK : 0) },
 		.description = text(profile, "Clock cycles"),
 	};
 
@@ -109,7 +110,8 @@ static void add_samples(struct op_profile *profile,
 		.cgroup = text(profile, made->cgroup),
 	} };
 	struct op_count count = {
-		.key = { .time = made->time * OP_SECOND, .event = add_event(profile, made),
+		.key = { .time = made->time * OP_SECOND,
+			 .event = add_event(profile, made),
 			 .task = add(&profile->tasks, task),
 			 .cpu = made->cpu,
 			 .stack = made->calls ? add_calls(profile, made) :
@@ -125,7 +127,10 @@ static void add_samples(struct op_profile *profile,
 
 void made_segment(struct made_run made, const struct made_samples *samples)
 {
-	op_auto(profile) struct op_profile profile = { .resolution = (made.resolution ?: 1) * OP_SECOND, .merged_away = made.merged_away };
+	op_auto(profile) struct op_profile profile = {
+		.resolution = (made.resolution ?: 1) * OP_SECOND,
+		.merged_away = made.merged_away
+	};
 	op_auto(session_dir) struct op_session_dir *dir = NULL;
 	op_auto(session_writer) struct op_session_writer *writer = NULL;
 	struct op_run run = {

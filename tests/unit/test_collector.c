@@ -57,7 +57,8 @@ TEST(a_file_replaced_before_it_was_opened_gives_no_name)
 	struct op_record map = made_mmap(PID, BASE, path);
 
 	map.mmap.identity =
-		(struct op_file_identity){ .build_id = { 0xab, 0xcd }, .build_id_size = 2 };
+		(struct op_file_identity){ .build_id = { 0xab, 0xcd },
+					   .build_id_size = 2 };
 	collector_start();
 	collector_feed(made_exec(PID, "made"));
 	collector_feed(map);
@@ -193,7 +194,8 @@ TEST(a_shared_build_is_not_held_by_the_file_of_a_process_that_has_ended)
 		assert_ok(op_collector_tidy(&collector, sample.time));
 		collector_setup.broker.has_privilege = false;
 	}
-	unit_shell("! ls -l /proc/%d/fd | grep -q 'old.so (deleted)'", getpid());
+	unit_shell("! ls -l /proc/%d/fd | grep -q 'old.so (deleted)'",
+		   getpid());
 }
 
 TEST(every_sample_has_one_fate_and_a_flush_starts_afresh)

@@ -37,7 +37,7 @@ TEST(text_is_cut_by_cells_and_escaped_where_it_could_steer)
 
 TEST(no_text_overflows_its_cells_or_holds_a_control)
 {
-	static const char *const parts[] = { "a",    "漢", "\u0301", "\033",
+	static const char *const parts[] = { "a",    "漢",   "\u0301", "\033",
 					     "\xc2", "\x9b", "\t",     "\xf0" };
 	uint64_t state = 6;
 
@@ -49,7 +49,8 @@ TEST(no_text_overflows_its_cells_or_holds_a_control)
 		for (int left = unit_random(&state) % 24; left; left--)
 			end = stpcpy(end, parts[unit_random(&state) % 8]);
 		top_cells_fill(&cells, text, unit_random(&state) % 5, width);
-		ck_assert_int_eq(wcswidth(cells.text, cells.length), cells.width);
+		ck_assert_int_eq(wcswidth(cells.text, cells.length),
+				 cells.width);
 		ck_assert_uint_le(cells.width, width);
 	}
 	ck_assert(setlocale(LC_CTYPE, "C"));
@@ -63,7 +64,8 @@ static void show(struct top_rows *rows, struct top_cursor *cursor,
 
 	for (; *names; names++)
 		assert_ok(top_rows_add(
-			&fresh, (struct top_row){ *names, *names, .self = { 1, 1 } },
+			&fresh,
+			(struct top_row){ *names, *names, .self = { 1, 1 } },
 			"", (char[]){ *names, 0 }));
 	assert_ok(top_rows_replace(rows, &fresh, cursor));
 }
@@ -98,15 +100,19 @@ static void add_stack(struct op_profile *flush, uint64_t caller, uint64_t leaf,
 		      uint32_t tgid, uint64_t samples)
 {
 	struct op_task task = { { 0, OP_NONE, tgid, tgid, 0, 0 } };
-	struct op_count count = { { .stack = OP_NONE }, samples, samples * PERIOD };
+	struct op_count count = { { .stack = OP_NONE },
+				  samples,
+				  samples * PERIOD };
 	const uint64_t addresses[] = { caller, leaf };
 
 	for (int i = 0; i < 2; i++) {
 		struct op_frame frame = { { 0, OP_NONE, addresses[i] } };
 		struct op_stack stack = { { count.key.stack, 0 } };
 
-		assert_ok(op_table_intern(&flush->frames, &frame, &stack.key.frame));
-		assert_ok(op_table_intern(&flush->stacks, &stack, &count.key.stack));
+		assert_ok(op_table_intern(&flush->frames, &frame,
+					  &stack.key.frame));
+		assert_ok(op_table_intern(&flush->stacks, &stack,
+					  &count.key.stack));
 	}
 	assert_ok(op_table_intern(&flush->tasks, &task, &count.key.task));
 	assert_ok(op_profile_count(flush, &count));
@@ -117,8 +123,9 @@ static void add_second(struct top_window *window, int64_t second)
 {
 	op_auto(profile) struct op_profile flush = { .resolution = 1 };
 
-	assert_ok(op_vector_push(&flush.runs,
-				 (struct op_run){ .end = 1, .monotonic_begin = second }));
+	assert_ok(op_vector_push(
+		&flush.runs,
+		(struct op_run){ .end = 1, .monotonic_begin = second }));
 	assert_ok(op_vector_push(&flush.events, (struct op_event_info){}));
 	assert_ok(op_vector_push(&flush.images, (struct op_image_info){}));
 	add_stack(&flush, 2, 1, 1, HOT_SAMPLES);
@@ -139,7 +146,8 @@ static void assert_seconds(const struct top_window *window, bool everything,
 
 	assert_ok(top_window_read(window, everything, UINT32_MAX, &sum));
 	op_for_each (count, &sum.profile.counts) {
-		op_tally_add(&all, (struct op_tally){ count->samples, count->weight });
+		op_tally_add(&all, (struct op_tally){ count->samples,
+						      count->weight });
 		if (op_count_frame(&sum.profile, count)->key.address == 1 &&
 		    sum.profile.tasks.items[count->key.task].key.tgid == 1)
 			hot += count->samples;
@@ -157,7 +165,8 @@ TEST(an_endless_recording_stays_in_its_budget_and_keeps_its_totals)
 
 	for (int second = 0; second < 300; second++) {
 		add_second(&window, second);
-		ck_assert_uint_le(op_profile_bytes(&window.sum.profile), window.budget);
+		ck_assert_uint_le(op_profile_bytes(&window.sum.profile),
+				  window.budget);
 		ck_assert_uint_lt(window.slices.count, 10);
 	}
 	assert_seconds(&window, true, 300);
