@@ -49,13 +49,20 @@ static struct op_error *finish_walk(struct op_walk_sites *sites,
 					    handed->stack_size, NULL };
 	bool is_native = walk.cpu->convention.word_size == sizeof(uint64_t);
 
-	walk.stack = (struct op_stack_view){ &copy, handed->stack_base };
+	walk.stack = (struct op_stack_view){ &copy, handed->stack_base,
+					     walk.begun->gap_start,
+					     walk.begun->gap_size };
 	if (is_native && walk.begun->end >= OP_KERNEL_WALK_NEEDS_RULE)
 		sites->missed = walk.begun->count ? walk.begun->registers.pc :
 						    walk.registers.pc;
 	OP_TRY(op_walk(&walk, walked, end));
-	if (is_native)
-		teach_mappings(sites, &walk);
+	if (!is_native)
+		return NULL;
+	teach_mappings(sites, &walk);
+	/* A gap that the walk did not pass was no frame's any more. */
+	if (walk.large_frame.size || walk.begun->gap_size)
+		op_teach_large_frame(sites->frames->lessons, walk.begun->space,
+				     walk.large_frame);
 	return NULL;
 }
 
@@ -71,7 +78,7 @@ static struct op_error *walk_copy(struct op_walk_sites *sites,
 	walk.begun = NULL;
 	walk.stack = (struct op_stack_view){
 		record->sample.stack ? record->sample.stack : &no_copy,
-		walk.registers.values[walk.cpu->convention.sp]
+		walk.registers.values[walk.cpu->convention.sp], 0, 0
 	};
 	walk.trail = &frames->trails[record->tid % OP_COUNT_OF(frames->trails)];
 	return op_walk(&walk, walked, end);

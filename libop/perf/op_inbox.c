@@ -21,7 +21,7 @@ enum {
 	STACK_RINGS_A_SECOND = 8,
 	WAITS_A_SECOND = 2000, /* that a CPU walks in a burst */
 	/* What a sample takes while the kernel is still learning rules. */
-	WALKED_SIZE = 8 << 10,
+	WALKED_SIZE = 20 << 10,
 	/* Half of a ring is the most that it may hand over at once. */
 	MIN_WALK_RING_SIZE = 256 << 10,
 	ALL_WALK_RINGS_SIZE = 8 << 20,

@@ -175,3 +175,12 @@ void op_teach_space(const struct op_lessons *lessons, struct op_space_id id,
 			mapping->backing->taught_as = 0;
 	*slot_for(lessons, id.program) = space;
 }
+
+void op_teach_large_frame(const struct op_lessons *lessons,
+			  struct op_space_id id, struct op_large_frame frame)
+{
+	struct op_taught_space *space = slot_for(lessons, id.program);
+
+	if (space->id.program == id.program)
+		space->large_frame = frame;
+}

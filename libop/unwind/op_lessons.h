@@ -43,4 +43,8 @@ bool op_knows_mapping(const struct op_lessons *lessons, struct op_space_id id,
 /** Replace what is known of the space @id by the marked ones of @maps. */
 void op_teach_space(const struct op_lessons *lessons, struct op_space_id id,
 		    const struct op_maps *maps, int64_t now);
+/** Have copies of the stacks of the space @id leave out @frame, if it is there.
+ */
+void op_teach_large_frame(const struct op_lessons *lessons,
+			  struct op_space_id id, struct op_large_frame frame);
 #endif

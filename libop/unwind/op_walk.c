@@ -267,6 +267,34 @@ static void leave_trail(const struct op_walk *walk)
 			walk->registers.values[walk->cpu->convention.sp];
 }
 
+/* After a step from @sp. Registers are saved at either end of a frame. */
+static void note_large_frame(const struct position *at, uint64_t sp)
+{
+	enum {
+		PAGE = 4096,
+		ENDS = 1024,
+		LARGE = 4 * PAGE
+	};
+	struct op_walk *walk = at->walk;
+	const struct op_rule *rule = &at->site.rule;
+	uint64_t cfa = walk->registers.values[walk->cpu->convention.sp];
+
+	if (cfa - sp < LARGE || rule->kind != OP_RULE_COMPACT)
+		return;
+	uint64_t start = (sp + ENDS + PAGE - 1) / PAGE * PAGE;
+	uint64_t size = (cfa - ENDS) / PAGE * PAGE - start;
+
+	for (int i = 0; i < walk->cpu->convention.saved_count; i++)
+		if (rule->saved[i] != OP_UNKNOWN &&
+		    cfa + rule->saved[i] - start < size)
+			return;
+	if (size > walk->large_frame.size)
+		walk->large_frame = (struct op_large_frame){
+			start, size, cfa + rule->saved[OP_SAVED_RETURN],
+			walk->registers.pc
+		};
+}
+
 /* A frame pointer that leads nowhere was none. */
 static enum op_walk_end end_after_rule(unsigned int flags)
 {
@@ -364,12 +392,14 @@ struct op_error *op_walk(struct op_walk *walk, struct op_numbers *frames,
 			break;
 		}
 		*ret = end_after_rule(at.site.rule.flags);
+		uint64_t sp = walk->registers.values[walk->cpu->convention.sp];
 		enum op_step_result result = step(&at);
 
 		if (result == OP_STEP_BEYOND_COPY)
 			*ret = OP_WALK_BEYOND_COPY;
 		if (result != OP_STEP_DONE)
 			break;
+		note_large_frame(&at, sp);
 		leave_trail(walk);
 		OP_TRY(find_next(&at));
 	}

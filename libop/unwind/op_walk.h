@@ -64,6 +64,8 @@ struct op_walk {
 	struct op_stack_view stack;
 	/* The frames that the kernel got through, or NULL; they follow it. */
 	const struct op_kernel_walk *begun;
+	struct op_large_frame
+		large_frame; /* set to the largest that it passes */
 	bool was_misled; /* set if it went by mappings that were not there */
 	struct op_walk_trail *trail; /* or NULL */
 	bool in_kernel; /* the registers are those with which it entered */

@@ -159,3 +159,18 @@ TEST(parts_are_gathered_around_the_wrap_with_holes_and_without_orphans)
 	memset(expected + 48, 'b', 16);
 	ck_assert_mem_eq(got, expected, sizeof(got));
 }
+
+TEST(a_stack_is_read_on_both_sides_of_its_gap_and_never_within)
+{
+	static const uint64_t words[] = { 10, 11, 12, 13 };
+	const struct op_stack_copy copy = { (const void *)words, SIZE_MAX, 0,
+					    sizeof(words), NULL };
+	const struct op_stack_view stack = { &copy, 0x1ff0, 0x2000, 0x3000 };
+	uint64_t word;
+
+	ck_assert(op_stack_read(stack, 0x1ff8, 8, &word) && word == 11);
+	ck_assert(op_stack_read(stack, 0x5008, 8, &word) && word == 13);
+	for (uint64_t address = 0x1ff9; address < 0x5000; address++)
+		ck_assert(!op_stack_read(stack, address, 8, &word));
+	ck_assert(!op_stack_read(stack, 0x5010, 8, &word));
+}

@@ -77,8 +77,9 @@ static long copy_page(uint32_t index __attribute__((unused)),
 	if (!filled)
 		work->part.address = at;
 	work->next = at + size;
+	uint64_t source = at < work->gap_start ? at : at + work->gap_size;
 	bool is_hole = bpf_probe_read_user(work->piece + filled, size,
-					   (const void *)at);
+					   (const void *)source);
 	bool is_last =
 		work->next >= work->end || (is_hole && work->stops_at_hole);
 
@@ -87,6 +88,32 @@ static long copy_page(uint32_t index __attribute__((unused)),
 	if (is_hole || is_last || work->filled >= OP_PIECE_SIZE)
 		return !send_piece(walking) || is_last;
 	return 0;
+}
+
+/** Choose what to leave out of the stack from @from up, and note it in the
+ * walk. */
+static __always_inline void op_choose_gap(const struct op_walking *walking,
+					  const struct task_struct *task,
+					  uint64_t from)
+{
+	struct op_workspace *work = walking->work;
+	uint64_t word;
+
+	work->gap_start = work->gap_size = 0;
+	if (walking->space && work->walk.end >= OP_KERNEL_WALK_NEEDS_RULE) {
+		struct op_large_frame frame = walking->space->large_frame;
+
+		if (frame.size && from < frame.start &&
+		    frame.start + frame.size < end_of_stack(task, from) &&
+		    !bpf_probe_read_user(&word, sizeof(word),
+					 (const void *)frame.slot) &&
+		    word == frame.return_address) {
+			work->gap_start = frame.start;
+			work->gap_size = frame.size;
+		}
+	}
+	work->walk.gap_start = work->gap_start;
+	work->walk.gap_size = work->gap_size;
 }
 
 /** Send the stack of the current @task from the address @from up. */
@@ -99,9 +126,10 @@ static __always_inline void op_hand_over(struct op_walking *walking,
 
 	work->stops_at_hole = !end;
 	work->next = from;
-	work->end = from + (allowed_size(walking,
-					 end ? end - from : OP_GUESSED_STACK) &
-			    ~7ULL);
+	work->end = from +
+		    (allowed_size(walking, end ? end - from - work->gap_size :
+						 OP_GUESSED_STACK) &
+		     ~7ULL);
 	work->filled = 0;
 	work->part.kind = OP_PART_STACK;
 	bpf_loop(OP_MAX_HANDED_STACK / OP_PAGE_SIZE + 1, copy_page, walking, 0);

@@ -58,6 +58,7 @@ struct op_workspace {
 	uint64_t now; /* see op_table_time() */
 	/* Copying: what is left, and how much of a piece has been read. */
 	uint64_t next, end, filled, stops_at_hole;
+	uint64_t gap_start, gap_size; /* the walk's, which pieces overwrite */
 	uint64_t credit, credited; /* bytes that may be copied, as of when */
 	struct op_saved_registers saved;
 	struct op_window window;

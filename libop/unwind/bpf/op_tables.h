@@ -110,9 +110,19 @@ struct op_space_id {
 	uint64_t code_pages; /* differs after most dlopen and dlclose calls */
 };
 
+/**
+ * The pages inside a large frame hold nothing that a walk needs. They are left
+ * out of copies for as long as the frame's return address is in its slot.
+ */
+struct op_large_frame {
+	uint64_t start, size; /* whole pages; of size 0 if there is none */
+	uint64_t slot, return_address;
+};
+
 struct op_taught_space {
 	struct op_space_id id;
 	uint64_t used;
+	struct op_large_frame large_frame;
 	uint64_t count;
 	struct op_taught_mapping mappings[OP_TAUGHT_MAPPINGS]; /* in order */
 };
@@ -151,6 +161,8 @@ enum op_kernel_walk_end {
 struct op_kernel_walk {
 	struct op_space_id space;
 	uint64_t fingerprint;
+	/* Left out of the stack that follows; later pieces move down by it. */
+	uint64_t gap_start, gap_size;
 	uint32_t count;
 	uint8_t end; /* enum op_kernel_walk_end */
 	uint8_t last_flags; /* those of the last frame's rule */

@@ -176,6 +176,7 @@ static __always_inline void op_send_walk(struct op_walking *walking,
 	uint64_t count = walk->count;
 	uint64_t sp = walk->registers.values[native.sp] & ~7ULL;
 
+	op_choose_gap(walking, task, sp);
 	work->part.kind = OP_PART_WALK;
 	work->part.address = sp;
 	op_keep_in_register(count);
