@@ -13,7 +13,7 @@ from kernel_walks import (
     bpf_objects,
     unwinder,
 )
-from report import stats
+from report import report, stats
 from sandbox import children_of, is_running, wait_until
 from stacks import RECORD, assert_whole, count, holding, read_stacks
 
@@ -191,3 +191,18 @@ def test_nothing_stays_in_the_kernel_after_sigkill(bpf, workload, victims):
     recorder.wait()
     wait_until(lambda: not any(map(is_running, family)), "the recorder to end")
     wait_until(lambda: not left(), "the kernel to free all")
+
+
+def test_a_resting_collector_is_called_while_a_new_process_lives(bpf, cgroup, workload):
+    """Each program is deleted as it starts, so only /proc has it, and only briefly."""
+    recorder = bpf.start_operf("-g", "--frequency=97", f"--cgroup={cgroup}")
+    for number in range(12):
+        program = bpf.dir / f"brief{number}"
+        shutil.copy(workload("shares", f"-Wl,--build-id=0x{number + 1:040x}"), program)
+        process = bpf.start_waiting(program, 80, cgroup=cgroup)
+        program.unlink()
+        process.finish()
+    recorder.send_signal(signal.SIGINT)
+    recorder.finish()
+    rows = report(bpf).json["rows"]
+    assert len({row["image"] for row in rows if row["symbol"] == "seventy"}) >= 11

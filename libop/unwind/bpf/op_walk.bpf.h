@@ -176,6 +176,9 @@ static __always_inline void op_send_walk(struct op_walking *walking,
 	uint64_t count = walk->count;
 	uint64_t sp = walk->registers.values[native.sp] & ~7ULL;
 
+	/* The pieces of the stack take the walk's place. */
+	bool is_new = walk->end == OP_KERNEL_WALK_NEEDS_MAPPING;
+
 	op_choose_gap(walking, task, sp);
 	work->part.kind = OP_PART_WALK;
 	work->part.address = sp;
@@ -184,9 +187,8 @@ static __always_inline void op_send_walk(struct op_walking *walking,
 	    op_send_part(walking, sizeof(*walk) + count * sizeof(uint64_t)) &&
 	    walk->end >= OP_KERNEL_WALK_NEEDS_RULE)
 		op_hand_over(walking, task, sp);
-	if (walk->end == OP_KERNEL_WALK_NEEDS_MAPPING &&
-	    !bpf_ringbuf_query(&op_doorbell, BPF_RB_AVAIL_DATA))
-		bpf_ringbuf_output(&op_doorbell, &walk->end, 1,
+	if (is_new && !bpf_ringbuf_query(&op_doorbell, BPF_RB_AVAIL_DATA))
+		bpf_ringbuf_output(&op_doorbell, &is_new, sizeof(is_new),
 				   BPF_RB_FORCE_WAKEUP);
 }
 #endif
