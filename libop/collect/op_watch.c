@@ -123,7 +123,8 @@ static void follow_clock(struct op_watch *watch,
 	if (supervisor->setup.sampler->per_task)
 		start_measuring(watch, &supervisor->setup.roots);
 	if (watch->options->duration)
-		watch->end_at = now + watch->options->duration;
+		watch->end_at =
+			op_now(CLOCK_MONOTONIC) + watch->options->duration;
 }
 
 void op_watch_begin(struct op_watch *watch, struct op_supervisor *supervisor)

@@ -10,7 +10,7 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("expect", "machine", "report", "sandbox")
+pytest.register_assert_rewrite("expect", "waiting", "machine", "report", "sandbox")
 
 pytest_plugins = ["long_tests"]
 

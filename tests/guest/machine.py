@@ -70,6 +70,7 @@ class Guest:
         minimal=False,
         options="",
         disk=None,
+        one_thread=False,
     ):
         self.arch = arch
         self.kernel = debian.kernel(arch)
@@ -78,6 +79,7 @@ class Guest:
         self.dir = Path(self._folder.name)
         self._libraries = set()
         self._icount = icount
+        self._one_thread = one_thread
         programs = sorted((cross.product(arch, minimal) / "usr/bin").iterdir())
         self._boot(self._board(cpu, pmu) + self._clock() + self._drive(disk), options)
         self.install(*programs, libraries=LOADED_AT_FIRST_USE)
@@ -97,7 +99,8 @@ class Guest:
         return [*words, "-dtb", tree]
 
     def _clock(self):
-        return ["-accel", "tcg"] + ["-icount", "shift=0,sleep=off"] * self._icount
+        engine = "tcg" + ",thread=single" * self._one_thread
+        return ["-accel", engine] + ["-icount", "shift=0,sleep=off"] * self._icount
 
     def _drive(self, source):
         if not source:

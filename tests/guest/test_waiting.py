@@ -7,14 +7,20 @@ from waiting import BLOCKED, assert_three_parts, assert_waited_throughout, read_
 RECORD = ["--off-cpu", "--events=cpu-clock:2000003"]
 
 
+def boot_for_kprobes(boot, arch):
+    """With a host thread for each CPU, an amd64 guest has crashed at a kprobe. The
+    likely cause is that one CPU ran code while the other was patching it."""
+    return boot(arch, one_thread=True) if arch == "amd64" else boot(arch)
+
+
 @pytest.fixture(params=["amd64", pytest.param("arm64", marks=pytest.mark.long)])
 def wide(request, boot):
-    return boot(request.param)
+    return boot_for_kprobes(boot, request.param)
 
 
 @pytest.mark.parametrize(("arch", "icount"), [("amd64", False), ("arm64", True)])
 def test_asleep_on_a_lock_and_computing(boot, arch, icount):
-    guest = boot(arch, icount=icount)
+    guest = boot(arch, icount=True) if icount else boot_for_kprobes(boot, arch)
     guest.workload("waits", "-fasynchronous-unwind-tables")
     record = ["--off-cpu"] if icount else RECORD
     told = truth(guest.run("operf", *record, "waits", "1000"))
@@ -25,7 +31,8 @@ def test_the_whole_system(wide):
     wide.workload("waits", "-fasynchronous-unwind-tables")
     wide.sh("mkfifo input; waits 1 wait <>input >ready & echo $! >pid")
     wide.sh("until grep -qs ready ready; do sleep 0.1; done")
-    wide.run("operf", *RECORD, "--system-wide", "--duration=300ms")
+    # The emulator may hold either CPU up for 100 ms as the recording starts.
+    wide.run("operf", *RECORD, "--system-wide", "--duration=400ms")
     wide.sh("kill $(cat pid)")
     times = read_times(wide)
     assert_waited_throughout(wide, times, "waits", "_start", "main", least=300e6)

@@ -115,7 +115,7 @@ TEST(gate_flags_the_total_in_records)
 TEST(gate_sees_a_rise_that_is_spread_over_all_functions)
 {
 	struct made_samples samples[41] = {};
-	char names[40][4];
+	char names[40][16];
 
 	for (int side = 0; side < 2; side++) {
 		for (int i = 0; i < 40; i++) {
