@@ -126,13 +126,15 @@ static struct op_error *explain_permission(struct op_error *err,
 static const char *cure_for(int code, const struct perf_event_attr *attr,
 			    struct op_perf_target target)
 {
+	const struct op_perf_target whole_cpu = { target.cpu, -1, -1 };
+
 	/*
 	 * Version 2 gives every cgroup that controller unasked, but the kernel
 	 * works that out only when the root's controllers first change.
 	 */
 	if (target.cgroup >= 0 &&
 	    (code == EBADF ||
-	     (code == ENOENT && attr->type == PERF_TYPE_SOFTWARE)))
+	     (code == ENOENT && op_perf_accepts(attr, whole_cpu))))
 		return "the cgroup lacks the perf_event controller: if that is "
 		       "mounted on its own, give a directory there; else enable "
 		       "any controller once, as with "
