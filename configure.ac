@@ -100,6 +100,16 @@ AS_IF([test "$with_tracing" != no && test "$with_ctf" != no],
 		[AC_MSG_ERROR([libbabeltrace2 is missing: run scripts/install-deps, or give --without-ctf])])])
 AM_CONDITIONAL([CTF], [test "$with_ctf" != no])
 
+dnl Distributions have libipt for x86 only, so elsewhere it must be asked for.
+AC_ARG_WITH([ipt], [AS_HELP_STRING([--without-ipt],
+	[do without libipt: Intel PT is not decoded])])
+AS_IF([test -z "$with_ipt"], [AC_CHECK_DECL([__x86_64__], [], [with_ipt=no])])
+AS_IF([test "$with_ipt" != no], [AC_CHECK_LIB([ipt], [pt_qry_alloc_decoder],
+	[AC_DEFINE([HAVE_IPT], [1], [Use libipt.])
+	 AC_SUBST([IPT_LIBS], [-lipt])],
+	[AC_MSG_ERROR([libipt is missing: run scripts/install-deps, or give --without-ipt])])])
+AM_CONDITIONAL([IPT], [test "$with_ipt" != no])
+
 AC_ARG_WITH([bpf], [AS_HELP_STRING([--without-bpf],
 	[do without clang and libbpf: stacks are copied, and waits are not recorded])])
 AC_ARG_VAR([BPF_CC], [the clang that compiles BPF programs])
