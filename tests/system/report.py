@@ -4,19 +4,29 @@ import collections
 import json
 import os
 
+KERNEL_KINDS = {"kernel", "kernel code", "module"}
+
 
 class Report:
-    """symbols and images count samples by name and by the image's base name."""
+    """symbols and images count samples by name and by the image's base name.
+
+    A busy machine adds any amount of kernel work to a process: its exec, faults,
+    switches and other people's interrupts. So take shares of user, not of total.
+    """
 
     def __init__(self, result):
         self.stderr = result.stderr
         self.json = json.loads(result.stdout)
         self.symbols = collections.Counter()
         self.images = collections.Counter()
+        self.kernel = 0
         for row in self.json.get("rows", []):
             self.symbols[row["symbol"]] += row["samples"]
             self.images[os.path.basename(row["image"])] += row["samples"]
+            if row.get("kind") in KERNEL_KINDS:
+                self.kernel += row["samples"]
         self.total = self.images.total()
+        self.user = self.total - self.kernel
 
 
 def report(box, *words, prefix=()):

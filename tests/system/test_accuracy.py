@@ -29,7 +29,7 @@ def test_operf_reports_known_shares(anyone, workload, rate):
     anyone.run("operf", *rate, workload("shares"), 500)
     found = report(anyone)
     assert_shares(found.symbols, SHARES)
-    assert sum(found.symbols[name] for name in SHARES) > 0.9 * found.total
+    assert sum(found.symbols[name] for name in SHARES) > 0.9 * found.user
     assert_accounted_for(anyone)
 
 

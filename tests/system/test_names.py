@@ -38,7 +38,7 @@ def install_debug_file(box, program, under_id):
 
 def assert_unnamed(found):
     assert not {*SHARES, "imposter"} & set(found.symbols)
-    assert found.images["stripped"] > 0.9 * found.total
+    assert found.images["stripped"] > 0.9 * found.user
 
 
 @pytest.mark.parametrize("flag", ["-pie", "-no-pie", "-static", NO_BUILD_ID])
