@@ -15,6 +15,7 @@ dist_doc_DATA =
 EXTRA_DIST = .clang-format
 
 include tests/Makemodule.am
+include tests/pt/Makemodule.am
 include libutil/Makemodule.am
 include events/Makemodule.am
 include libop/perf/Makemodule.am

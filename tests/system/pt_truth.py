@@ -1,0 +1,58 @@
+"""Intel PT recordings of single-stepped programs, with what those really executed."""
+
+import collections
+import enum
+import os
+import re
+import struct
+from pathlib import Path
+
+import pytest
+from perf_data import perf
+
+BUILD = Path(os.environ.get("OPSCOPE_BUILD_DIR", Path(__file__).parents[2] / "build"))
+Kind = enum.IntEnum(
+    "Kind",
+    "PLAIN JUMP CALL TAKEN NOT_TAKEN INDIRECT_JUMP INDIRECT_CALL RETURN SYSTEM_CALL",
+    start=0,
+)
+Fact = collections.namedtuple("Fact", "address time tid cpu kind is_lost")
+Truth = collections.namedtuple("Truth", "path facts")
+EVERYTHING = ["3", "signal", "deep", "jump", "threads"]
+
+
+def tool(name="pt-truth"):
+    if not (BUILD / name).exists():
+        pytest.skip("needs libipt on x86-64")
+    return (BUILD / name).resolve()
+
+
+def step(box, program, *arguments, options=(), name="pt.data"):
+    """Step through a program. The options are those of `pt-truth --help`."""
+    path, facts = box.dir / name, box.dir / f"{name}.truth"
+    box.run(tool(), "-o", path, "--truth", facts, *options, program, *arguments)
+    rows = struct.iter_unpack("QQIHBB", facts.read_bytes())
+    return Truth(path, [Fact(*row) for row in rows])
+
+
+def by_thread(instructions):
+    """{tid: [address, ...]} of what was not lost."""
+    threads = collections.defaultdict(list)
+    for one in instructions:
+        if not one.is_lost:
+            threads[one.tid].append(one.address)
+    return dict(threads)
+
+
+def decoded_by_perf(box, path, timed=True):
+    """Its instructions as facts without CPU or kind, and its complaints."""
+    fields = "tid,time,ip" if timed else "tid,ip"
+    words = ["script", "-f", "-i", path, "--itrace=i0nse", "--ns", "-F", fields]
+    facts, errors = [], []
+    for line in box.run(*perf(box, *words)).stdout.splitlines():
+        if row := re.fullmatch(r" *(\d+) +(?:(\d+)\.(\d{9}): +)?([0-9a-f]+)", line):
+            time = int(row[2] + row[3]) if timed else None
+            facts.append(Fact(int(row[4], 16), time, int(row[1]), None, None, False))
+        else:
+            errors.append(line)
+    return facts, errors
