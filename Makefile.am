@@ -24,6 +24,7 @@ include libop/process/Makemodule.am
 include libop/unwind/Makemodule.am
 include libop/db/Makemodule.am
 include libop/collect/Makemodule.am
+include libop/fleet/Makemodule.am
 include libop/query/Makemodule.am
 include libop/format/Makemodule.am
 include daemon/Makemodule.am

@@ -54,6 +54,16 @@ AS_IF([test "$with_debuginfod" != no],
 		[AS_IF([test "$with_debuginfod" = yes],
 			[AC_MSG_ERROR([libdebuginfod is missing])])])])
 
+dnl So is libcurl, when a fleet is named.
+AC_ARG_WITH([curl], [AS_HELP_STRING([--without-curl],
+	[leave out oppush and opreport --fleet])])
+AS_IF([test "$with_curl" != no], [AC_CHECK_HEADER([curl/curl.h],
+	[AC_DEFINE([HAVE_CURL], [1], [Use libcurl.])
+	 AC_SEARCH_LIBS([dlopen], [dl])],
+	[AS_IF([test "$with_curl" = yes], [AC_MSG_ERROR([libcurl is missing])])
+	 with_curl=no])])
+AM_CONDITIONAL([CURL], [test "$with_curl" != no])
+
 AC_ARG_WITH([seccomp], [AS_HELP_STRING([--without-seccomp],
 	[leave the collector's system calls unfiltered])])
 AS_IF([test "$with_seccomp" != no], [

@@ -1,0 +1,271 @@
+#include "libop/fleet/op_clickhouse.h"
+
+#include <errno.h>
+#include <sys/random.h>
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include "libop/fleet/op_http.h"
+#include "libop/fleet/op_refusal.h"
+#include "libutil/op_time.h"
+#include "libutil/op_units.h"
+
+#define FIRST_PAUSE (250 * OP_MILLISECOND)
+#define LONGEST_PAUSE (16 * OP_SECOND)
+
+struct op_clickhouse {
+	struct op_endpoint endpoint;
+	struct op_http *http;
+	struct op_sql parameters;
+	const volatile sig_atomic_t *stop;
+	struct op_notifier notifier;
+	struct op_traffic traffic;
+};
+
+struct request {
+	struct op_exchange exchange;
+	const char *types; /* of the rows that it gives, or NULL */
+	struct op_rows *rows;
+};
+
+static struct op_error *prepare(const struct op_clickhouse_options *options,
+				struct op_clickhouse *server)
+{
+	server->stop = options->stop;
+	server->notifier = options->notifier;
+	OP_TRY(op_endpoint_read(options, &server->endpoint));
+	/*
+	 * The server holds its status back until the statement has ended. This
+	 * is no setting, so that any account may ask for it.
+	 */
+	op_sql_add(&server->parameters, "wait_end_of_query=1");
+	OP_TRY(op_sql_check(&server->parameters));
+	return op_http_open(&server->endpoint, server->stop, &server->http);
+}
+
+struct op_error *op_clickhouse_open(const struct op_clickhouse_options *options,
+				    struct op_clickhouse **ret)
+{
+	op_auto(clickhouse) struct op_clickhouse *server =
+		calloc(1, sizeof(*server));
+
+	if (!server)
+		return op_error_nomem();
+	OP_TRY(prepare(options, server));
+	*ret = op_take(&server);
+	return NULL;
+}
+
+void op_clickhouse_close(struct op_clickhouse *server)
+{
+	if (!server)
+		return;
+	op_http_close(server->http);
+	op_endpoint_clear(&server->endpoint);
+	op_sql_clear(&server->parameters);
+	free(server);
+}
+
+const char *op_clickhouse_database(const struct op_clickhouse *server)
+{
+	return server->endpoint.database;
+}
+
+const char *op_clickhouse_name(const struct op_clickhouse *server)
+{
+	return server->endpoint.url;
+}
+
+struct op_traffic op_clickhouse_traffic(const struct op_clickhouse *server)
+{
+	return server->traffic;
+}
+
+static void add_parameter(struct op_sql *parameters, const char *name,
+			  const char *value)
+{
+	op_sql_add(parameters, "&%s=", name);
+	for (const char *at = value; *at; at++) {
+		if (*at == ' ')
+			op_sql_add(parameters, "+");
+		else if (strchr("._,()0123456789", *at) ||
+			 ((*at | 0x20) >= 'a' && (*at | 0x20) <= 'z'))
+			op_sql_add(parameters, "%c", *at);
+		else
+			op_sql_add(parameters, "%%%02X", (unsigned char)*at);
+	}
+}
+
+struct op_error *op_clickhouse_set(struct op_clickhouse *server,
+				   const char *name, const char *value)
+{
+	add_parameter(&server->parameters, name, value);
+	return op_sql_check(&server->parameters);
+}
+
+static struct op_error *attempt(struct op_clickhouse *server,
+				struct request *request)
+{
+	struct op_exchange *exchange = &request->exchange;
+	struct op_rows *rows = request->rows;
+	op_auto(error) struct op_error *err =
+		op_http_post(server->http, exchange, &server->traffic);
+	bool refused = exchange->status != 200 || exchange->has_exception;
+	struct op_reader rest =
+		op_reader_of(rows->reply.items, rows->reply.count);
+
+	if (!refused && request->types) {
+		refused = !op_rows_start(rows, request->types);
+		rest = refused ? rows->reader : op_reader_of(NULL, 0);
+	}
+	/* A current server breaks the reply off after its message. */
+	if (op_holds_exception(rest) || (refused && !err))
+		return op_refusal(&server->endpoint, exchange->status, rest);
+	return op_take(&err);
+}
+
+/* Many hosts lose a server at once, and must not all come back at once. */
+static int64_t pause_before(unsigned retry)
+{
+	int64_t pause = OP_MIN(FIRST_PAUSE << OP_MIN(retry, 8U), LONGEST_PAUSE);
+	uint8_t chance = 0;
+
+	if (getrandom(&chance, 1, GRND_NONBLOCK) != 1)
+		return pause;
+	return pause + pause / 512 * chance;
+}
+
+static struct op_error *rest_for(const struct op_clickhouse *server,
+				 int64_t pause)
+{
+	struct timespec left = { (time_t)(pause / OP_SECOND),
+				 (long)(pause % OP_SECOND) };
+
+	do {
+		if (server->stop && *server->stop)
+			return op_error_os(EINTR, "gave up");
+	} while (nanosleep(&left, &left));
+	return NULL;
+}
+
+struct op_error *op_clickhouse_back_off(struct op_clickhouse *server,
+					unsigned made, struct op_error *err)
+{
+	if (err->kind != OP_ERROR_BUSY)
+		return err;
+	if (made >= server->endpoint.attempts)
+		return made > 1 ?
+			       op_error_wrap(err, "after %u attempts", made) :
+			       err;
+	int64_t pause = pause_before(made - 1);
+
+	op_notify(&server->notifier, "%s; trying again in %s", err->message,
+		  op_rough_duration_text(pause).text);
+	op_error_destroy(err);
+	return rest_for(server, pause);
+}
+
+static struct op_error *run(struct op_clickhouse *server,
+			    struct request *request)
+{
+	request->exchange.reply = &request->rows->reply;
+	for (unsigned made = 1;; made++) {
+		struct op_error *err = attempt(server, request);
+
+		if (!err)
+			return NULL;
+		err = op_error_wrap(err, "%s", server->endpoint.url);
+		if (request->exchange.was_sent &&
+		    request->exchange.at_most_once)
+			return err;
+		OP_TRY(op_clickhouse_back_off(server, made, err));
+	}
+}
+
+static struct op_error *run_statement(struct op_clickhouse *server,
+				      const char *statement, const char *types,
+				      struct op_rows *rows)
+{
+	struct request request = {
+		.exchange = { .parameters = op_sql_text(&server->parameters),
+			      .body = statement,
+			      .size = strlen(statement) },
+		.types = types,
+		.rows = rows,
+	};
+
+	return run(server, &request);
+}
+
+struct op_error *op_clickhouse_execute(struct op_clickhouse *server,
+				       const char *statement)
+{
+	op_auto(rows) struct op_rows output = {};
+
+	return run_statement(server, statement, NULL, &output);
+}
+
+struct op_error *op_clickhouse_select(struct op_clickhouse *server,
+				      const char *types, const char *query,
+				      struct op_rows *ret)
+{
+	op_auto(sql) struct op_sql sql = {};
+
+	op_sql_add(&sql, "SELECT toUInt8(%d) AS row_mark, %s FORMAT RowBinary",
+		   OP_ROW_MARK, query);
+	OP_TRY(op_sql_check(&sql));
+	return run_statement(server, op_sql_text(&sql), types, ret);
+}
+
+/* The one encoding that both old and current servers take. */
+static struct op_error *gzip(const struct op_buffer *data,
+			     struct op_buffer *ret)
+{
+	z_stream stream = { .next_in = data->items, .avail_in = data->count };
+
+	if (data->count > 1 << 30)
+		return op_error_new(OP_ERROR_USAGE,
+				    "an insert holds at most 1 GiB");
+	OP_TRY(op_vector_reserve(ret, compressBound(data->count) + 32));
+	if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED,
+			 16 + MAX_WBITS, 8, Z_DEFAULT_STRATEGY) != Z_OK)
+		return op_error_nomem();
+	stream.next_out = ret->items;
+	stream.avail_out = ret->capacity;
+	int result = deflate(&stream, Z_FINISH);
+
+	ret->count = stream.total_out;
+	deflateEnd(&stream);
+	return result == Z_STREAM_END ? NULL : op_error_nomem();
+}
+
+struct op_error *op_clickhouse_insert(struct op_clickhouse *server,
+				      const struct op_insert *insert)
+{
+	op_auto(sql) struct op_sql parameters = {};
+	op_auto(vector) struct op_buffer gzipped = {};
+	op_auto(rows) struct op_rows output = {};
+	const struct op_buffer *body =
+		insert->packing ? &insert->body->buffer : &gzipped;
+
+	if (insert->body->failed)
+		return op_error_nomem();
+	op_sql_append(&parameters, &server->parameters);
+	add_parameter(&parameters, "query", insert->statement);
+	if (insert->packing)
+		op_sql_add(&parameters, "&%s", insert->packing);
+	else
+		OP_TRY(gzip(&insert->body->buffer, &gzipped));
+	OP_TRY(op_sql_check(&parameters));
+	struct request request = {
+		.exchange = { .parameters = op_sql_text(&parameters),
+			      .body = body->items,
+			      .size = body->count,
+			      .is_gzipped = !insert->packing,
+			      .at_most_once = !insert->repeatable },
+		.types = "", /* so that any output is a failure */
+		.rows = &output,
+	};
+
+	return run(server, &request);
+}

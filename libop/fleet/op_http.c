@@ -1,0 +1,304 @@
+#include "libop/fleet/op_http.h"
+
+#ifdef HAVE_CURL
+#define CURL_DISABLE_TYPECHECK
+#include <curl/curl.h>
+#include <dlfcn.h>
+#include <errno.h>
+
+#include "libutil/op_text.h"
+#include "libutil/op_time.h"
+#include "libutil/op_units.h"
+
+#define MAX_REPLY_MIB (sizeof(size_t) > 4 ? 8192U : 512U)
+#define CONNECT_TIME (10 * OP_SECOND)
+/* So that a server cannot hold us for ever with a byte now and then. */
+#define TIMEOUTS_PER_EXCHANGE 10
+
+struct op_http {
+	const struct op_endpoint *endpoint;
+	const volatile sig_atomic_t *stop;
+	void *library;
+	CURL *curl;
+	struct curl_slist *plain_headers, *gzip_headers;
+	char detail[CURL_ERROR_SIZE];
+
+	struct op_exchange *exchange;
+	struct op_error *failure; /* why a callback gave up */
+	bool has_end; /* the reply's headers tell where it ends */
+	int64_t began, last_moved;
+	curl_off_t moved;
+};
+
+/* Linking libcurl would triple the time of a small local report. */
+#define CALL(http, function) \
+	((typeof(&(function)))dlsym((http)->library, #function))
+#define SET(http, option, value) \
+	CALL(http, curl_easy_setopt)((http)->curl, CURLOPT_##option, value)
+#define GET(http, info, ret) \
+	CALL(http, curl_easy_getinfo)((http)->curl, CURLINFO_##info, ret)
+
+static size_t on_data(char *data, size_t one, size_t size, void *context)
+{
+	struct op_http *http = context;
+	struct op_buffer *reply = http->exchange->reply;
+
+	if ((reply->count + size) >> 20 < MAX_REPLY_MIB)
+		http->failure = op_buffer_append(reply, data, size);
+	else
+		http->failure = op_error_hint(
+			op_error_new(OP_ERROR_DATA, "the reply exceeds %u MiB",
+				     MAX_REPLY_MIB),
+			"ask for less time or fewer hosts");
+	return http->failure ? 0 : one * size;
+}
+
+static bool begins(const char *line, size_t size, const char *start)
+{
+	return size >= strlen(start) &&
+	       !strncasecmp(line, start, strlen(start));
+}
+
+static size_t on_header(char *line, size_t one, size_t size, void *context)
+{
+	struct op_http *http = context;
+
+	if (begins(line, size, "HTTP/"))
+		http->has_end = !begins(line, size, "HTTP/1");
+	if (begins(line, size, "Content-Length:") ||
+	    (begins(line, size, "Transfer-Encoding:") &&
+	     memmem(line, size, "chunked", strlen("chunked"))))
+		http->has_end = true;
+	if (begins(line, size, "X-ClickHouse-Exception-Code:"))
+		http->exchange->has_exception = true;
+	return one * size;
+}
+
+static int on_progress(void *context, curl_off_t to_receive,
+		       curl_off_t received, curl_off_t to_send, curl_off_t sent)
+{
+	struct op_http *http = context;
+	int64_t now = op_now(CLOCK_MONOTONIC), limit = http->endpoint->timeout;
+
+	(void)to_receive, (void)to_send;
+	if (received + sent != http->moved)
+		http->last_moved = now;
+	http->moved = received + sent;
+	if (http->failure)
+		return 1;
+	if (http->stop && *http->stop)
+		http->failure = op_error_os(EINTR, "gave up");
+	else if (now - http->last_moved > limit ||
+		 (now - http->began) / TIMEOUTS_PER_EXCHANGE > limit)
+		http->failure = op_error_hint(
+			op_error_new(OP_ERROR_BUSY, "no answer within %s",
+				     op_duration_text(limit).text),
+			"if the server is only slow, raise OPSCOPE_FLEET_TIMEOUT");
+	return http->failure != NULL;
+}
+
+static bool add_header(struct op_http *http, struct curl_slist **list,
+		       const char *header)
+{
+	struct curl_slist *longer =
+		CALL(http, curl_slist_append)(*list, header);
+
+	*list = longer ?: *list;
+	return longer;
+}
+
+static bool add_common_headers(struct op_http *http, struct curl_slist **list)
+{
+	return add_header(http, list, "Expect:") &&
+	       add_header(http, list, "Accept:") &&
+	       add_header(http, list, "Content-Type: application/octet-stream");
+}
+
+/* libcurl verifies certificates and names, and follows no redirection. */
+static bool set_options(struct op_http *http)
+{
+	const struct op_endpoint *to = http->endpoint;
+
+	if (to->ca_file &&
+	    (SET(http, CAINFO, to->ca_file) || SET(http, CAPATH, NULL)))
+		return false;
+	if (to->user && (SET(http, USERNAME, to->user) ||
+			 SET(http, PASSWORD, to->password ?: "")))
+		return false;
+	if (to->is_local && SET(http, NOPROXY, "*"))
+		return false;
+	return !(SET(http, ERRORBUFFER, http->detail) ||
+		 SET(http, SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2) ||
+		 SET(http, USERAGENT, PACKAGE_NAME "/" PACKAGE_VERSION) ||
+		 SET(http, ACCEPT_ENCODING, "") ||
+		 SET(http, TCP_KEEPALIVE, 1L) || SET(http, MAXCONNECTS, 1L) ||
+		 SET(http, CONNECTTIMEOUT, (long)(CONNECT_TIME / OP_SECOND)) ||
+		 SET(http, BUFFERSIZE, 256L * 1024) ||
+		 SET(http, WRITEFUNCTION, on_data) ||
+		 SET(http, WRITEDATA, http) ||
+		 SET(http, HEADERFUNCTION, on_header) ||
+		 SET(http, HEADERDATA, http) ||
+		 SET(http, XFERINFOFUNCTION, on_progress) ||
+		 SET(http, XFERINFODATA, http) || SET(http, NOPROGRESS, 0L));
+}
+
+static struct op_error *load(struct op_http *http)
+{
+	http->library = dlopen("libcurl.so.4", RTLD_LAZY);
+	if (!http->library)
+		return op_error_hint(op_error_new(OP_ERROR_USAGE,
+						  "a fleet needs libcurl: %s",
+						  dlerror()),
+				     "install libcurl4");
+	http->curl = CALL(http, curl_easy_init)();
+	if (!http->curl || !add_common_headers(http, &http->plain_headers) ||
+	    !add_common_headers(http, &http->gzip_headers) ||
+	    !add_header(http, &http->gzip_headers, "Content-Encoding: gzip"))
+		return op_error_nomem();
+	if (!set_options(http))
+		return op_error_new(OP_ERROR_USAGE,
+				    "this libcurl lacks TLS or compression");
+	return NULL;
+}
+
+struct op_error *op_http_open(const struct op_endpoint *endpoint,
+			      const volatile sig_atomic_t *stop,
+			      struct op_http **ret)
+{
+	struct op_http *http = malloc(sizeof(*http));
+
+	if (!http)
+		return op_error_nomem();
+	*http = (struct op_http){ .endpoint = endpoint, .stop = stop };
+	struct op_error *err = load(http);
+
+	if (err)
+		op_http_close(http);
+	else
+		*ret = http;
+	return err;
+}
+
+void op_http_close(struct op_http *http)
+{
+	if (http && http->library) {
+		CALL(http, curl_easy_cleanup)(http->curl);
+		CALL(http, curl_slist_free_all)(http->plain_headers);
+		CALL(http, curl_slist_free_all)(http->gzip_headers);
+	}
+	free(http);
+}
+
+static struct op_error *explain(struct op_http *http, CURLcode code)
+{
+	const char *detail = *http->detail ?
+				     http->detail :
+				     CALL(http, curl_easy_strerror)(code);
+
+	switch (code) {
+	case CURLE_OUT_OF_MEMORY:
+		return op_error_nomem();
+	case CURLE_PEER_FAILED_VERIFICATION:
+	case CURLE_SSL_CACERT_BADFILE:
+		return op_error_hint(
+			op_error_new(OP_ERROR_USAGE, "%s", detail),
+			"use the name in the server's certificate, and name a private authority's certificate in OPSCOPE_FLEET_CA");
+	case CURLE_URL_MALFORMAT:
+	case CURLE_UNSUPPORTED_PROTOCOL:
+		return op_error_new(OP_ERROR_USAGE, "%s", detail);
+	case CURLE_COULDNT_RESOLVE_HOST:
+	case CURLE_COULDNT_CONNECT:
+	case CURLE_SSL_CONNECT_ERROR:
+		return op_error_hint(
+			op_error_new(OP_ERROR_BUSY, "%s", detail),
+			"check that ClickHouse runs there; its ports are usually 8123 for http:// and 8443 for https://");
+	default:
+		return op_error_new(OP_ERROR_BUSY, "the exchange broke off: %s",
+				    detail);
+	}
+}
+
+static void count_traffic(struct op_http *http, struct op_traffic *traffic)
+{
+	long request = 0, headers = 0;
+	curl_off_t sent = 0, received = 0;
+
+	GET(http, REQUEST_SIZE, &request);
+	GET(http, HEADER_SIZE, &headers);
+	GET(http, SIZE_UPLOAD_T, &sent);
+	GET(http, SIZE_DOWNLOAD_T, &received);
+	GET(http, RESPONSE_CODE, &http->exchange->status);
+	http->exchange->was_sent = request || sent;
+	traffic->requests++;
+	/* Whether the request's size includes its body varies. */
+	traffic->sent += request > sent ? request : request + sent;
+	traffic->received += headers + received;
+}
+
+struct op_error *op_http_post(struct op_http *http,
+			      struct op_exchange *exchange,
+			      struct op_traffic *traffic)
+{
+	op_auto(free) char *url =
+		op_format("%s?%s", http->endpoint->url, exchange->parameters);
+
+	exchange->reply->count = 0;
+	exchange->status = 0;
+	exchange->was_sent = exchange->has_exception = false;
+	http->exchange = exchange;
+	http->has_end = false;
+	http->began = http->last_moved = op_now(CLOCK_MONOTONIC);
+	*http->detail = '\0';
+	/* libcurl sends again by itself if a kept connection gives no reply. */
+	if (!url || SET(http, URL, url) ||
+	    SET(http, FRESH_CONNECT, (long)exchange->at_most_once) ||
+	    SET(http, HTTPHEADER,
+		exchange->is_gzipped ? http->gzip_headers :
+				       http->plain_headers) ||
+	    SET(http, POSTFIELDSIZE_LARGE, (curl_off_t)exchange->size) ||
+	    SET(http, POSTFIELDS, exchange->body ?: ""))
+		return op_error_nomem();
+	CURLcode code = CALL(http, curl_easy_perform)(http->curl);
+
+	count_traffic(http, traffic);
+	if (http->failure)
+		return op_take(&http->failure);
+	if (code)
+		return explain(http, code);
+	if (!http->has_end && exchange->status == 200)
+		return op_error_hint(
+			op_error_new(
+				OP_ERROR_DATA,
+				"the reply does not say where it ends, so it may be cut"),
+			"have the proxy before ClickHouse speak HTTP/1.1");
+	return NULL;
+}
+#else
+static struct op_error *left_out(void)
+{
+	return op_error_new(
+		OP_ERROR_USAGE,
+		"this build has no fleet: it was made without libcurl");
+}
+
+struct op_error *op_http_open(const struct op_endpoint *endpoint,
+			      const volatile sig_atomic_t *stop,
+			      struct op_http **ret)
+{
+	(void)endpoint, (void)stop, (void)ret;
+	return left_out();
+}
+
+void op_http_close(struct op_http *http)
+{
+	(void)http;
+}
+
+struct op_error *op_http_post(struct op_http *http,
+			      struct op_exchange *exchange,
+			      struct op_traffic *traffic)
+{
+	(void)http, (void)exchange, (void)traffic;
+	return left_out();
+}
+#endif
