@@ -34,6 +34,7 @@ include pp/top/Makemodule.am
 include trace/Makemodule.am
 include trace/record/Makemodule.am
 include trace/report/Makemodule.am
+include tests/fuzz/Makemodule.am
 include scripts/Makemodule.am
 include scripts/completion/Makemodule.am
 include scripts/service/Makemodule.am

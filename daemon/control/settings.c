@@ -198,6 +198,10 @@ static struct op_error *add_events(struct op_texts *events, const char *list)
 	OP_TRY(op_event_list_split(&texts, list));
 	if (!texts.count)
 		return op_error_new(OP_ERROR_USAGE, "no event is named");
+	if (events->count + texts.count > OP_MAX_EVENTS)
+		return op_error_new(OP_ERROR_USAGE,
+				    "at most %d events can be recorded at once",
+				    OP_MAX_EVENTS);
 	op_for_each (text, &texts)
 		OP_TRY(add_event(events, *text));
 	return NULL;

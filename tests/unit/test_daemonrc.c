@@ -54,6 +54,10 @@ TEST(daemonrc_errors_name_their_line)
 		     "0 or 1");
 	assert_fails(parse("CHOSEN_EVENTS_24=x", &settings), OP_ERROR_USAGE,
 		     "below 24");
+	assert_fails(parse("CHOSEN_EVENTS_0=a,b,c,d,e,f,g,h,i,j,k,l\n"
+			   "CHOSEN_EVENTS_1=m,n,o,p,q,r,s,t,u,v,w,x,y",
+			   &settings),
+		     OP_ERROR_USAGE, "at most 24 events");
 	assert_fails(parse("NR_CHOSEN=1", &settings), OP_ERROR_DATA,
 		     "CHOSEN_EVENTS_0");
 }
