@@ -24,7 +24,8 @@
 enum {
 	SHORTEST_PAUSE_MS = 10,
 	LONGEST_PAUSE_MS = 40,
-	PAUSED_MS = 250
+	PAUSED_MS = 250,
+	RESTING_MS = 500
 };
 /* Flushing early at this size bounds the memory on a large machine. */
 enum {
@@ -225,7 +226,7 @@ static int next_pause(const struct op_collection *collection, bool is_busy)
 	if (is_busy)
 		return SHORTEST_PAUSE_MS;
 	return collection->caller ?
-		       PAUSED_MS :
+		       RESTING_MS :
 		       OP_MIN(collection->pause_ms + 1, LONGEST_PAUSE_MS);
 }
 
@@ -285,6 +286,9 @@ static struct op_error *collect(struct op_collection *collection)
 		SIGNALS,
 		DOORBELL
 	};
+	int doorbell = collection->caller ?
+			       op_walker_doorbell(collection->caller) :
+			       -1;
 	struct pollfd watched[] = {
 		{ op_inbox_fd(collection->inbox), POLLIN, 0 },
 		{ setup->orders, POLLIN, 0 },
@@ -299,9 +303,7 @@ static struct op_error *collect(struct op_collection *collection)
 	while (!is_over(collection)) {
 		/* A storm of new processes is served on the timer. */
 		watched[DOORBELL].fd =
-			collection->pause_ms == PAUSED_MS ?
-				op_walker_doorbell(collection->caller) :
-				-1;
+			collection->pause_ms == RESTING_MS ? doorbell : -1;
 		/* It fails under a low limit of descriptors. */
 		for (size_t i = 0; i < OP_COUNT_OF(watched); i++)
 			watched[i].revents = 0;

@@ -167,7 +167,10 @@ static bool list_mappings(const struct op_maps *maps,
 void op_teach_space(const struct op_lessons *lessons, struct op_space_id id,
 		    const struct op_maps *maps, int64_t now)
 {
-	struct op_taught_space space = { .id = id, .used = op_table_time(now) };
+	struct op_taught_space space = { .id = id,
+					 .used = op_table_time(now),
+					 .edition = op_fingerprint(id.program,
+								   now) };
 
 	/* With too many, start afresh: walks will mark those still in use. */
 	if (!list_mappings(maps, &space))

@@ -55,6 +55,7 @@ struct op_workspace {
 	struct op_taught_mapping mapping; /* of the last frame */
 	struct op_taught_rule taught; /* a copy, which nobody else writes */
 	uint64_t address; /* of the next frame */
+	uint64_t edition; /* of the space, as the walk began */
 	uint64_t now; /* see op_table_time() */
 	/* Copying: what is left, and how much of a piece has been read. */
 	uint64_t next, end, filled, stops_at_hole;
@@ -80,12 +81,37 @@ struct {
 	__uint(value_size, sizeof(struct op_workspace));
 } op_workspaces SEC(".maps");
 
+/** A short cut past both tables, for a call that this CPU has met lately. */
+struct op_met_call {
+	uint64_t address; /* 0 if it serves only the frame at hand */
+	uint64_t edition; /* of the space */
+	uint64_t place;
+	struct op_rule rule;
+} __attribute__((aligned(64)));
+
+enum {
+	OP_MET_CALL_BITS = 9,
+	OP_MET_SECONDS = 8
+};
+
+struct op_met_calls {
+	struct op_met_call items[1 << OP_MET_CALL_BITS];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(uint32_t));
+	__uint(value_size, sizeof(struct op_met_calls));
+} op_met SEC(".maps");
+
 /** What the steps of one walk share. */
 struct op_walking {
 	void *context; /* the program's */
 	struct op_workspace *work;
 	const struct op_walker_cpu *cpu;
 	struct op_taught_space *space;
+	struct op_met_calls *met;
 };
 
 /** Write the part in @walking's workspace, with @size bytes of its own. */

@@ -122,6 +122,7 @@ struct op_large_frame {
 struct op_taught_space {
 	struct op_space_id id;
 	uint64_t used;
+	uint64_t edition; /* differs with each list of mappings */
 	struct op_large_frame large_frame;
 	uint64_t count;
 	struct op_taught_mapping mappings[OP_TAUGHT_MAPPINGS]; /* in order */

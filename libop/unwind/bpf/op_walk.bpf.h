@@ -72,16 +72,43 @@ static __always_inline bool choose_rule(const struct op_walking *walking,
 	return is_call;
 }
 
-static __always_inline long step_to_caller(const struct op_walking *walking)
+/* Returns whether @call could be filled in; otherwise the walk has ended. */
+static __always_inline bool look_up(const struct op_walking *walking,
+				    bool is_call, struct op_met_call *call)
 {
 	struct op_workspace *work = walking->work;
+	struct op_taught_mapping *mapping = &work->mapping;
+	uint64_t address = work->address;
+
+	if (!op_mapping_covers(mapping, address) &&
+	    !op_find_mapping(walking->space, address, mapping))
+		return !end_walk(work, OP_KERNEL_WALK_NEEDS_MAPPING);
+	uint64_t place = op_code_place(
+		mapping->image, address - mapping->start + mapping->offset);
+
+	if (!choose_rule(walking, place, is_call))
+		return !end_walk(work, OP_KERNEL_WALK_NEEDS_RULE);
+	call->address = is_call ? address : 0;
+	call->edition = work->edition;
+	call->place = place;
+	call->rule = work->taught.rule;
+	return true;
+}
+
+static __always_inline long step_to_caller(const struct op_walking *walking,
+					   struct op_met_call *call)
+{
+	struct op_workspace *work = walking->work;
+	struct op_rule *rule = &call->rule;
 	struct op_kernel_walk *walk = &work->walk;
-	struct op_rule *rule = &work->taught.rule;
 	bool sp_is_vague = walk->last_flags & OP_RULE_HIDES_SP;
 
 	walk->last_flags = rule->flags;
 	if (rule->kind == OP_RULE_ROOT)
 		return end_walk(work, OP_KERNEL_WALK_WHOLE);
+	/* The rule is about to be changed, for this once. */
+	if (sp_is_vague)
+		call->address = 0;
 	if ((sp_is_vague && !op_hang_on_frame_pointer(&native, rule)) ||
 	    op_step(&native, rule, (struct op_stack_view){ &work->window },
 		    &walk->registers) != OP_STEP_DONE)
@@ -94,24 +121,22 @@ static __always_inline long step_to_caller(const struct op_walking *walking)
 static long add_frame(uint32_t index, struct op_walking *walking)
 {
 	struct op_workspace *work = walking->work;
-	struct op_taught_mapping *mapping = &work->mapping;
 	struct op_kernel_walk *walk = &work->walk;
 	uint64_t address = work->address;
+	struct op_met_call *call =
+		&walking->met->items[op_fingerprint(0, address) >>
+				     (64 - OP_MET_CALL_BITS)];
 
 	if (index > walking->cpu->max_frames)
 		return end_walk(work, OP_KERNEL_WALK_STOPPED);
-	if (!op_mapping_covers(mapping, address) &&
-	    !op_find_mapping(walking->space, address, mapping))
-		return end_walk(work, OP_KERNEL_WALK_NEEDS_MAPPING);
-	uint64_t place = op_code_place(
-		mapping->image, address - mapping->start + mapping->offset);
-
-	if (!choose_rule(walking, place, index))
-		return end_walk(work, OP_KERNEL_WALK_NEEDS_RULE);
+	if ((!index || call->address != address ||
+	     call->edition != work->edition) &&
+	    !look_up(walking, index, call))
+		return 1;
 	work->frames[index % OP_KERNEL_WALK_FRAMES] = address;
 	walk->count = index + 1;
-	walk->fingerprint = op_fingerprint(walk->fingerprint, place);
-	return step_to_caller(walking);
+	walk->fingerprint = op_fingerprint(walk->fingerprint, call->place);
+	return step_to_caller(walking, call);
 }
 
 static __always_inline struct op_taught_space *
@@ -133,6 +158,8 @@ find_space(struct op_workspace *work, const struct task_struct *task)
 			continue;
 		if (space->used != work->now)
 			space->used = work->now;
+		/* Rules are looked up again now and then, to show their use. */
+		work->edition = space->edition + work->now / OP_MET_SECONDS;
 		return space;
 	}
 	return NULL;
@@ -171,7 +198,8 @@ static __always_inline void op_send_walk(struct op_walking *walking,
 	walking->space = find_space(work, task);
 	walk->end = walking->space ? OP_KERNEL_WALK_NEEDS_RULE :
 				     OP_KERNEL_WALK_NEEDS_MAPPING;
-	if (walking->space)
+	walking->met = op_only_item(op_met);
+	if (walking->space && walking->met)
 		bpf_loop(OP_KERNEL_WALK_FRAMES, add_frame, walking, 0);
 	uint64_t count = walk->count;
 	uint64_t sp = walk->registers.values[native.sp] & ~7ULL;

@@ -36,8 +36,9 @@ int op_on_sample(struct bpf_perf_event_data *sample)
 	struct task_struct *task = bpf_get_current_task_btf();
 	uint32_t number = bpf_get_smp_processor_id();
 	struct op_walker_cpu *cpu = bpf_map_lookup_elem(&op_cpus, &number);
-	struct op_walking walking = { sample, op_only_item(op_workspaces), cpu,
-				      NULL };
+	struct op_walking walking = { .context = sample,
+				      .work = op_only_item(op_workspaces),
+				      .cpu = cpu };
 
 	if (!cpu || !walking.work)
 		return 0;
