@@ -25,7 +25,7 @@ struct op_clickhouse {
 struct request {
 	struct op_exchange exchange;
 	const char *types; /* of the rows that it gives, or NULL */
-	struct op_rows *rows;
+	struct op_reply *rows;
 };
 
 static struct op_error *prepare(const struct op_clickhouse_options *options,
@@ -107,15 +107,15 @@ static struct op_error *attempt(struct op_clickhouse *server,
 				struct request *request)
 {
 	struct op_exchange *exchange = &request->exchange;
-	struct op_rows *rows = request->rows;
+	struct op_reply *rows = request->rows;
 	op_auto(error) struct op_error *err =
 		op_http_post(server->http, exchange, &server->traffic);
 	bool refused = exchange->status != 200 || exchange->has_exception;
 	struct op_reader rest =
-		op_reader_of(rows->reply.items, rows->reply.count);
+		op_reader_of(rows->bytes.items, rows->bytes.count);
 
 	if (!refused && request->types) {
-		refused = !op_rows_start(rows, request->types);
+		refused = !op_reply_start(rows, request->types);
 		rest = refused ? rows->reader : op_reader_of(NULL, 0);
 	}
 	/* A current server breaks the reply off after its message. */
@@ -168,7 +168,7 @@ struct op_error *op_clickhouse_back_off(struct op_clickhouse *server,
 static struct op_error *run(struct op_clickhouse *server,
 			    struct request *request)
 {
-	request->exchange.reply = &request->rows->reply;
+	request->exchange.reply = &request->rows->bytes;
 	for (unsigned made = 1;; made++) {
 		struct op_error *err = attempt(server, request);
 
@@ -184,7 +184,7 @@ static struct op_error *run(struct op_clickhouse *server,
 
 static struct op_error *run_statement(struct op_clickhouse *server,
 				      const char *statement, const char *types,
-				      struct op_rows *rows)
+				      struct op_reply *rows)
 {
 	struct request request = {
 		.exchange = { .parameters = op_sql_text(&server->parameters),
@@ -200,21 +200,72 @@ static struct op_error *run_statement(struct op_clickhouse *server,
 struct op_error *op_clickhouse_execute(struct op_clickhouse *server,
 				       const char *statement)
 {
-	op_auto(rows) struct op_rows output = {};
+	op_auto(reply) struct op_reply output = {};
 
 	return run_statement(server, statement, NULL, &output);
 }
 
-struct op_error *op_clickhouse_select(struct op_clickhouse *server,
-				      const char *types, const char *query,
-				      struct op_rows *ret)
+static void add_form_part(struct op_sql *form, struct op_sql *parameters,
+			  const struct op_id_table *table)
+{
+	op_sql_add(parameters,
+		   "&%s_structure=member+UInt64&%s_format=RowBinary",
+		   table->name, table->name);
+	op_sql_add(form,
+		   "--" OP_FORM_BOUNDARY "\r\nContent-Disposition: form-data; "
+		   "name=\"%s\"; filename=\"%s\"\r\n\r\n",
+		   table->name, table->name);
+	op_for_each (id, &table->ids)
+		op_write_uint(&form->writer, *id, sizeof(*id));
+	op_sql_add(form, "\r\n");
+}
+
+/* "External data": no limit on a query's length holds for it. */
+static struct op_error *run_form(struct op_clickhouse *server,
+				 struct request *request, const char *statement,
+				 const struct op_id_table *tables, size_t count)
+{
+	op_auto(sql) struct op_sql parameters = {}, form = {};
+
+	op_sql_append(&parameters, &server->parameters);
+	add_parameter(&parameters, "query", statement);
+	for (size_t i = 0; i < count; i++)
+		add_form_part(&form, &parameters, &tables[i]);
+	op_sql_add(&form, "--" OP_FORM_BOUNDARY "--\r\n");
+	OP_TRY(op_sql_check(&parameters));
+	OP_TRY(op_sql_check(&form));
+	request->exchange = (struct op_exchange){
+		.parameters = op_sql_text(&parameters),
+		.body = form.writer.buffer.items,
+		.size = form.writer.buffer.count,
+		.kind = OP_BODY_FORM,
+	};
+	return run(server, request);
+}
+
+struct op_error *op_clickhouse_select_among(struct op_clickhouse *server,
+					    const char *types,
+					    const char *query,
+					    const struct op_id_table *tables,
+					    size_t count, struct op_reply *ret)
 {
 	op_auto(sql) struct op_sql sql = {};
+	struct request request = { .types = types, .rows = ret };
 
 	op_sql_add(&sql, "SELECT toUInt8(%d) AS row_mark, %s FORMAT RowBinary",
 		   OP_ROW_MARK, query);
 	OP_TRY(op_sql_check(&sql));
+	if (count)
+		return run_form(server, &request, op_sql_text(&sql), tables,
+				count);
 	return run_statement(server, op_sql_text(&sql), types, ret);
+}
+
+struct op_error *op_clickhouse_select(struct op_clickhouse *server,
+				      const char *types, const char *query,
+				      struct op_reply *ret)
+{
+	return op_clickhouse_select_among(server, types, query, NULL, 0, ret);
 }
 
 /* The one encoding that both old and current servers take. */
@@ -244,7 +295,7 @@ struct op_error *op_clickhouse_insert(struct op_clickhouse *server,
 {
 	op_auto(sql) struct op_sql parameters = {};
 	op_auto(vector) struct op_buffer gzipped = {};
-	op_auto(rows) struct op_rows output = {};
+	op_auto(reply) struct op_reply output = {};
 	const struct op_buffer *body =
 		insert->packing ? &insert->body->buffer : &gzipped;
 
@@ -261,7 +312,8 @@ struct op_error *op_clickhouse_insert(struct op_clickhouse *server,
 		.exchange = { .parameters = op_sql_text(&parameters),
 			      .body = body->items,
 			      .size = body->count,
-			      .is_gzipped = !insert->packing,
+			      .kind = insert->packing ? OP_BODY_PLAIN :
+							OP_BODY_GZIPPED,
 			      .at_most_once = !insert->repeatable },
 		.types = "", /* so that any output is a failure */
 		.rows = &output,

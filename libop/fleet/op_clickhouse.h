@@ -11,7 +11,7 @@
 #define OP_CLICKHOUSE_H
 #include <signal.h>
 
-#include "libop/fleet/op_rows.h"
+#include "libop/fleet/op_reply.h"
 #include "libop/fleet/op_sql.h"
 
 /** Only url is needed. What is NULL or 0 comes from the variable beside it. */
@@ -60,14 +60,29 @@ struct op_error *op_clickhouse_execute(struct op_clickhouse *server,
 				       const char *statement);
 
 /**
- * Run "SELECT @query", whose columns have the @types of op_rows.h. Succeeds
+ * Run "SELECT @query", whose columns have the @types of op_reply.h. Succeeds
  * only with the whole result. The caller clears @ret, also after a failure.
  *
  * A column is put before the first, so DISTINCT and UNION need a subquery.
  */
 struct op_error *op_clickhouse_select(struct op_clickhouse *server,
 				      const char *types, const char *query,
-				      struct op_rows *ret);
+				      struct op_reply *ret);
+
+OP_DEFINE_VECTOR(op_ids, uint64_t);
+
+/** A table with one UInt64 column, which lasts for one query. */
+struct op_id_table {
+	const char *name;
+	struct op_ids ids;
+};
+
+/** op_clickhouse_select(), for a short @query that says "IN name". */
+struct op_error *op_clickhouse_select_among(struct op_clickhouse *server,
+					    const char *types,
+					    const char *query,
+					    const struct op_id_table *tables,
+					    size_t count, struct op_reply *ret);
 
 struct op_insert {
 	const char

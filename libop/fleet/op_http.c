@@ -20,7 +20,7 @@ struct op_http {
 	const volatile sig_atomic_t *stop;
 	void *library;
 	CURL *curl;
-	struct curl_slist *plain_headers, *gzip_headers;
+	struct curl_slist *headers[OP_BODY_KINDS];
 	char detail[CURL_ERROR_SIZE];
 
 	struct op_exchange *exchange;
@@ -107,11 +107,19 @@ static bool add_header(struct op_http *http, struct curl_slist **list,
 	return longer;
 }
 
-static bool add_common_headers(struct op_http *http, struct curl_slist **list)
+static bool add_headers(struct op_http *http, enum op_body_kind kind)
 {
+	struct curl_slist **list = &http->headers[kind];
+	const char *type =
+		kind == OP_BODY_FORM ?
+			"Content-Type: multipart/form-data; boundary=" OP_FORM_BOUNDARY :
+			"Content-Type: application/octet-stream";
+
 	return add_header(http, list, "Expect:") &&
 	       add_header(http, list, "Accept:") &&
-	       add_header(http, list, "Content-Type: application/octet-stream");
+	       add_header(http, list, type) &&
+	       (kind != OP_BODY_GZIPPED ||
+		add_header(http, list, "Content-Encoding: gzip"));
 }
 
 /* libcurl verifies certificates and names, and follows no redirection. */
@@ -151,10 +159,11 @@ static struct op_error *load(struct op_http *http)
 						  dlerror()),
 				     "install libcurl4");
 	http->curl = CALL(http, curl_easy_init)();
-	if (!http->curl || !add_common_headers(http, &http->plain_headers) ||
-	    !add_common_headers(http, &http->gzip_headers) ||
-	    !add_header(http, &http->gzip_headers, "Content-Encoding: gzip"))
+	if (!http->curl)
 		return op_error_nomem();
+	for (int kind = 0; kind < OP_BODY_KINDS; kind++)
+		if (!add_headers(http, kind))
+			return op_error_nomem();
 	if (!set_options(http))
 		return op_error_new(OP_ERROR_USAGE,
 				    "this libcurl lacks TLS or compression");
@@ -183,8 +192,8 @@ void op_http_close(struct op_http *http)
 {
 	if (http && http->library) {
 		CALL(http, curl_easy_cleanup)(http->curl);
-		CALL(http, curl_slist_free_all)(http->plain_headers);
-		CALL(http, curl_slist_free_all)(http->gzip_headers);
+		for (int kind = 0; kind < OP_BODY_KINDS; kind++)
+			CALL(http, curl_slist_free_all)(http->headers[kind]);
 	}
 	free(http);
 }
@@ -252,9 +261,7 @@ struct op_error *op_http_post(struct op_http *http,
 	/* libcurl sends again by itself if a kept connection gives no reply. */
 	if (!url || SET(http, URL, url) ||
 	    SET(http, FRESH_CONNECT, (long)exchange->at_most_once) ||
-	    SET(http, HTTPHEADER,
-		exchange->is_gzipped ? http->gzip_headers :
-				       http->plain_headers) ||
+	    SET(http, HTTPHEADER, http->headers[exchange->kind]) ||
 	    SET(http, POSTFIELDSIZE_LARGE, (curl_off_t)exchange->size) ||
 	    SET(http, POSTFIELDS, exchange->body ?: ""))
 		return op_error_nomem();

@@ -5,11 +5,21 @@
 
 struct op_http;
 
+/* Between the parts of a form. No table of hashes holds it by chance. */
+#define OP_FORM_BOUNDARY "opscope-7c1e94d2b86f4035a9e1c57d"
+
+enum op_body_kind {
+	OP_BODY_PLAIN,
+	OP_BODY_GZIPPED,
+	OP_BODY_FORM,
+	OP_BODY_KINDS
+};
+
 struct op_exchange {
 	const char *parameters; /* of the URL, escaped */
 	const void *body;
 	size_t size;
-	bool is_gzipped;
+	enum op_body_kind kind;
 	bool at_most_once;
 
 	/* Filled also by a failure, with what came before it. */

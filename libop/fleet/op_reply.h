@@ -1,5 +1,5 @@
 /*
- * op_rows.h: ClickHouse's RowBinary format. Numbers are little-endian, for
+ * op_reply.h: ClickHouse's RowBinary format. Numbers are little-endian, for
  * op_read_uint() and op_write_uint(); strings and arrays follow their length in
  * LEB128.
  *
@@ -7,8 +7,8 @@
  * bytes, g for 16 bytes, s for a String, and [ before any of them for an Array.
  * Spaces are ignored.
  */
-#ifndef OP_ROWS_H
-#define OP_ROWS_H
+#ifndef OP_REPLY_H
+#define OP_REPLY_H
 #include "libutil/op_bytes.h"
 #include "libutil/op_strings.h"
 
@@ -19,40 +19,40 @@
 #define OP_ROW_MARK 254
 
 /** A zeroed one is empty. */
-struct op_rows {
-	struct op_buffer reply;
-	size_t count;
+struct op_reply {
+	struct op_buffer bytes;
+	size_t rows;
 	struct op_reader reader; /* read each column of a row from here */
-	struct op_buffer text; /* the last of op_rows_text() */
+	struct op_buffer text; /* the last of op_reply_text() */
 };
 
 /**
- * Check that the reply holds whole rows of @types and nothing else, count them
+ * Check that the bytes hold whole rows of @types and nothing else, count them
  * and go before the first. Otherwise return false, with the reader at the start
  * of what is no row.
  */
-bool op_rows_start(struct op_rows *rows, const char *types);
+bool op_reply_start(struct op_reply *reply, const char *types);
 
 /** Go to the next row, once all columns of this one have been read. */
-static inline bool op_rows_next(struct op_rows *rows)
+static inline bool op_reply_next(struct op_reply *reply)
 {
-	return op_reader_left(&rows->reader) &&
-	       op_read_uint(&rows->reader, 1) == OP_ROW_MARK;
+	return op_reader_left(&reply->reader) &&
+	       op_read_uint(&reply->reader, 1) == OP_ROW_MARK;
 }
 
-static inline uint64_t op_rows_uint(struct op_rows *rows, size_t size)
+static inline uint64_t op_reply_uint(struct op_reply *reply, size_t size)
 {
-	return op_read_uint(&rows->reader, size);
+	return op_read_uint(&reply->reader, size);
 }
 
 /** Read a String up to its first NUL. *@ret is valid until the next call. */
-struct op_error *op_rows_text(struct op_rows *rows, const char **ret);
+struct op_error *op_reply_text(struct op_reply *reply, const char **ret);
 /** The same, into @pool. */
-struct op_error *op_rows_intern(struct op_rows *rows, struct op_strings *pool,
-				op_string *ret);
+struct op_error *op_reply_intern(struct op_reply *reply,
+				 struct op_strings *pool, op_string *ret);
 
-void op_rows_clear(struct op_rows *rows);
-#define op_drop_rows op_rows_clear
+void op_reply_clear(struct op_reply *reply);
+#define op_drop_reply op_reply_clear
 
 /** Write a String. */
 static inline void op_write_row_text(struct op_writer *writer, const char *text)

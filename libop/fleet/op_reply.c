@@ -1,4 +1,4 @@
-#include "libop/fleet/op_rows.h"
+#include "libop/fleet/op_reply.h"
 
 static void skip_values(struct op_reader *reader, char type, uint64_t count)
 {
@@ -24,46 +24,46 @@ static bool skip_row(struct op_reader *reader, const char *types)
 	return !reader->failed;
 }
 
-bool op_rows_start(struct op_rows *rows, const char *types)
+bool op_reply_start(struct op_reply *reply, const char *types)
 {
 	struct op_reader all =
-		op_reader_of(rows->reply.items, rows->reply.count);
+		op_reader_of(reply->bytes.items, reply->bytes.count);
 	struct op_reader rest = all;
 
-	for (rows->count = 0; op_reader_left(&rest); rows->count++) {
-		rows->reader = rest;
+	for (reply->rows = 0; op_reader_left(&rest); reply->rows++) {
+		reply->reader = rest;
 		if (!skip_row(&rest, types))
 			return false;
 	}
-	rows->reader = all;
+	reply->reader = all;
 	return true;
 }
 
-struct op_error *op_rows_text(struct op_rows *rows, const char **ret)
+struct op_error *op_reply_text(struct op_reply *reply, const char **ret)
 {
-	uint64_t length = op_read_uleb(&rows->reader);
-	const void *bytes = op_read_bytes(&rows->reader, length);
+	uint64_t length = op_read_uleb(&reply->reader);
+	const void *bytes = op_read_bytes(&reply->reader, length);
 
-	rows->text.count = 0;
+	reply->text.count = 0;
 	if (bytes)
-		OP_TRY(op_buffer_append(&rows->text, bytes, length));
-	OP_TRY(op_vector_push(&rows->text, 0));
-	*ret = (const char *)rows->text.items;
+		OP_TRY(op_buffer_append(&reply->text, bytes, length));
+	OP_TRY(op_vector_push(&reply->text, 0));
+	*ret = (const char *)reply->text.items;
 	return NULL;
 }
 
-struct op_error *op_rows_intern(struct op_rows *rows, struct op_strings *pool,
-				op_string *ret)
+struct op_error *op_reply_intern(struct op_reply *reply,
+				 struct op_strings *pool, op_string *ret)
 {
 	const char *text;
 
-	OP_TRY(op_rows_text(rows, &text));
+	OP_TRY(op_reply_text(reply, &text));
 	return op_strings_intern(pool, text, ret);
 }
 
-void op_rows_clear(struct op_rows *rows)
+void op_reply_clear(struct op_reply *reply)
 {
-	op_vector_clear(&rows->reply);
-	op_vector_clear(&rows->text);
-	*rows = (struct op_rows){};
+	op_vector_clear(&reply->bytes);
+	op_vector_clear(&reply->text);
+	*reply = (struct op_reply){};
 }
