@@ -11,7 +11,8 @@
 enum {
 	/* A mapping with the longest path, after a LOST record. */
 	LARGEST_PROCESS_RECORD = PATH_MAX + 256,
-	USUAL_ROOM = 1 << 20
+	USUAL_ROOM = 1 << 20,
+	CALM_BATCHES = 32
 };
 
 /* Stands before each record's bytes. */
@@ -359,9 +360,12 @@ void op_batch_reset(struct op_batch *batch)
 	     i++)
 		free(envelope_of(batch, &batch->order.items[i])->stack.moved);
 	batch->has_moved_stacks = false;
-	/* The room that one storm took is not kept for good. */
-	if (batch->bytes.capacity >
-	    OP_MAX(8 * batch->bytes.count, (size_t)USUAL_ROOM)) {
+	bool is_calm = batch->bytes.capacity >
+		       OP_MAX(8 * batch->bytes.count, (size_t)USUAL_ROOM);
+
+	/* The room that a storm took is kept only while the next is likely. */
+	batch->calm = is_calm ? batch->calm + 1 : 0;
+	if (batch->calm == CALM_BATCHES) {
 		op_vector_clear(&batch->bytes);
 		op_vector_clear(&batch->order);
 	}
