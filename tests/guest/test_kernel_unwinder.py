@@ -24,7 +24,7 @@ def test_both_unwinders_give_the_same_frames(wide):
 
 def test_800_kb_are_whole_by_default(wide):
     wide.workload("deep")
-    wide.sh("operf -g --resolution=10ms -e cpu-clock:40000003 deep 800 8 100000")
+    wide.sh("operf -g --resolution=10ms -e cpu-clock:40000003 deep 1200 8 100000")
     assert unwinder(wide) == "in the kernel"
     assert_deep_stacks_whole(wide, 8)
 

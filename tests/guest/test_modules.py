@@ -68,7 +68,7 @@ def test_a_module_in_the_place_of_another_gets_only_its_own_samples(guest, user)
 def test_a_module_that_came_and_went_unseen_is_not_taken_for_its_neighbour(one_guest):
     prepare_swapping(one_guest)
     with one_guest.recording("--system-wide", CLOCK):
-        one_guest.sh(f"./{MODULE} 16 {MODULE}; sleep 0.5; kill -STOP $(pidof operf)")
+        one_guest.sh(f"./{MODULE} 16 {MODULE}; sleep 1; kill -STOP $(pidof operf)")
         try:
             swap(one_guest, MODULE, OTHER)
             one_guest.sh(f"./{OTHER} 48 {OTHER}")

@@ -23,20 +23,22 @@ def test_asleep_on_a_lock_and_computing(boot, arch, icount):
     guest = boot(arch, icount=True) if icount else boot_for_kprobes(boot, arch)
     guest.workload("waits", "-fasynchronous-unwind-tables")
     record = ["--off-cpu"] if icount else RECORD
-    told = truth(guest.run("operf", *record, "waits", "1000"))
-    assert_three_parts(guest, told, loses_ticks=not icount)
+    length = 1000 if icount else 3000  # 5% of each part must cover the host's pauses
+    told = truth(guest.run("operf", *record, "waits", length))
+    assert_three_parts(guest, length, told, loses_ticks=not icount)
 
 
 def test_the_whole_system(wide):
     wide.workload("waits", "-fasynchronous-unwind-tables")
     wide.sh("mkfifo input; waits 1 wait <>input >ready & echo $! >pid")
     wide.sh("until grep -qs ready ready; do sleep 0.1; done")
-    # The emulator may hold either CPU up for 100 ms as the recording starts.
-    wide.run("operf", *RECORD, "--system-wide", "--duration=400ms")
+    # The emulator may hold either CPU up for 200 ms as the recording starts.
+    wide.run("operf", *RECORD, "--system-wide", "--duration=1")
     wide.sh("kill $(cat pid)")
     times = read_times(wide)
-    assert_waited_throughout(wide, times, "waits", "_start", "main", least=300e6)
-    assert_waited_throughout(wide, times, "kthreadd", least=300e6)
+    assert_waited_throughout(wide, times, "waits", "_start", "main", least=750e6)
+    # By its pid, since each new kernel thread bears its name at first.
+    assert_waited_throughout(wide, read_times(wide, "tgid:2"), "kthreadd", least=750e6)
 
 
 @pytest.mark.long
@@ -53,7 +55,7 @@ def test_a_cgroup(wide):
         script = f"echo $$ >{group}/cgroup.procs; exec waits 1000"
         told = truth(wide.run("sh", "-c", script))
     wide.sh(f"rmdir {group}; echo -pids >{control}")
-    times = assert_three_parts(wide, told, loses_ticks=True)
+    times = assert_three_parts(wide, 1000, told, loses_ticks=True)
     assert not times.under("kthreadd", BLOCKED)
 
 

@@ -2,12 +2,11 @@
 
 import os
 import signal
-import time
 import uuid
 
 from cases import IDS, OTHER_BUILD, case, plugin
 from expect import truth
-from sandbox import NOBODY, read_until
+from sandbox import NOBODY, read_until, wait_until_idle
 from trial import NO_NAME, RIGHT, Truth, shares, worst
 
 ANYONE = ("root", "user")
@@ -53,6 +52,7 @@ def overwritten_later(trial, flag):
 
 @case("Binary overwritten at once after each of many 2 ms runs", IDS, ANYONE)
 def overwritten_at_once(trial, flag):
+    trial.use_all_cpus()
     script = f"""for run in $(seq 30); do
     cp -p "$1" program; ./program 2; {OVERWRITE}; sleep 0.00$((run % 10)); done"""
     trial.record_shell(script, *two_builds(trial, flag))
@@ -138,6 +138,7 @@ def no_main_thread(trial):
 
 @case("2,000 processes of 1 ms, at 97 Hz", users=ROOT)
 def short_processes(trial):
+    trial.use_all_cpus()
     trial.period = 10**9 // 97
     used = truth(trial.record(trial.build("short_processes"), 2000))["total"]
 
@@ -163,6 +164,7 @@ def pid_reused(trial):
 
 @case("Two processes that are pid 1 of their namespaces", users=ANYONE)
 def pid_namespaces(trial):
+    trial.use_all_cpus()
     alone = " ".join(trial.unshare("--pid", "--fork"))
     script = f'{alone} "$1" 150 & {alone} "$2" 50; wait'
     trial.record_shell(script, *named_apart(trial, *two_builds(trial, "-no-pie")))
@@ -186,7 +188,7 @@ def exec_unseen(trial):
 def overflow(trial):
     process, recorder = exec_unseen(trial)
     trial.signal(recorder, signal.SIGCONT)
-    time.sleep(0.3)  # for the recorder to make room for samples
+    wait_until_idle(recorder.pid)  # it has made room for samples
     process.finish()
     trial.detach(recorder)
     assert trial.counts_a_loss()

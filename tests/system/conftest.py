@@ -27,11 +27,17 @@ PROGRAM_FOLDERS = ["daemon", "events", "pp", "trace"]
 C_FLAGS = ["-O1", "-g", "-D_GNU_SOURCE", "-pthread", "-Wall", "-Wextra", "-Werror"]
 # Another run of the tests on this machine must not share our build-ids.
 C_FLAGS += ["-Wl,--build-id=uuid"]
+LONGEST = ["test_install.py", "test_opcontrol.py", "test_stacks.py"]
 COMPILERS = {
     ".c": ["gcc", *C_FLAGS],
     ".cc": ["g++", *C_FLAGS],
     ".rs": ["rustc", "-O"],
 }
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files go first, so that the workers end together."""
+    items.sort(key=lambda item: item.path.name not in LONGEST)
 
 
 def pytest_unconfigure(config):

@@ -4,6 +4,8 @@ import collections
 import json
 import os
 
+from expect import Samples, displaced_by
+
 KERNEL_KINDS = {"kernel", "kernel code", "module"}
 
 
@@ -17,7 +19,7 @@ class Report:
     def __init__(self, result):
         self.stderr = result.stderr
         self.json = json.loads(result.stdout)
-        self.symbols = collections.Counter()
+        self.symbols = Samples()
         self.images = collections.Counter()
         self.kernel = 0
         for row in self.json.get("rows", []):
@@ -27,6 +29,17 @@ class Report:
                 self.kernel += row["samples"]
         self.total = self.images.total()
         self.user = self.total - self.kernel
+        self.symbols.displaced = self._displaced()
+
+    def _displaced(self):
+        events = self.json.get("events", [])
+        if len(events) != 1 or not events[0]["clock"] or not events[0]["period"]:
+            return 0
+        (event,) = events
+        # Where the kernel is not sampled, its time is still counted.
+        unsampled = event["event_count"] - event["received_weight"]
+        in_kernel = self.kernel * event["period"] if event["kernel"] else unsampled
+        return displaced_by(in_kernel, event["period"])
 
 
 def report(box, *words, prefix=()):

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import random
 import select
 import shlex
 import signal
@@ -33,6 +34,28 @@ def is_running(pid):
 def children_of(pid):
     found = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True)
     return [int(child) for child in found.stdout.split()]
+
+
+def wait_until_idle(pid):
+    """Until the process and its children have done what they were woken for."""
+
+    def is_idle():
+        tasks = [t for p in family for t in Path(f"/proc/{p}/task").iterdir()]
+        states = [(t / "stat").read_text().rpartition(")")[2].split()[0] for t in tasks]
+        return set(states) == {"S"}
+
+    family = [pid, *children_of(pid)]
+    for _ in range(5):  # they wake one another, and rest for up to 40 ms
+        wait_until(is_idle, f"process {pid} to rest")
+        time.sleep(0.02)
+
+
+def one_cpu():
+    """Words that keep a recorder in step with a command that it must meet alive.
+
+    On another CPU, the command can run to its end while the recorder gets no turn.
+    """
+    return ["taskset", "--cpu-list", random.choice(list(os.sched_getaffinity(0)))]
 
 
 def read_until(pipe, text):

@@ -8,7 +8,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from expect import CLOCK, PERIOD, SHARES, SIGMAS, assert_samples, assert_shares, truth
+from expect import CLOCK, PERIOD, SHARES, SIGMAS, assert_shares, assert_spent, truth
 from report import report, stats
 
 EVENTS = f"--events={CLOCK}"
@@ -28,7 +28,7 @@ def assert_accounted_for(box, *options):
 def test_operf_reports_known_shares(anyone, workload, rate):
     anyone.run("operf", *rate, workload("shares"), 500)
     found = report(anyone)
-    assert_shares(found.symbols, SHARES)
+    assert_shares(dict(found.symbols), SHARES)  # with no excuse for the displaced
     assert sum(found.symbols[name] for name in SHARES) > 0.9 * found.user
     assert_accounted_for(anyone)
 
@@ -43,15 +43,16 @@ def test_opcontrol_reports_known_shares(root, workload, request, limited):
     used = truth(shares.finish())
     root.run("opcontrol", "--dump")
     symbols = report(root, session, workload("shares")).symbols
-    assert_shares(symbols, SHARES)
-    assert_samples(sum(symbols[name] for name in used), sum(used.values()))
+    assert_shares(dict(symbols), SHARES)
+    assert_spent(symbols, used, sum(used.values()))
     root.run("opcontrol", "--shutdown")
     assert_accounted_for(root, session)
 
 
 def test_processes_far_shorter_than_the_period_are_sampled(root, workload):
+    """On a busy machine each sample is a draw, so 15% needs some 700 of them."""
     program = workload("short_processes")
-    result = root.run("operf", "--events=cpu-clock", "--frequency=97", program, 2000)
+    result = root.run("operf", "--events=cpu-clock", "--frequency=97", program, 6000)
     found = report(root)
     assert found.total == pytest.approx(truth(result)["total"] * 97e-9, rel=0.15)
     assert found.symbols["short_lived"] >= 0.95 * found.images["short_processes"] > 0
@@ -60,7 +61,7 @@ def test_processes_far_shorter_than_the_period_are_sampled(root, workload):
 
 def test_bursts_after_long_sleeps_get_their_share(anyone, workload):
     result = anyone.run("operf", EVENTS, workload("bursts"), 200)
-    assert_samples(report(anyone).symbols["burst"], truth(result)["burst"])
+    assert_spent(report(anyone).symbols, ["burst"], truth(result)["burst"])
 
 
 def test_bursts_get_their_share_of_a_system_wide_recording(root, workload):
@@ -69,7 +70,7 @@ def test_bursts_get_their_share_of_a_system_wide_recording(root, workload):
     result = root.run(program, 200)
     operf.send_signal(signal.SIGINT)
     operf.finish()
-    assert_samples(report(root, program).symbols["burst"], truth(result)["burst"])
+    assert_spent(report(root, program).symbols, ["burst"], truth(result)["burst"])
 
 
 def idle_seconds(cpu):

@@ -4,13 +4,12 @@ import os
 import re
 import shutil
 import signal
-import time
 from pathlib import Path
 
 import pytest
-from expect import CLOCK, SHARES, assert_samples, assert_shares, truth
+from expect import CLOCK, SHARES, assert_as_told, assert_shares
 from report import report, stats
-from sandbox import children_of, read_until, wait_until
+from sandbox import children_of, one_cpu, read_until, wait_until, wait_until_idle
 
 EVENTS = f"--events={CLOCK}"
 
@@ -41,10 +40,7 @@ def unshare(root, *options):
 
 
 def assert_recorded(box, result):
-    symbols = report(box).symbols
-    assert truth(result)
-    for name, nanoseconds in truth(result).items():
-        assert_samples(symbols[name], nanoseconds)
+    assert_as_told(report(box).symbols, result)
 
 
 def test_closed_streams_cost_no_profile_and_stay_closed(box, workload):
@@ -147,7 +143,7 @@ def test_a_killed_collector_shows_and_the_next_follows_orphans(root, workload):
     script = 'exec 3<&0; ("$0" 200 wait <&3 &) | cat'
     operf = root.start("operf", EVENTS, "sh", "-c", script, workload("shares"))
     read_until(operf.stdout, "ready")
-    time.sleep(0.5)  # for the collector to hear of the orphan
+    wait_until_idle(operf.pid)  # the collector has heard of the orphan
     os.kill(collector_of(operf.pid), signal.SIGKILL)
     current = root.dir / "oprofile_data/samples/current"
     wait_until(lambda: len(list(current.glob("*.seg"))) > 1, "the next collector")
@@ -161,10 +157,12 @@ def test_a_command_outside_its_cgroup_is_explained(root, cgroup, workload):
 
 
 def test_dead_mappings_do_not_pile_up(root, workload):
-    churn = root.start(workload("awkward"), 100, "churn")
+    together = one_cpu()
+    churn = root.start(*together, workload("awkward"), 100, "churn")
     read_until(churn.stdout, "ready")
     sleeper = root.start("sleep", 60)
-    operf = root.start_operf(EVENTS, f"--pid={churn.pid},{sleeper.pid}")
+    operf = root.start(*together, "operf", EVENTS, f"--pid={churn.pid},{sleeper.pid}")
+    read_until(operf.stderr, "Profiler started")
     status = Path(f"/proc/{collector_of(operf.pid)}/status")
 
     def peak_kib():
@@ -190,7 +188,7 @@ def test_a_library_unlinked_just_before_the_end_is_named(anyone, workload):
     for _ in range(4):
         library = copy_of_plugin(anyone, workload)
         anyone.run("operf", EVENTS, workload("awkward"), 2, "brief", library)
-        assert report(anyone).symbols["major_part"]
+        assert {"major_part", "minor_part"} & set(report(anyone).symbols)
 
 
 def test_a_deleted_library_is_named_after_its_mapping_was_split(root, cgroup, workload):

@@ -1,5 +1,6 @@
 """Functions, files, lines and inline chains agree with llvm-symbolizer's."""
 
+import functools
 import shutil
 import subprocess
 import sys
@@ -42,11 +43,23 @@ def assert_agreement(build_dir):
     return check
 
 
-def build_containers(directory, command):
-    (directory / "containers.cc").write_text(CONTAINERS)
-    words = [*command.split(), "-O2", "containers.cc", "-o", "containers"]
+def compile_in(directory, text, command, output):
+    (directory / "containers.cc").write_text(text)
+    words = [*command.split(), "-O2", "containers.cc", "-o", output]
     subprocess.run(words, cwd=directory, check=True)
-    return directory / "containers"
+    return directory / output
+
+
+@pytest.fixture(scope="module")
+def containers(tmp_path_factory):
+    """containers(command) compiles them once, all in one directory."""
+    directory = tmp_path_factory.mktemp("containers")
+
+    @functools.cache
+    def build(command, text=CONTAINERS):
+        return compile_in(directory, text, command, f"build{build.cache_info().currsize}")
+
+    return build
 
 
 @pytest.mark.parametrize(
@@ -59,19 +72,19 @@ def build_containers(directory, command):
         "clang++ -gdwarf-5 -gsplit-dwarf",
     ],
 )
-def test_cxx(tmp_path, assert_agreement, command):
-    assert_agreement(build_containers(tmp_path, command))
+def test_cxx(containers, assert_agreement, command):
+    assert_agreement(containers(command))
 
 
 @pytest.mark.parametrize("version", ["-gdwarf-4", "-gdwarf-5"])
-def test_split_units_match_the_unsplit_build(tmp_path, assert_agreement, version):
-    plain = build_containers(tmp_path, f"g++ {version}").rename(tmp_path / "plain")
-    assert_agreement(build_containers(tmp_path, f"g++ {version} -gsplit-dwarf"), plain)
+def test_split_units_match_the_unsplit_build(containers, assert_agreement, version):
+    plain = containers(f"g++ {version}")
+    assert_agreement(containers(f"g++ {version} -gsplit-dwarf"), plain)
 
 
-def test_dwz_changes_no_chain(tmp_path, assert_agreement):
-    program = build_containers(tmp_path, "g++ -g")
-    plain, twin = (Path(shutil.copy(program, tmp_path / name)) for name in "ab")
+def test_dwz_changes_no_chain(tmp_path, containers, assert_agreement):
+    plain = containers("g++ -gdwarf-5")
+    program, twin = (Path(shutil.copy(plain, tmp_path / name)) for name in "ab")
     subprocess.run(["dwz", "-m", tmp_path / "common.debug", program, twin], check=True)
     assert_agreement(program, plain)
 
@@ -80,10 +93,9 @@ def test_rust(workload, assert_agreement):
     assert_agreement(workload("collections", "-g"))
 
 
-def test_comparison_notices_a_moved_line(tmp_path, build_dir):
-    program = build_containers(tmp_path, "g++ -g").rename(tmp_path / "first")
-    (tmp_path / "containers.cc").write_text("\n" + CONTAINERS)
-    subprocess.run(["g++", "-g", "-O2", "containers.cc"], cwd=tmp_path, check=True)
+def test_comparison_notices_a_moved_line(containers, build_dir):
+    program = containers("g++ -gdwarf-5")
+    moved = containers("g++ -gdwarf-5", "\n" + CONTAINERS)
     addresses = chains.pick_addresses(program, 500)
     driver = build_dir / "symbolize"
-    assert chains.compare(driver, program, addresses, tmp_path / "a.out").unexplained
+    assert chains.compare(driver, program, addresses, moved).unexplained

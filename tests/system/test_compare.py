@@ -27,7 +27,11 @@ def assert_change(row, ratio, kind=""):
     assert min(samples) >= 200
     allowed = SIGMAS * math.sqrt(sum(1 / count for count in samples))
     assert abs(math.log((1 + row[f"{kind}change"] / 100) / ratio)) <= allowed
-    assert row[f"{kind}verdict"] == ("higher" if ratio > 1.5 else "noise")
+    if ratio > 1.5:
+        assert row[f"{kind}verdict"] == "higher"
+    elif abs(math.log1p(row[f"{kind}change"] / 100)) < allowed / 3:
+        # Further out, a verdict may rightly go either way.
+        assert row[f"{kind}verdict"] == "noise"
 
 
 def test_one_function_doubles_in_another_build_at_another_rate(box, workload):

@@ -13,6 +13,7 @@ import time
 import pytest
 from expect import SHARES, assert_shares
 from report import report
+from sandbox import read_until
 from test_names import OTHER_BUILD, assert_unnamed, build_id, record, stripped_copy
 from test_opannotate import annotate, build, samples_at
 from trial import OurTrial
@@ -88,10 +89,10 @@ def program(box, workload):
 WITH_SERVER = """
 ip link set lo up
 DEBUGINFOD_URLS= debuginfod --port=8002 --database=:memory: -F "$0" >log 2>&1 &
-for try in $(seq 200); do
+for try in $(seq 1000); do
 	rm -rf "$DEBUGINFOD_CACHE_PATH"
 	if debuginfod-find debuginfo "$1" >&2; then break; fi
-	[ "$try" -lt 200 ] || { cat log >&2; exit 1; }
+	[ "$try" -lt 1000 ] || { cat log >&2; exit 1; }
 	sleep 0.05
 done
 rm -rf "$DEBUGINFOD_CACHE_PATH"
@@ -135,7 +136,8 @@ def test_the_library_is_not_loaded_while_nothing_is_missing(box, workload, mock)
 def test_the_binary_is_fetched_to_place_file_offsets(user, workload, mock, box):
     program = workload("shares", "-no-pie")
     shutil.copy(program, user.dir / "gone")
-    shell = user.start("sh", "-c", "read go; ./gone 100; rm gone")
+    shell = user.start("sh", "-c", "echo ready; read go; ./gone 100; rm gone")
+    read_until(shell.stdout, "ready")
     trial = OurTrial(user, workload)
     operf = trial.attach(shell.pid)
     trial.signal(operf, signal.SIGSTOP)  # so that it never sees the file
@@ -227,7 +229,9 @@ def test_progress_shows_on_a_terminal_only(box, program, mock):
     shutil.rmtree(box.home / "cache")
     screen, terminal = pty.openpty()
     box.run("opreport", "-l", stderr=terminal)
-    shown = os.read(screen, 65536)
+    os.write(terminal, b"the end\n")
+    with open(screen, "rb", buffering=0, closefd=False) as output:
+        shown = read_until(output, "the end").encode()
     os.close(terminal)
     os.close(screen)
     assert b"\rdebuginfod: stripped: " in shown and b"\r\033[K" in shown

@@ -122,8 +122,10 @@ def test_rolled_up_history_holds_the_same_stacks(service, keep, seconds):
     after = read_session(current)
 
     assert samples_by_stack(after) == samples_by_stack(before)
-    assert after[0].resolution == seconds * 10**9 and after[0].samples
-    assert {(row.cpu, after[0].tasks[row.task].tid) for row in after[0].counts} == {
+    # A period may end between the start and the first sample.
+    first = next(segment for segment in after if segment.samples)
+    assert first.resolution == seconds * 10**9
+    assert {(row.cpu, first.tasks[row.task].tid) for row in first.counts} == {
         (NONE, NONE)
     }
-    assert_sums_agree(after[0])
+    assert_sums_agree(first)

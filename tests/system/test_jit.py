@@ -2,13 +2,14 @@
 
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
 import pytest
-from expect import CLOCK, PERIOD, assert_samples, assert_shares, truth
+from expect import CLOCK, PERIOD, assert_samples, assert_shares, assert_spent, truth
 from report import report
-from sandbox import read_until, wait_until
+from sandbox import one_cpu, read_until, wait_until
 
 SCRIPT = """
 function seventy(n) { let x = 1; while (n--) x = (x * 33 + 7) | 0; return x; }
@@ -51,16 +52,19 @@ def assert_first_and_second(box, spent):
     found = report(box).symbols
     unnamed = sum(count for name, count in found.items() if "anon (" in name)
     assert unnamed <= 60e6 / PERIOD
-    assert_samples(found["first"] + found["second"] + unnamed, spent["first"] + spent["second"])
+    samples = found["first"] + found["second"] + unnamed
+    assert_samples(samples, spent["first"] + spent["second"], displaced=found.displaced)
     for name in ["first", "second"]:
         expected = spent[name] / PERIOD
         allowed = 4 * expected**0.5
-        assert expected - unnamed - allowed <= found[name] <= expected + allowed
+        least = expected - unnamed - found.displaced - allowed
+        assert least <= found[name] <= expected + allowed
 
 
 @pytest.mark.parametrize("mode", ["map", "dump", "buffered"])
 def test_a_reused_address_has_each_name_in_its_time(anyone, workload, maps, mode):
-    spent = truth(anyone.run("operf", "-e", CLOCK, workload("jit"), 800, mode))
+    operf = [*one_cpu(), "operf", "-e", CLOCK]
+    spent = truth(anyone.run(*operf, workload("jit"), 800, mode))
     maps(spent["pid"]).unlink(missing_ok=True)
     for dump in anyone.dir.glob("jit-*.dump"):
         dump.unlink()
@@ -71,16 +75,29 @@ def test_a_map_is_found_inside_a_container(root, workload):
     shutil.copy(workload("jit"), root.dir)
     inside = "mount -t tmpfs none /tmp && exec ./jit 800 map"
     container = ["unshare", "--mount", "--pid", "--fork", "sh", "-c", inside]
-    spent = truth(root.run("operf", "-e", CLOCK, *container))
+    spent = truth(root.run(*one_cpu(), "operf", "-e", CLOCK, *container))
     assert spent["pid"] == 1
     assert_first_and_second(root, spent)
 
 
 def test_a_map_written_at_exit_names_samples_flushed_before(box, workload, maps):
-    spent = truth(box.run("operf", "-e", CLOCK, workload("jit"), 5500, "late"))
-    maps(spent["pid"]).unlink()
+    def has_run():
+        return int(Path(f"/proc/{pid}/stat").read_text().split()[13]) >= 10  # ticks
+
+    def has_flushed():
+        return "anon (" in box.run("opreport", "-l", status=None).stdout
+
+    operf = box.start("operf", "-e", CLOCK, workload("jit"), 1000, "late")
+    pid = int(read_until(operf.stdout, "pid").split()[-1])
+    wait_until(has_run, "samples")
+    os.kill(pid, signal.SIGSTOP)
+    wait_until(has_flushed, "a flush")
+    os.kill(pid, signal.SIGCONT)
+    spent = truth(operf.finish())
+    maps(pid).unlink()
     found = report(box, "--debug-info")
-    assert_samples(found.symbols["first"], spent["first"])
+    assert_spent(found.symbols, ["first"], spent["first"])
+    assert not [name for name in found.symbols if "anon (" in name]
     assert "is JIT code" in found.stderr
 
 
@@ -149,4 +166,4 @@ def test_java_with_a_map_asked_for_while_recording(box, maps):
     path.unlink()
     found = report(box)
     spin = sum(n for row, n in found.symbols.items() if "Spin.spin(int)" in row)
-    assert spin > 0.8 * found.total
+    assert spin > 0.8 * found.user

@@ -14,7 +14,7 @@ from kernel_walks import (
     unwinder,
 )
 from report import report, stats
-from sandbox import children_of, is_running, wait_until
+from sandbox import children_of, is_running, one_cpu, read_until, wait_until
 from stacks import RECORD, assert_whole, count, holding, read_stacks
 
 IN_KERNEL = [*RECORD, "--unwind=kernel"]
@@ -22,7 +22,7 @@ SIZES = ["-DWORDS=20", "-DWORDS=40"]
 
 
 def test_it_is_the_default_with_privilege(bpf, workload):
-    bpf.run(*RECORD, workload("shares"), 500)
+    bpf.run(*one_cpu(), *RECORD, workload("shares"), 500)
     counters = stats(bpf)
     assert unwinder(bpf) == "in the kernel"
     assert counters["stacks_in_kernel"] >= counters["stored"] / 2
@@ -105,7 +105,8 @@ def test_both_unwinders_give_the_same_frames(bpf, command):
 )
 def test_deep_stacks_are_whole_from_the_first_sample(bpf, workload, frames, size, mode):
     record = ["operf", "--unwind=kernel", "--frequency=40", "--resolution=10ms"]
-    bpf.run(*record, workload("deep"), 500, frames, size, mode)
+    # On a busy machine each sample is a draw, and at least 10 are needed.
+    bpf.run(*one_cpu(), *record, workload("deep"), 800, frames, size, mode)
     assert_deep_stacks_whole(bpf, frames)
 
 
@@ -157,7 +158,7 @@ def test_more_libraries_than_the_table_holds(bpf, workload):
     copies = [bpf.dir / f"{i}.so" for i in range(150)]
     for i, copy in enumerate(copies):
         shutil.copy(workload("decoys", SIZES[i % 2], "-shared", "-fPIC"), copy)
-    bpf.run(*IN_KERNEL, workload("decoys", SIZES[0]), 2, "keep", *copies)
+    bpf.run(*one_cpu(), *IN_KERNEL, workload("decoys", SIZES[0]), 2, "keep", *copies)
     stacks = holding(read_stacks(bpf), "work")
     assert count(stacks) >= 1000 and not holding(stacks, "decoy")
     assert count(s for s in stacks if s.is_cut) <= 0.01 * count(stacks)
@@ -195,11 +196,16 @@ def test_nothing_stays_in_the_kernel_after_sigkill(bpf, workload, victims):
 
 def test_a_resting_collector_is_called_while_a_new_process_lives(bpf, cgroup, workload):
     """Each program is deleted as it starts, so only /proc has it, and only briefly."""
-    recorder = bpf.start_operf("-g", "--frequency=97", f"--cgroup={cgroup}")
+    together, mark = one_cpu(), b"each has its own id."
+    content = workload("shares", f"-Wl,--build-id=0x{mark.hex()}").read_bytes()
+    recorder = bpf.start(*together, "operf", "-g", "--frequency=97", f"--cgroup={cgroup}")
+    read_until(recorder.stderr, "Profiler started")
     for number in range(12):
         program = bpf.dir / f"brief{number}"
-        shutil.copy(workload("shares", f"-Wl,--build-id=0x{number + 1:040x}"), program)
-        process = bpf.start_waiting(program, 80, cgroup=cgroup)
+        program.write_bytes(content.replace(mark, os.urandom(len(mark))))
+        program.chmod(0o755)
+        process = bpf.start(*together, program, 80, "wait", cgroup=cgroup)
+        read_until(process.stdout, "ready")
         program.unlink()
         process.finish()
     recorder.send_signal(signal.SIGINT)

@@ -7,13 +7,14 @@ from pathlib import Path
 import pytest
 from expect import CLOCK, SHARES, assert_shares, truth
 from report import report
+from sandbox import one_cpu
 
 OTHER_BUILD = ["-Dseventy=imposter"]
 NO_BUILD_ID = "-Wl,--build-id=none"
 
 
 def record(box, *command):
-    return box.run("operf", f"--events={CLOCK}", *command)
+    return box.run(*one_cpu(), "operf", f"--events={CLOCK}", *command)
 
 
 def build_id(box, path):

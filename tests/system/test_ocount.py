@@ -103,17 +103,17 @@ def test_only_a_process_list_includes_children(box, workload, option, pages):
 
 def test_each_cpu_counts_the_time_that_passed(root):
     start = time.monotonic()
-    found = counts(root.run("ocount", "-bsc", "-e", "cpu-clock", "-i", "300:1"))
+    found = counts(root.run("ocount", "-bsc", "-e", "cpu-clock", "-i", "1000:1"))
     passed = time.monotonic() - start
     assert len(found) == os.cpu_count()
-    assert all(0.25 < count / 1e9 < passed for count in found.values())
+    assert all(0.85 < count / 1e9 < passed for count in found.values())
     one = root.run("ocount", "-cC", "0", "-e", "cpu-clock", "-i", "100:1").stdout
     assert "for the specified CPU(s):" in one
     assert re.findall(r"^\tcpu-clock +(\d+) ", one, re.M) == ["0"]
 
 
 def test_intervals_hold_their_own_counts(box, workload):
-    script = f"{workload('faults')} {PAGES}; sleep 0.3; " * 2
+    script = f"{workload('faults')} {PAGES}; sleep 0.5; " * 2
     text = box.run("ocount", *FAULTS, "-i", "100", "sh", "-c", script).stdout
     rows = re.findall(r"\ntimestamp,(\d+)\npage-faults,(\d+),", text)
     assert len(rows) >= 4
@@ -137,8 +137,9 @@ def test_the_commands_status_and_signals_pass_through(box):
 
 
 def test_the_command_is_left_as_it_was(box):
-    look = ["sh", "-c", "ls /proc/$$/fd; ulimit -n; grep Sig[BI] /proc/$$/status"]
-    assert box.run("ocount", "-f", "out", *look).stdout == box.run(*look).stdout
+    signals = ["grep", "Sig[BI]", "/proc/self/status"]  # a shell changes its own
+    for look in signals, ["sh", "-c", "ls /proc/$$/fd; ulimit -n"]:
+        assert box.run("ocount", "-f", "out", *look).stdout == box.run(*look).stdout
     assert "Event counts (actual) for /" in (box.dir / "out").read_text()
     assert "No space left" in box.refused("ocount", "-f", "/dev/full", "true")
 

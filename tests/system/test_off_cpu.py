@@ -38,8 +38,8 @@ def start_asleep(box, program, **options):
 
 
 def test_asleep_on_a_lock_and_computing(bpf, workload):
-    told = truth(bpf.run(*RECORD, workload("waits"), 1000))
-    times = assert_three_parts(bpf, told)
+    told = truth(bpf.run(*RECORD, workload("waits"), 2000))
+    times = assert_three_parts(bpf, 2000, told)
     assert read_times(bpf, kind="--off-cpu") == {
         stack: time for stack, time in times.items() if stack[-1] in (BLOCKED, RUNNABLE)
     }
@@ -60,9 +60,11 @@ def test_waiting_for_a_cpu_is_told_apart(bpf, workload):
     if not told["runnable"]:
         pytest.skip("needs a kernel with CONFIG_SCHED_INFO")
     times = read_times(bpf)
-    assert times.under("main", RUNNABLE) == pytest.approx(
-        told["runnable"], rel=0.05, abs=10 * MILLISECOND
-    )
+    # main() may also wait before it starts to measure, and as it tells the result.
+    parts = ["take_a_nap", "take_the_lock", "compute"]
+    within = sum(times.under("main", part, RUNNABLE) for part in parts)
+    allowed = max(0.05 * told["runnable"], 10 * MILLISECOND)
+    assert within - allowed <= told["runnable"] <= times.under("main", RUNNABLE) + allowed
     assert times.under("compute", RUNNABLE) > 10 * MILLISECOND
     assert times.under("compute", BLOCKED) < told["compute"] / 20
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from expect import CLOCK, SHARES, assert_shares
 from report import report
+from sandbox import one_cpu
 
 # Each loop has its own line, and runs in proportion to its count.
 MILL = """\
@@ -36,7 +37,7 @@ def build(box, text=MILL, compiler="gcc", flags=(), name="mill.c"):
 
 
 def record(box, *command):
-    box.run("operf", "--events", CLOCK, *(command or ["./mill"]))
+    box.run(*one_cpu(), "operf", "--events", CLOCK, *(command or ["./mill"]))
 
 
 def annotate(box, *words, **options):

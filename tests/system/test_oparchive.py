@@ -8,7 +8,7 @@ import stat
 import pytest
 from expect import CLOCK
 from report import report
-from sandbox import NOBODY, wait_until
+from sandbox import NOBODY, one_cpu, wait_until
 
 SESSION = "var/lib/oprofile/samples/current"
 HEADER = """static inline __attribute__((always_inline)) void churn(void) {
@@ -46,7 +46,7 @@ def build(box, *flags, name="work", output="built/mill", compiler="gcc", text=PR
 
 
 def record(box, *words):
-    box.run("operf", "-g", f"--events={CLOCK}", *words)
+    box.run(*one_cpu(), "operf", "-g", f"--events={CLOCK}", *words)
 
 
 def read(box, *words, prefix=(), readers=READERS):

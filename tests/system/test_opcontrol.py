@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
-from expect import CLOCK, SHARES, assert_samples, assert_shares, truth
+from expect import CLOCK, SHARES, assert_shares, assert_spent, truth
 from report import report
 from sandbox import NOBODY, children_of, is_running, wait_until
 
@@ -57,6 +57,9 @@ class Bench:
     def samples(self, *words):
         symbols = report(self.box, SESSION, *words).symbols
         return sum(symbols[name] for name in SHARES)
+
+    def assert_holds(self, nanoseconds, *words):
+        assert_spent(report(self.box, SESSION, *words).symbols, SHARES, nanoseconds)
 
 
 @pytest.fixture
@@ -223,7 +226,7 @@ def test_start_dump_stop_and_shutdown(bench):
     took = bench.work(500)
     bench.control("--dump")
     assert_shares(report(bench.box, SESSION).symbols, SHARES)
-    assert_samples(bench.samples(), took)
+    bench.assert_holds(took)
 
     assert bench.control("--stop").stdout == "Stopping profiling.\n"
     assert status(bench.box)[0] == f"Daemon paused: pid {pid}"
@@ -237,7 +240,7 @@ def test_start_dump_stop_and_shutdown(bench):
     ending = bench.control("--shutdown")
     assert ending.stdout == "Stopping profiling.\nKilling daemon.\n"
     assert not any(map(is_running, processes))
-    assert_samples(bench.samples(), took)
+    bench.assert_holds(took)
 
 
 def test_daemon_started_paused_samples_only_after_start(bench):
@@ -246,7 +249,7 @@ def test_daemon_started_paused_samples_only_after_start(bench):
     bench.control("--start")
     took = bench.work()
     bench.control("--deinit")
-    assert_samples(bench.samples(), took)
+    bench.assert_holds(took)
 
 
 def test_a_pause_is_one_gap(bench):
@@ -292,8 +295,8 @@ def test_save_and_reset_while_sampling(bench):
     assert bench.control("--reset").stdout == "Signalling daemon... done\n"
     took = bench.work(100)
     bench.control("--shutdown")
-    assert_samples(bench.samples(), took)
-    assert_samples(bench.samples("session:one"), saved)
+    bench.assert_holds(took)
+    bench.assert_holds(saved, "session:one")
 
 
 def test_new_settings_wait_for_shutdown(bench):
@@ -333,7 +336,7 @@ def test_killed_daemon_leaves_nothing_in_the_way(bench):
     bench.control("--start")
     took += bench.work()
     bench.control("--shutdown")
-    assert_samples(bench.samples(), took)
+    bench.assert_holds(took)
 
 
 def test_shutdown_spares_the_process_that_a_stale_lock_names(idle):
@@ -414,7 +417,7 @@ def test_percona_sequence(bench):
         os.kill(process, signal.SIGTERM)
     bench.control("--save=1")
     words = ["--demangle=smart", "--merge", "tgid", "session:1", bench.program]
-    assert_samples(bench.samples(*words), took)
+    bench.assert_holds(took, *words)
 
 
 def test_eclipse_sequence(bench):
@@ -424,5 +427,5 @@ def test_eclipse_sequence(bench):
     took = bench.work()
     bench.box.run("awk", "BEGIN { while (i++ < 3e6); }", cgroup=bench.cgroup)
     bench.control("--shutdown")
-    assert_samples(bench.samples(), took)
+    bench.assert_holds(took)
     assert not [name for name in report(bench.box, SESSION).images if "awk" in name]

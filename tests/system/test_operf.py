@@ -6,20 +6,24 @@ import signal
 import time
 
 import pytest
-from expect import CLOCK, PERIOD, SHARES, assert_samples, assert_shares, truth
+from expect import (
+    CLOCK,
+    PERIOD,
+    SHARES,
+    assert_as_told,
+    assert_samples,
+    assert_shares,
+    truth,
+)
 from report import report, stats
-from sandbox import read_until
+from sandbox import one_cpu, read_until, wait_until
 
 EVENTS = f"--events={CLOCK}"
 CPUS = sorted(os.sched_getaffinity(0))
 
 
 def assert_recorded(box, result, *selection):
-    """Each function has the samples that its own CPU time calls for."""
-    symbols = report(box, *selection).symbols
-    assert truth(result)
-    for name, nanoseconds in truth(result).items():
-        assert_samples(symbols[name], nanoseconds)
+    assert_as_told(report(box, *selection).symbols, result)
 
 
 def interrupt(operf):
@@ -106,29 +110,37 @@ def test_only_the_listed_cpus_are_recorded(anyone, workload):
     assert "family" not in report(anyone).images
 
 
-def early_and_late(workload):
-    """A command that runs `family` at once, and `shares` after two seconds."""
-    script = '"$0" 50 >/dev/null; sleep 2; "$1" 200'
+def early_and_late(workload, pause):
+    """A command that runs `family` at once, and `shares` after that pause."""
+    script = f'"$0" 50 >/dev/null; {pause}; "$1" 200'
     return ["sh", "-c", script, workload("family"), workload("shares")]
 
 
 def test_a_delay_leaves_out_the_start(anyone, workload):
-    result = anyone.run("operf", EVENTS, "--delay=1.5", *early_and_late(workload))
+    command = early_and_late(workload, "sleep 2.5")
+    result = anyone.run("operf", EVENTS, "--delay=1.5", *command)
     assert_recorded(anyone, result)
     assert "family" not in report(anyone).images
 
 
 def test_a_duration_leaves_out_the_end(box, workload):
-    box.run("operf", EVENTS, "--duration=1", *early_and_late(workload), status=None)
+    operf = box.start_operf(EVENTS, "--duration=1", *early_and_late(workload, "cat"))
+    log = box.dir / "oprofile_data/samples/operf.log"
+    wait_until(lambda: "samples stored" in log.read_text(), "the recording's end")
+    assert truth(operf.finish())
     images = report(box).images
     assert images["family"] and "shares" not in images
 
 
 @pytest.mark.parametrize("duration, seconds", [("250ms", 0.25), ("1", 1)])
 def test_a_duration_ends_an_attached_recording(anyone, workload, duration, seconds):
-    shares = anyone.start(workload("shares"), 60_000)
+    together = one_cpu()
+    shares = anyone.start(*together, workload("shares"), 60_000, "wait")
+    read_until(shares.stdout, "ready")
+    os.write(shares.stdin.fileno(), b"\n")
     start = time.monotonic()
-    anyone.run("operf", EVENTS, f"--pid={shares.pid}", f"--duration={duration}")
+    operf = [*together, "operf", EVENTS]
+    anyone.run(*operf, f"--pid={shares.pid}", f"--duration={duration}")
     assert time.monotonic() - start >= seconds
     assert shares.poll() is None
     assert 0 < report(anyone).total < 1.5 * seconds * 1e9 / PERIOD

@@ -98,7 +98,7 @@ def test_leader_sampling_counts_as_in_perf_report(box, shares):
 
 
 def test_a_running_process_is_named_from_what_perf_read(box, shares):
-    process = box.start_waiting(shares, 100)
+    process = box.start_waiting(shares, 400)  # perf samples only after it has read
     recorder = box.start(*perf(box, *RECORD, *CLOCK, "-o", "-", "-p", process.pid))
     with open(box.dir / "perf.data", "wb") as output:
         seen = b""
@@ -130,9 +130,9 @@ def test_a_killed_recorder_leaves_what_it_had_written(box, shares):
 
 @pytest.mark.parametrize("options", [[], ["-z"]])
 def test_copies_of_stacks_are_unwound(box, workload, options):
-    scenes = ["sorting", "system_calls", "threads"]
+    scenes = 4 * ["sorting", "system_calls", "threads"]  # perf loses whole stretches
     record(
-        box, "--call-graph", "dwarf", *options, workload("callers", "-O2"), 25, *scenes
+        box, "--call-graph", "dwarf", *options, workload("callers", "-O2"), 10, *scenes
     )
     box.run("opimport", "perf.data")
     stacks = read_stacks(box)

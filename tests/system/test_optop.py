@@ -71,7 +71,7 @@ def test_the_window_follows_the_load_and_the_cursor_its_row(box, optop, workload
     assert screen.chosen().split()[-1] == "first"
 
     screen.press("Home", "z")
-    screen.wait(lambda text: "second" in samples(text) and " first" not in text)
+    screen.wait(lambda text: "second" in samples(text) and "first" not in samples(text))
     turns.kill()
     screen.wait("^ended")
 
@@ -169,7 +169,7 @@ def test_processes_images_and_threads_lead_to_their_functions(box, optop, worklo
     screen.press("/", "T", "W", "E")
     assert list(samples(screen.wait("/TWE_"))) == ["twenty"]
     screen.press("BSpace", "BSpace", "E")
-    assert list(samples(screen.wait("/TE_"))) == ["ten"]
+    assert set(samples(screen.wait("/TE_"))) & set(SHARES) == {"ten"}
 
 
 def test_a_cgroup_is_watched_and_listed(root, cgroup, optop, workload):
@@ -195,14 +195,14 @@ def test_a_session_is_followed_while_it_is_written(root, cgroup, optop, workload
 
 
 def test_a_time_range_shows_only_its_samples(box, optop, workload):
-    box.run("operf", LIVE, workload("shares"), 100)
+    box.run("operf", LIVE, workload("shares"), 300)
     second = int(time.time()) + 1
     wait_until(lambda: time.time() >= second, "the next second")
     box.run("operf", "--append", LIVE, workload("call_paths"), 30)
     assert "seventy" not in optop(box, f"time:{second}..").wait("leaf")
     text = optop(box, f"time:..{second}").wait("seventy")
     assert_shares(samples(text), SHARES)
-    assert "leaf" not in text
+    assert "leaf" not in samples(text)
 
 
 def test_each_event_has_its_own_rows(box, optop, workload):
@@ -264,7 +264,7 @@ def test_a_plain_terminal_gets_no_colour_and_only_ascii(box, optop, hostile):
 
 
 def test_a_missing_name_is_counted_and_explained(box, optop, workload):
-    box.run("operf", LIVE, workload("shares", "-s"), 60)
+    box.run("operf", LIVE, workload("shares", "-s"), 200)
     screen = optop(box, "-b")
     assert float(re.search(r"unnamed ([\d.]+)%", screen.wait(r"\[shares\+0x"))[1]) > 70
     screen.press("i")

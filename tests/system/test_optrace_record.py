@@ -194,7 +194,8 @@ def test_tracing_ends_even_if_the_guard_dies_too(box, closes):
 def test_a_full_disk_leaves_a_readable_file(box, closes, limit, cause):
     box.mkdir("small")
     pinned = ["taskset", "-c", str(min(os.sched_getaffinity(0))), str(closes), "150000"]
-    record = shlex.join([*RECORD, "-F", *CLOSES, "-o", "small/trace.dat", *pinned])
+    words = ["-F", "-b", "8192", *CLOSES]  # with room for all, however late it is read
+    record = shlex.join([*RECORD, *words, "-o", "small/trace.dat", *pinned])
     script = f"{limit}; {record}; status=$?; cp small/* .; exit $status"
     result = box.run("unshare", "-m", "sh", "-c", script, status=1)
     assert "ends early" in result.stderr and cause in result.stderr

@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
-from expect import SHARES, assert_samples, assert_shares, truth
+from expect import SHARES, assert_shares, assert_spent, truth
 from report import report, stats
 from sandbox import TIMEOUT_SECONDS, children_of, is_running, read_until, wait_until
 from segment_reader import read_session
@@ -100,8 +100,7 @@ class Service:
         return report(self.box, f"--session-dir={self.dir}", *words, prefix=self.prefix)
 
     def assert_holds(self, nanoseconds, *words, period=PERIOD):
-        symbols = self.report(*words).symbols
-        assert_samples(sum(symbols[name] for name in SHARES), nanoseconds, period)
+        assert_spent(self.report(*words).symbols, SHARES, nanoseconds, period)
 
     def mount_own_disk(self):
         mount = 'mount -t tmpfs -o size=4M none "$0"; echo status $?; cat'
@@ -137,13 +136,13 @@ def test_it_records_stacks_and_shows_its_health(service):
     service.configure(user="nobody", group="nogroup")
     assert f"at {HERTZ} Hz, with stacks" in service.start()
     assert service.health()["Last flush"] == "none yet"
-    used = service.work()
+    used = service.work(milliseconds=300)
     service.control("--dump")
 
     service.assert_holds(used)
     found = service.report()
     assert_shares(found.symbols, SHARES)
-    assert stats(service.box, f"--session-dir={service.dir}")["stacks_whole"] > 200
+    assert stats(service.box, f"--session-dir={service.dir}")["stacks_whole"] > 240
     health = service.health()
     assert health["Service running"] == f"pid {service.process.pid}"
     assert service.counts() == dict(stored=found.total, lost=0, dropped=0, waiting=0)

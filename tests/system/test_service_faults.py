@@ -72,7 +72,13 @@ class Watched:
     def dump(self):
         return not self.run("opcontrol", self.option, "--dump", status=None).returncode
 
+    def is_sampling(self):
+        words = ["opcontrol", "--status", f"--service={self.box.dir}/conf"]
+        return "Service running" in self.run(*words, status=None).stdout
+
     def await_health(self):
+        """A new collector answers a dump a moment before its sampling is on."""
+        wait_until(lambda: self.collector() and self.is_sampling(), "sampling")
         wait_until(lambda: self.collector() and self.dump(), "a flush to succeed")
 
     def work(self):

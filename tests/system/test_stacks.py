@@ -20,7 +20,7 @@ from stacks import (
     read_stacks,
 )
 
-MILLISECONDS = 25
+MILLISECONDS = 8
 WIDTHS = ["-m64", "-m32"] if platform.machine() == "x86_64" else ["-g"]
 NO_TABLES = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
 
@@ -60,7 +60,8 @@ PATHS = [
 ]
 # These leave the part of the stack that is copied.
 BEYOND_COPY = ["signal_stack", "huge_frame", "coroutines"]
-WITHIN_COPY = [scene for scene in SCENES if scene not in BEYOND_COPY]
+# Each comes three times, so that one overflow of a ring cannot take all its samples.
+WITHIN_COPY = 3 * [scene for scene in SCENES if scene not in BEYOND_COPY]
 INNER = """compare call_stub ask_time ask_kernel left_caller saver right_caller tiny
     never_returns handler recurse takes_60_kb aligns_and_allocates thread_main""".split()
 

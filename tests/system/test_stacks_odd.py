@@ -7,6 +7,7 @@ import re
 
 import pytest
 from report import stats
+from sandbox import one_cpu
 from stacks import RECORD, assert_cut, assert_right, count, holding, read_stacks
 
 pytestmark = [
@@ -28,7 +29,8 @@ GENERATED_PATHS = [
 
 
 def test_generated_frames_between_native_ones(anyone, workload, width):
-    result = anyone.run(*RECORD, workload("odd_frames", width), 400, "generated")
+    program = workload("odd_frames", width)
+    result = anyone.run(*one_cpu(), *RECORD, program, 400, "generated")
     os.unlink(result.stdout.strip())
     stacks = read_stacks(anyone)
     assert_right(stacks, GENERATED_PATHS)

@@ -8,7 +8,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from expect import CLOCK, assert_samples, truth
+from expect import CLOCK, PERIOD, assert_samples, truth
 from report import report, stats
 from sandbox import children_of
 from segment_reader import read_session
@@ -57,7 +57,9 @@ def test_no_sample_is_lost_with_privilege(root, workload):
     root.run(*RECORD, "--unwind=copy", "sh", "-c", script, workload("callers"))
     counters = stats(root)
     assert counters["lost_samples"] == 0
-    assert_samples(counters["stored"], counters["event_count"])
+    # The event also counts what a hypervisor takes, when no sample can be taken.
+    stolen = max(0, counters["event_count"] - counters["target_cpu_time"]) / PERIOD
+    assert_samples(counters["stored"], counters["event_count"], displaced=stolen)
 
 
 def test_a_small_ring_lowers_the_default_rate(user, workload):

@@ -55,12 +55,11 @@ def unnamed_rows(box, program):
 
 @pytest.mark.parametrize(("linker", "kind"), LINKS)
 def test_every_linker_gives_the_same_report(box, workload, linker, kind):
+    """The case `layout` has the same programs with their names."""
     need(f"ld.{linker}")
     if kind == "-m32" and not os.path.exists("/usr/lib32/libc.so"):
         pytest.skip("needs gcc-multilib")
     program = workload("shares", f"-fuse-ld={linker}", kind)
-    record(box, program, 100)
-    assert_shares(report(box).symbols, SHARES)
     record(box, stripped_copy(box, program), 100)
     assert_shares(report(box).symbols, unnamed_rows(box, program))
 

@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 from typing import Callable
 
 import pytest
-from expect import PERIOD, SIGMAS
+from expect import PERIOD, SIGMAS, displaced_by
 from report import Report, stats
-from sandbox import children_of, read_until
+from sandbox import children_of, one_cpu, read_until
 
 RIGHT, UNCLEAR, NO_NAME, WRONG = "right", "unclear name", "no name", "WRONG name"
 IMPOSTERS = {"imposter", "other_imposter"}
@@ -35,9 +35,10 @@ def shares(milliseconds, first="seventy"):
     return {name: part * milliseconds for name, part in parts.items()}
 
 
-def compare(samples, milliseconds, period=PERIOD):
-    expected = milliseconds * 1e6 / period
-    if abs(samples - expected) <= SIGMAS * math.sqrt(expected):
+def compare(samples, milliseconds, displaced=0):
+    expected = milliseconds * 1e6 / PERIOD
+    allowed = SIGMAS * math.sqrt(expected)
+    if expected - displaced - allowed <= samples <= expected + allowed:
         return RIGHT
     return WRONG if samples > expected else NO_NAME
 
@@ -50,6 +51,7 @@ def worst(verdicts):
 class Seen:
     rows: list  # of (image, label, samples)
     message: str
+    displaced: float  # as in expect.Samples
 
     @property
     def names(self):
@@ -62,9 +64,12 @@ class Seen:
         names = self.names
         if any(names[name] for name in (IMPOSTERS | truth.never) - set(truth.times)):
             return WRONG
-        verdicts = [compare(names[name], time) for name, time in truth.times.items()]
+        verdicts = [
+            compare(names[name], time, self.displaced)
+            for name, time in truth.times.items()
+        ]
         if truth.unnamed:
-            enough = compare(names.total(), truth.unnamed) != NO_NAME
+            enough = compare(names.total(), truth.unnamed, self.displaced) != NO_NAME
             verdicts.append(RIGHT if enough else NO_NAME)
         return worst([*verdicts, truth.judge(self) if truth.judge else RIGHT])
 
@@ -76,6 +81,7 @@ class Trial:
         self.box = box
         self.build = workload
         self.period = PERIOD
+        self.cpus = one_cpu()
         self.recorder_prefix = []
         self.report_prefix = []
 
@@ -88,7 +94,12 @@ class Trial:
         return self.box.run("sh", "-ec", script, "sh", *arguments).stdout
 
     def record(self, *command):
-        return self.box.run(*self.recorder_prefix, *self.recorder(), *command)
+        recorder = [*self.cpus, *self.recorder_prefix, *self.recorder()]
+        return self.box.run(*recorder, *command)
+
+    def use_all_cpus(self):
+        """For cases that are about races with the recorder, or between processes."""
+        self.cpus = []
 
     def record_shell(self, script, *arguments):
         return self.record("sh", "-ec", script, "sh", *arguments)
@@ -125,10 +136,8 @@ class OurTrial(Trial):
     def look(self, *options):
         words = [*self.report_prefix, "opreport", "--format=json", "-l", *options]
         found = Report(self.box.run(*words))
-        rows = found.json["rows"]
-        return Seen(
-            [(r["image"], r["symbol"], r["samples"]) for r in rows], found.stderr
-        )
+        rows = [(r["image"], r["symbol"], r["samples"]) for r in found.json["rows"]]
+        return Seen(rows, found.stderr, found.symbols.displaced)
 
     def lines(self):
         return self.box.run("opreport", "-lg").stdout
@@ -185,7 +194,8 @@ class PerfTrial(Trial):
             for cells in lines
             if len(cells) >= 4
         ]
-        return Seen(rows, result.stderr)
+        in_kernel = sum(count for image, _, count in rows if "kallsyms" in image)
+        return Seen(rows, result.stderr, displaced_by(in_kernel * PERIOD))
 
     def lines(self):
         return self.report("sym,srcline").stdout

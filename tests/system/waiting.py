@@ -35,8 +35,8 @@ def assert_accounted_for(box):
     assert counters["dropped"] == counters["lost_samples"] == 0
 
 
-def assert_three_parts(box, told, loses_ticks=False):
-    """Of a recording of the workload waits, which told this.
+def assert_three_parts(box, milliseconds, told, loses_ticks=False):
+    """Of a recording of the workload waits, which ran for that long and told this.
 
     A guest that runs in real time loses ticks whenever its host is busy.
     """
@@ -45,8 +45,9 @@ def assert_three_parts(box, told, loses_ticks=False):
         blocked = times.under("_start", "main", name, BLOCKED)
         assert blocked == pytest.approx(told[name], rel=0.05), (name, blocked, told)
     running = times.under("_start", "main", "compute", without=[BLOCKED, RUNNABLE])
-    least = 0 if loses_ticks else 0.95
-    assert least < running / told["compute"] < 1.05, f"{running} ns of {told}"
+    # What it told includes any time that a hypervisor took; its CPU time does not.
+    least = 0 if loses_ticks else 0.95 * milliseconds * 1e6 / 10
+    assert least < running < 1.05 * told["compute"], f"{running} ns of {told}"
     assert times.under("take_a_nap", "hrtimer_nanosleep") > 0.9 * told["take_a_nap"]
     assert_accounted_for(box)
     return times

@@ -7,7 +7,7 @@
 #include "tests/unit/unit.h"
 
 enum {
-	TIMEOUT_SECONDS = 120,
+	TIMEOUT_SECONDS = 400, /* CI runs them at the lowest priority too */
 	OPEN_DIRECTORIES = 16
 };
 
