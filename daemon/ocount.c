@@ -239,10 +239,6 @@ static void print_help(poptContext context)
 		context,
 		"[OPTION...] COMMAND [ARG...] | -s | -C LIST | -p PIDS | -r TIDS");
 	poptPrintHelp(context, stderr, 0);
-	fputs("\nExamples:\n"
-	      "  ocount -e cycles,instructions,task-clock make -j4\n"
-	      "  sudo ocount --system-wide -e context-switches -i 1000:10\n",
-	      stderr);
 }
 
 int main(int argc, const char **argv)

@@ -19,14 +19,15 @@ const struct poptOption count_option_table[] = {
 	  "count on all CPUs", NULL },
 	{ "cpu-list", 'C', POPT_ARG_ARGV, &given.cpus, 0,
 	  "count on these CPUs, as in 0,2-5", "LIST" },
+	OP_CLI_ALIAS("cpu", POPT_ARG_ARGV, &given.cpus),
 	{ "process-list", 'p', POPT_ARG_ARGV, &given.pids, 0,
 	  "count these processes and their descendants", "PIDS" },
+	OP_CLI_ALIAS("pid", POPT_ARG_ARGV, &given.pids),
 	{ "thread-list", 'r', POPT_ARG_ARGV, &given.tids, 0,
 	  "count these threads alone", "TIDS" },
 	{ "events", 'e', POPT_ARG_ARGV, &given.events, 0,
 	  "count these events, each NAME[:MASK[:KERNEL[:USER]]]", "LIST" },
-	{ "event", 0, POPT_ARG_ARGV | POPT_ARGFLAG_DOC_HIDDEN, &given.events, 0,
-	  NULL, NULL },
+	OP_CLI_ALIAS("event", POPT_ARG_ARGV, &given.events),
 	{ "separate-thread", 't', POPT_ARG_NONE, &given.by_thread, 0,
 	  "with -p or -r, show each thread apart", NULL },
 	{ "separate-cpu", 'c', POPT_ARG_NONE, &given.by_cpu, 0,
@@ -38,13 +39,18 @@ const struct poptOption count_option_table[] = {
 	  "write comma-separated values", NULL },
 	{ "output-file", 'f', POPT_ARG_STRING, &given.output, 0,
 	  "write to this file", "FILE" },
+	OP_CLI_ALIAS("output", POPT_ARG_STRING, &given.output),
 	{ "verbose", 'V', POPT_ARG_NONE, &given.verbose, 0,
 	  "show how each event is encoded", NULL },
 	{ "version", 'v', POPT_ARG_NONE, &given.version, 0, "show the version",
 	  NULL },
 	{ "help", 'h', POPT_ARG_NONE, &given.help, 0, "show this help", NULL },
+	{ NULL, '?', POPT_ARGFLAG_DOC_HIDDEN, &given.help, 0, NULL, NULL },
 	{ "usage", 'u', POPT_ARG_NONE | POPT_ARGFLAG_DOC_HIDDEN, &given.help, 0,
 	  NULL, NULL },
+	OP_CLI_EXAMPLES(
+		"\n  ocount -e task-clock,page-faults make -j4"
+		"\n  sudo ocount --system-wide -e context-switches -i 1000:10"),
 	POPT_TABLEEND
 };
 

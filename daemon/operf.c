@@ -51,10 +51,16 @@ static struct poptOption table[] = {
 	{ "verbose", 'V', POPT_ARG_STRING, &given.verbose, 0,
 	  "list the events as they are opened", "LIST" },
 	{ "help", 'h', POPT_ARG_NONE, &given.help, 0, "show this help", NULL },
+	{ NULL, '?', POPT_ARGFLAG_DOC_HIDDEN, &given.help, 0, NULL, NULL },
 	{ "usage", 'u', POPT_ARG_NONE | POPT_ARGFLAG_DOC_HIDDEN, &given.help, 0,
 	  NULL, NULL },
 	{ NULL, 0, POPT_ARG_INCLUDE_TABLE, recording_option_table, 0, NULL,
 	  NULL },
+	OP_CLI_EXAMPLES(
+		"\n  operf make -j4 && opreport --symbols"
+		"\n  operf --pid=1234 --duration=10"
+		"\n  sudo operf --off-cpu ./server && sudo opreport --wall --tree"
+		"\n  sudo operf --cgroup=/sys/fs/cgroup/system.slice/nginx.service"),
 	POPT_TABLEEND
 };
 
@@ -64,12 +70,6 @@ static void print_help(poptContext context)
 			       "[OPTION...] COMMAND [ARG...] | --pid=LIST | "
 			       "--system-wide | --cgroup=PATH");
 	poptPrintHelp(context, stderr, 0);
-	fputs("\nExamples:\n"
-	      "  operf make -j4 && opreport --symbols\n"
-	      "  operf --pid=1234 --duration=10\n"
-	      "  sudo operf --off-cpu ./server && sudo opreport --wall --tree\n"
-	      "  sudo operf --cgroup=/sys/fs/cgroup/system.slice/nginx.service\n",
-	      stderr);
 }
 
 static struct op_error *with_option(const char *option, struct op_error *err)

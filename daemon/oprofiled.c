@@ -41,7 +41,11 @@ static struct poptOption table[] = {
 	  "accepted for OProfile's sake; the log is always complete", NULL },
 	{ NULL, 0, POPT_ARG_INCLUDE_TABLE, recording_option_table, 0, NULL,
 	  NULL },
-	POPT_AUTOHELP POPT_TABLEEND
+	OP_CLI_HELP,
+	OP_CLI_EXAMPLES(
+		"\n  oprofiled --check-config"
+		"\n  sudo oprofiled --config=/etc/opscope/oprofiled.conf"),
+	POPT_TABLEEND
 };
 
 static struct op_error *configure(struct op_recording_options *options)

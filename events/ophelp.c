@@ -38,7 +38,11 @@ static const struct poptOption table[] = {
 	  "show the event's bits beyond its code and unit mask", NULL },
 	{ "version", 'v', POPT_ARG_NONE, &given.version, 0, "show the version",
 	  NULL },
-	POPT_AUTOHELP POPT_TABLEEND
+	OP_CLI_HELP,
+	OP_CLI_EXAMPLES("\n  ophelp --available"
+			"\n  ophelp --check-events cpu-clock:250000"
+			"\n  ophelp --cpu-type=i386/skylake"),
+	POPT_TABLEEND
 };
 
 static const struct op_event_rate usual_rate = { OP_DAEMON_FREQUENCY, false };

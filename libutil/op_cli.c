@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <string.h>
 
 #include "libutil/op_progress.h"
 #include "libutil/op_text.h"
@@ -26,12 +27,35 @@ static void print_message(void *context, const char *message)
 
 const struct op_notifier op_cli_stderr = { print_message, NULL };
 
+static void show_help(poptContext context,
+		      enum poptCallbackReason reason __attribute__((unused)),
+		      const struct poptOption *option,
+		      const char *value __attribute__((unused)),
+		      const void *data __attribute__((unused)))
+{
+	if (option->shortName)
+		poptPrintHelp(context, stdout, 0);
+	else
+		poptPrintUsage(context, stdout, 0);
+	exit(op_cli_finish(NULL));
+}
+
+struct poptOption op_cli_help_options[] = {
+	{ NULL, 0, POPT_ARG_CALLBACK, show_help, 0, NULL, NULL },
+	{ "help", 'h', POPT_ARG_NONE, NULL, 0, "show this help", NULL },
+	{ NULL, '?', POPT_ARGFLAG_DOC_HIDDEN, NULL, 0, NULL, NULL },
+	{ "usage", 0, POPT_ARG_NONE, NULL, 0, "list the options briefly",
+	  NULL },
+	POPT_TABLEEND
+};
+struct poptOption op_cli_no_options[] = { POPT_TABLEEND };
+
 struct op_error *op_cli_option_error(poptContext context, int code)
 {
-	return op_error_hint(op_error_new(OP_ERROR_USAGE, "%s: %s",
-					  poptBadOption(context, 0),
-					  poptStrerror(code)),
-			     "see %s --help", program_invocation_short_name);
+	return op_error_hint(
+		op_error_new(OP_ERROR_USAGE, "%s: %s",
+			     poptBadOption(context, 0), poptStrerror(code)),
+		"see %s --help", basename(poptGetInvocationName(context)));
 }
 
 void op_cli_print_version(void)

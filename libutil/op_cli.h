@@ -7,6 +7,27 @@
 
 OP_DEFINE_DROP(popt, poptContext, poptFreeContext)
 
+extern struct poptOption op_cli_help_options[], op_cli_no_options[];
+
+/** Entries of popt tables. With the first, --help ends the program. */
+#define OP_CLI_HELP                                                      \
+	{                                                                \
+		NULL, 0, POPT_ARG_INCLUDE_TABLE, op_cli_help_options, 0, \
+			"Help options:", NULL                            \
+	}
+/** It comes last. Each of the @lines begins with a newline and two spaces. */
+#define OP_CLI_EXAMPLES(lines)                                         \
+	{                                                              \
+		NULL, 0, POPT_ARG_INCLUDE_TABLE, op_cli_no_options, 0, \
+			"Examples:" lines, NULL                        \
+	}
+/** The @name by which the other programs know an option. */
+#define OP_CLI_ALIAS(name, type, variable)                                    \
+	{                                                                     \
+		name, 0, (type) | POPT_ARGFLAG_DOC_HIDDEN, variable, 0, NULL, \
+			NULL                                                  \
+	}
+
 /** Prints "program: message" on stderr, with control characters escaped. */
 extern const struct op_notifier op_cli_stderr;
 

@@ -16,6 +16,7 @@ static const struct poptOption table[] = {
 	  NULL },
 	{ "output-dir", 'o', POPT_ARG_STRING, &given.output_dir, 0,
 	  "write a file for each source under this directory", "DIR" },
+	OP_CLI_ALIAS("output", POPT_ARG_STRING, &given.output_dir),
 	{ "search-dirs", 'd', POPT_ARG_STRING, &given.search_dirs, 0,
 	  "where to look for sources", "DIRS" },
 	{ "base-dirs", 'b', POPT_ARG_STRING, &given.base_dirs, 0,
@@ -30,7 +31,10 @@ static const struct poptOption table[] = {
 	  "Choosing functions:", NULL },
 	{ NULL, 0, POPT_ARG_INCLUDE_TABLE, pp_common_options, 0,
 	  "Common options:", NULL },
-	POPT_AUTOHELP POPT_TABLEEND
+	OP_CLI_HELP,
+	OP_CLI_EXAMPLES("\n  opannotate --source ./mill"
+			"\n  opannotate -as -i grind --objdump-params=-Mintel"),
+	POPT_TABLEEND
 };
 
 enum objdump_flag {

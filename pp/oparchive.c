@@ -11,6 +11,7 @@ static struct {
 static const struct poptOption options[] = {
 	{ "output-directory", 'o', POPT_ARG_STRING, &given.output_directory, 0,
 	  "make the archive here; it must be new or empty", "DIR" },
+	OP_CLI_ALIAS("output", POPT_ARG_STRING, &given.output_directory),
 	{ "list-files", 'l', POPT_ARG_NONE, &given.list_files, 0,
 	  "only list what would be copied", NULL },
 	{ "exclude-dependent", 'x', POPT_ARG_NONE, &given.exclude_dependent, 0,
@@ -23,7 +24,11 @@ static const struct poptOption options[] = {
 	  "where the sources were when they were compiled", "DIRS" },
 	{ NULL, 0, POPT_ARG_INCLUDE_TABLE, pp_common_options, 0,
 	  "Common options:", NULL },
-	POPT_AUTOHELP POPT_TABLEEND
+	OP_CLI_HELP,
+	OP_CLI_EXAMPLES(
+		"\n  oparchive --source -o spike && opannotate -s archive:spike"
+		"\n  oparchive --list-files"),
+	POPT_TABLEEND
 };
 
 static void op_drop_source_search(struct op_source_search *search)

@@ -13,11 +13,14 @@ static char *output_filename;
 static const struct poptOption options[] = {
 	{ "output-filename", 'o', POPT_ARG_STRING, &output_filename, 0,
 	  "write to this file (default: gmon.out)", "FILE" },
+	OP_CLI_ALIAS("output", POPT_ARG_STRING, &output_filename),
 	{ "threshold", 't', POPT_ARG_STRING, &pp_functions.threshold, 0,
 	  "leave out functions with a smaller share", "PERCENT" },
 	{ NULL, 0, POPT_ARG_INCLUDE_TABLE, pp_common_options, 0,
 	  "Common options:", NULL },
-	POPT_AUTOHELP POPT_TABLEEND
+	OP_CLI_HELP,
+	OP_CLI_EXAMPLES("\n  opgprof ./mill && gprof -b ./mill gmon.out"),
+	POPT_TABLEEND
 };
 
 static struct op_error *require_one_event(const struct op_locations *locations)

@@ -25,7 +25,10 @@ static void print_help(void)
 	puts("Usage: optrace COMMAND [OPTION...]\n");
 	for (size_t i = 0; commands[i].name; i++)
 		printf("  %-10s %s\n", commands[i].name, commands[i].summary);
-	puts("\n'optrace COMMAND --help' lists a command's options.");
+	puts("\n'optrace COMMAND --help' lists a command's options.\n"
+	     "\nExamples:"
+	     "\n  sudo optrace record -e sched -F -c make"
+	     "\n  sudo optrace report --summary=sched");
 }
 
 /* popt's help begins with argv[0]. */
@@ -48,7 +51,8 @@ static struct op_error *run(int argc, const char **argv, int *status)
 			return run_command(i, argc - 1, argv + 1, status);
 	if (word && (!strcmp(word, "--version") || !strcmp(word, "-v")))
 		op_cli_print_version();
-	else if (word && (!strcmp(word, "--help") || !strcmp(word, "-?")))
+	else if (word && (!strcmp(word, "--help") || !strcmp(word, "-?") ||
+			  !strcmp(word, "-h")))
 		print_help();
 	else
 		return op_error_hint(

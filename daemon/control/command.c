@@ -233,6 +233,9 @@ struct op_error *command_parse(struct command *command, int argc,
 		  "Actions, one at a time:", NULL },
 		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, settings, 0,
 		  "Settings, kept in $HOME/.oprofile/daemonrc:", NULL },
+		OP_CLI_EXAMPLES(
+			"\n  opcontrol --check"
+			"\n  sudo opcontrol --start; make; sudo opcontrol --shutdown"),
 		POPT_TABLEEND
 	};
 	struct parser parser = { .command = command };

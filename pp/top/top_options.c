@@ -26,6 +26,7 @@ static struct poptOption recording_table[] = {
 	  "watch the cgroup with this directory", "PATH" },
 	{ "events", 'e', POPT_ARG_ARGV, &given.events, 0,
 	  "sample these events, as operf does", "LIST" },
+	OP_CLI_ALIAS("event", POPT_ARG_ARGV, &given.events),
 	{ "frequency", 'F', POPT_ARG_STRING, &given.frequency, 0,
 	  "samples a second on each CPU (default: up to 997)", "HZ" },
 	{ "no-callgraph", 0, POPT_ARG_NONE, &given.no_callgraph, 0,
@@ -56,13 +57,21 @@ static const struct poptOption table[] = {
 	  "Recording (default: the whole system):", NULL },
 	{ NULL, 0, POPT_ARG_INCLUDE_TABLE, pp_common_options, 0,
 	  "Common options:", NULL },
-	POPT_AUTOHELP POPT_TABLEEND
+	OP_CLI_HELP,
+	OP_CLI_EXAMPLES("\n  sudo optop"
+			"\n  optop -- make -j8"
+			"\n  optop --history time:03:10..03:15"),
+	POPT_TABLEEND
 };
 
 static const struct pp_word axes[] = {
-	{ "function", TOP_FUNCTION }, { "image", TOP_IMAGE },
-	{ "process", TOP_PROCESS },   { "thread", TOP_THREAD },
-	{ "cgroup", TOP_CGROUP },     {},
+	{ "function", TOP_FUNCTION },
+	{ "image", TOP_IMAGE },
+	{ "process", TOP_PROCESS },
+	{ "thread", TOP_THREAD },
+	{ "cgroup", TOP_CGROUP },
+	{ "tgid", TOP_PROCESS },
+	{},
 };
 
 static struct op_error *parse_window(struct top_options *options)

@@ -13,7 +13,7 @@ enum {
 
 struct arguments {
 	char *output, *name;
-	int quiet, help;
+	int quiet;
 };
 
 static void op_drop_arguments(struct arguments *arguments)
@@ -85,8 +85,10 @@ static struct op_error *parse(int argc, const char **argv,
 		  "NAME" },
 		{ "quiet", 'q', POPT_ARG_NONE, &ret->quiet, 0,
 		  "tell only of errors", NULL },
-		{ "help", 'h', POPT_ARG_NONE, &ret->help, 0, "show this help",
-		  NULL },
+		OP_CLI_HELP,
+		OP_CLI_EXAMPLES(
+			"\n  sudo optrace start -e sched; make; sudo optrace snapshot"
+			"\n  sudo optrace stop"),
 		POPT_TABLEEND
 	};
 	op_auto(popt) poptContext context =
@@ -95,9 +97,7 @@ static struct op_error *parse(int argc, const char **argv,
 
 	if (code < -1)
 		return op_cli_option_error(context, code);
-	if (ret->help)
-		poptPrintHelp(context, stdout, 0);
-	else if (poptPeekArg(context))
+	if (poptPeekArg(context))
 		return op_error_hint(
 			op_error_new(OP_ERROR_USAGE,
 				     "unexpected argument \"%s\"",
@@ -151,8 +151,6 @@ struct op_error *trace_command_snapshot(int argc, const char **argv,
 	(void)status;
 	OP_TRY(parse(argc, argv, "write FILE (default " TRACE_DEFAULT_FILE ")",
 		     &given));
-	if (given.help)
-		return NULL;
 	OP_TRY(session_name(given.name, name));
 	OP_TRY(trace_control_open());
 	OP_TRY(trace_session_find(name, &session));
@@ -177,8 +175,6 @@ struct op_error *trace_command_stop(int argc, const char **argv, int *status)
 	(void)status;
 	OP_TRY(parse(argc, argv, "first write what is in memory to FILE",
 		     &given));
-	if (given.help)
-		return NULL;
 	OP_TRY(session_name(given.name, name));
 	OP_TRY(trace_control_open());
 	bool swept;

@@ -8,7 +8,7 @@
 #include "trace/record/names.h"
 
 static struct {
-	int events, formats, systems, tracers, options, functions, clocks, help;
+	int events, formats, systems, tracers, options, functions, clocks;
 } given;
 
 static const struct poptOption table[] = {
@@ -27,7 +27,9 @@ static const struct poptOption table[] = {
 	  "options, for record -O", NULL },
 	{ "clocks", 'C', POPT_ARG_NONE, &given.clocks, 0,
 	  "clocks, for record -C", NULL },
-	{ "help", 'h', POPT_ARG_NONE, &given.help, 0, "show this help", NULL },
+	OP_CLI_HELP,
+	OP_CLI_EXAMPLES("\n  sudo optrace list -e sched"
+			"\n  sudo optrace list --tracers"),
 	POPT_TABLEEND
 };
 
@@ -158,16 +160,13 @@ struct op_error *trace_command_list(int argc, const char **argv, int *status)
 {
 	op_auto(popt) poptContext context =
 		poptGetContext(NULL, argc, argv, table, 0);
+
+	poptSetOtherOptionHelp(context, "[OPTION...] [PATTERN]");
 	int code = poptGetNextOpt(context);
 
 	(void)status;
 	if (code < -1)
 		return op_cli_option_error(context, code);
-	if (given.help) {
-		poptSetOtherOptionHelp(context, "[OPTION...] [PATTERN]");
-		poptPrintHelp(context, stdout, 0);
-		return NULL;
-	}
 	const char *pattern = poptGetArg(context);
 
 	if (poptPeekArg(context))
