@@ -42,8 +42,11 @@ static inline const void *op_read_bytes(struct op_reader *reader, uint64_t size)
 		op_reader_fail(reader);
 		return NULL;
 	}
-	reader->at += size;
-	return reader->at - size;
+	const unsigned char *start = reader->at;
+
+	/* An empty reader may be at NULL, to which not even 0 may be added. */
+	reader->at = size ? start + size : start;
+	return start;
 }
 
 /** An unsigned number of @size bytes, 1 to 8. */

@@ -86,6 +86,10 @@ bool op_parse_number(const char *text, int base, uint64_t *ret)
 	return true;
 }
 
+enum {
+	MOST_IN_RANGES = 16384
+};
+
 static struct op_error *add_once(struct op_numbers *numbers, uint32_t number)
 {
 	op_for_each (item, numbers)
@@ -94,7 +98,7 @@ static struct op_error *add_once(struct op_numbers *numbers, uint32_t number)
 	return op_vector_push(numbers, number);
 }
 
-static struct op_error *add_range(char *range, uint32_t limit,
+static struct op_error *add_range(char *range, uint32_t limit, size_t *named,
 				  struct op_numbers *numbers)
 {
 	char *to = range;
@@ -108,6 +112,12 @@ static struct op_error *add_range(char *range, uint32_t limit,
 			OP_ERROR_USAGE,
 			"expected numbers below %u in a list such as 0,2-5",
 			limit);
+	/* Each is compared with all before it, here and where it is used. */
+	*named += last - first + 1;
+	if (*named > MOST_IN_RANGES)
+		return op_error_new(OP_ERROR_USAGE,
+				    "a list may name at most %d numbers",
+				    MOST_IN_RANGES);
 	while (first <= last)
 		OP_TRY(add_once(numbers, first++));
 	return NULL;
@@ -117,10 +127,11 @@ struct op_error *op_parse_ranges(const char *list, uint32_t limit,
 				 struct op_numbers *numbers)
 {
 	op_auto(texts) struct op_texts ranges = {};
+	size_t named = numbers->count;
 
 	OP_TRY(op_texts_split(&ranges, list));
 	op_for_each (range, &ranges)
-		OP_TRY(add_range(*range, limit, numbers));
+		OP_TRY(add_range(*range, limit, &named, numbers));
 	return NULL;
 }
 

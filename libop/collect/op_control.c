@@ -40,7 +40,9 @@ static struct op_error *error_in(struct op_control_reply *reply)
 	reply->hint[sizeof(reply->hint) - 1] = '\0';
 	if (reply->kind == OP_ERROR_NOMEM)
 		return op_error_nomem();
-	struct op_error *err = op_error_new(reply->kind, "%s", reply->message);
+	struct op_error *err = op_error_new(
+		reply->kind > OP_ERROR_BUSY ? OP_ERROR_DATA : reply->kind, "%s",
+		reply->message);
 
 	if (err->kind != OP_ERROR_NOMEM)
 		err->os_code = reply->os_code;
@@ -52,6 +54,8 @@ static void end_texts(struct op_health *health)
 	health->target[sizeof(health->target) - 1] = '\0';
 	health->sampling[sizeof(health->sampling) - 1] = '\0';
 	health->last_left_out[sizeof(health->last_left_out) - 1] = '\0';
+	health->user[sizeof(health->user) - 1] = '\0';
+	health->group[sizeof(health->group) - 1] = '\0';
 	health->trouble[sizeof(health->trouble) - 1] = '\0';
 }
 

@@ -25,6 +25,10 @@ static struct op_error *handle(void *context,
 {
 	(void)context;
 	*state = (struct op_daemon_state){ .pid = getpid(), .sampling = 1 };
+	if (request->action == OP_CONTROL_RESET) {
+		memset(&state->health, 'x', sizeof(state->health));
+		return op_error_new(99, "nonsense");
+	}
 	if (request->action == OP_CONTROL_SHUTDOWN)
 		raise(SIGKILL);
 	if (request->action == OP_CONTROL_SAVE)
@@ -112,6 +116,20 @@ TEST(error_comes_back_with_cause_and_cure)
 	ck_assert_str_eq(err->message, "%s: No space left on device");
 	ck_assert_str_eq(err->hint, "make room");
 	ck_assert_int_eq(state.pid, fixture.collector);
+}
+
+TEST(a_reply_is_not_trusted_to_end_its_texts)
+{
+	op_auto(fixture) struct fixture fixture = serve_in("s");
+	const struct op_control_request request = { .action =
+							    OP_CONTROL_RESET };
+	struct op_daemon_state state;
+
+	ck_assert_int_gt(fixture.collector, 0);
+	assert_fails(op_control_ask("s", &request, &state), OP_ERROR_DATA,
+		     "nonsense");
+	ck_assert_uint_eq(strlen(state.health.user), LOGIN_NAME_MAX - 1);
+	ck_assert_uint_eq(strlen(state.health.group), LOGIN_NAME_MAX - 1);
 }
 
 TEST(missing_directory_and_stale_socket_mean_no_daemon)

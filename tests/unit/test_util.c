@@ -86,6 +86,16 @@ TEST(leb128_matches_the_dwarf_standard)
 	op_vector_clear(&writer.buffer);
 }
 
+TEST(an_empty_reader_gives_no_bytes_without_failing)
+{
+	struct op_reader in = op_reader_of(NULL, 0);
+
+	op_read_bytes(&in, 0);
+	ck_assert(!in.failed);
+	ck_assert_ptr_null(op_read_bytes(&in, 1));
+	ck_assert(in.failed);
+}
+
 TEST(lists_split_at_unescaped_commas)
 {
 	op_auto(texts) struct op_texts texts = {};
@@ -108,6 +118,8 @@ TEST(ranges_and_durations_parse)
 		     "2-5");
 	assert_fails(op_parse_ranges("8", 8, &numbers), OP_ERROR_USAGE,
 		     "below");
+	assert_fails(op_parse_ranges("0-4000000", 1 << 22, &numbers),
+		     OP_ERROR_USAGE, "at most 16384");
 	assert_ok(op_parse_duration("1.5m", &duration));
 	ck_assert_int_eq(duration, 90000000000);
 	assert_fails(op_parse_duration("nan", &duration), OP_ERROR_USAGE, "2h");

@@ -19,12 +19,13 @@ enum {
 
 static sigjmp_buf way_out;
 static volatile sig_atomic_t guarding;
+static struct sigaction before[NSIG];
 
 static void on_fault(int number)
 {
 	if (guarding)
 		siglongjmp(way_out, 1);
-	signal(number, SIG_DFL);
+	sigaction(number, &before[number], NULL);
 	raise(number);
 }
 
@@ -43,7 +44,7 @@ static void catch_faults(void)
 	sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) },
 		    NULL);
 	for (size_t i = 0; i < OP_COUNT_OF(faults); i++)
-		sigaction(faults[i], &action, NULL);
+		sigaction(faults[i], &action, &before[faults[i]]);
 	caught = true;
 }
 
