@@ -69,6 +69,19 @@ struct op_error *op_sort(struct op_sort_entry *entries, size_t count)
 	return NULL;
 }
 
+struct op_error *op_sort_positions(const uint32_t *key, size_t stride,
+				   size_t count, struct op_sort_entry **ret)
+{
+	*ret = calloc(count + 1, sizeof(**ret));
+	if (!*ret)
+		return op_error_nomem();
+	for (size_t i = 0; i < count; i++)
+		(*ret)[i] = (struct op_sort_entry){
+			key[i * (stride / sizeof(*key))], i
+		};
+	return op_sort(*ret, count);
+}
+
 size_t op_sorted_after(const struct op_sort_entry *entries, size_t count,
 		       uint64_t key)
 {

@@ -16,6 +16,14 @@ struct op_sort_entry {
  */
 struct op_error *op_sort(struct op_sort_entry *entries, size_t count);
 
+/**
+ * The positions of @count items, sorted by a number in each: the first's is at
+ * @key, and the others' follow every @stride bytes. The caller frees *@ret,
+ * also after a failure.
+ */
+struct op_error *op_sort_positions(const uint32_t *key, size_t stride,
+				   size_t count, struct op_sort_entry **ret);
+
 /** The position of the first of the sorted @entries whose key exceeds @key. */
 size_t op_sorted_after(const struct op_sort_entry *entries, size_t count,
 		       uint64_t key);

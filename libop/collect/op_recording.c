@@ -12,23 +12,8 @@
 #include "libop/collect/op_watch.h"
 #include "libop/image/op_kernel_file.h"
 #include "libop/perf/op_perf_open.h"
+#include "libop/perf/op_ring_sizes.h"
 #include "libop/process/op_procfs.h"
-
-/* At 4 kHz the default holds over a second of samples. */
-enum {
-	DEFAULT_RING_SIZE = 256 << 10,
-	MAX_RING_SIZE = 64 << 20
-};
-enum {
-	SAMPLE_SIZE = 56
-};
-
-/* With stacks, the smallest holds 16 ms at 4 kHz. */
-enum {
-	MIN_STACK_RING_SIZE = 4 << 20,
-	MAX_STACK_RING_SIZE = 16 << 20,
-	ALL_STACK_RINGS_SIZE = 32 << 20
-};
 
 struct recording {
 	struct op_recording_options *options;
@@ -189,20 +174,6 @@ static struct op_error *open_session_dir(struct recording *recording)
 				 &setup->control);
 }
 
-static size_t ring_size(const struct recording *recording,
-			const struct op_sampler *sampler)
-{
-	size_t samples = recording->options->ring_samples;
-	size_t share = ALL_STACK_RINGS_SIZE / sampler->cpus.count;
-
-	if (sampler->copies_stacks || sampler->program)
-		return OP_MAX(OP_MIN(share, MAX_STACK_RING_SIZE),
-			      MIN_STACK_RING_SIZE);
-	return samples ? OP_MIN(samples, MAX_RING_SIZE / SAMPLE_SIZE) *
-				 SAMPLE_SIZE :
-			 DEFAULT_RING_SIZE;
-}
-
 /* All of the setup that a reload can change. */
 static void follow_options(struct recording *recording,
 			   const struct op_sampler *sampler)
@@ -211,7 +182,8 @@ static void follow_options(struct recording *recording,
 
 	setup->cgroup = recording->options->cgroup;
 	setup->retention = recording->options->retention;
-	setup->ring_size = ring_size(recording, sampler);
+	setup->ring_size =
+		op_wanted_ring_size(sampler, recording->options->ring_samples);
 }
 
 static struct op_error *start_collector(struct recording *recording)

@@ -86,15 +86,11 @@ static struct op_error *add_costs(const struct op_comparison *comparison,
 		op_html_table(data, "costs", "advance old. new. variance.");
 	const struct op_count *counts = comparison->profile->counts.items;
 	size_t count = comparison->profile->counts.count;
-	op_auto(free) struct op_sort_entry *order =
-		calloc(count + 1, sizeof(*order));
+	op_auto(free) struct op_sort_entry *order = NULL;
 
-	if (!order)
-		return op_error_nomem();
-	for (size_t i = 0; i < count; i++)
-		order[i] =
-			(struct op_sort_entry){ stacks->node_of_count[i], i };
-	OP_TRY(op_sort(order, count));
+	OP_TRY(op_sort_positions(stacks->node_of_count,
+				 sizeof(*stacks->node_of_count), count,
+				 &order));
 	for (size_t i = 0, node = 0; i < count;) {
 		struct cost sum = {};
 

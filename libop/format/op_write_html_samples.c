@@ -141,16 +141,11 @@ static struct op_error *add_rows(struct op_html_job *job,
 		op_html_table(&job->data, "samples",
 			      "advance task slice event line count weight");
 	size_t count = samples->rows.count;
-	op_auto(free) struct op_sort_entry *order =
-		calloc(count + 1, sizeof(*order));
+	op_auto(free) struct op_sort_entry *order = NULL;
 
-	if (!order)
-		return op_error_nomem();
-	for (size_t i = 0; i < count; i++)
-		order[i] =
-			(struct op_sort_entry){ samples->rows.items[i].key.node,
-						i };
-	OP_TRY(op_sort(order, count));
+	if (count)
+		OP_TRY(op_sort_positions(&samples->rows.items->key.node,
+					 sizeof(struct row), count, &order));
 	for (size_t i = 0, node = 0; i < count; i++) {
 		const struct row *row = &samples->rows.items[order[i].item];
 

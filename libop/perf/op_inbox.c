@@ -8,23 +8,11 @@
 
 #include "libop/perf/op_namespaces.h"
 #include "libop/perf/op_perf_open.h"
-#include "libop/perf/op_walk_parts.h"
+#include "libop/perf/op_ring_sizes.h"
 #include "libutil/op_time.h"
 
 enum {
-	/* An exec takes 1 KiB, and a loop of mprotect calls 100 KiB a ms. */
-	MIN_PROCESS_RING_SIZE = 128 << 10,
-	MAX_PROCESS_RING_SIZE = 1 << 20,
-	ALL_PROCESS_RINGS_SIZE = 8 << 20,
 	SMALLEST_RING = 32 << 10,
-	MIN_STACK_RING_SIZE = 1 << 20,
-	STACK_RINGS_A_SECOND = 8,
-	WAITS_A_SECOND = 2000, /* that a CPU walks in a burst */
-	/* What a sample takes while the kernel is still learning rules. */
-	WALKED_SIZE = 20 << 10,
-	/* Half of a ring is the most that it may hand over at once. */
-	MIN_WALK_RING_SIZE = 256 << 10,
-	ALL_WALK_RINGS_SIZE = 8 << 20,
 	/* Past this, records stay in the rings and the kernel counts the loss.
 	 */
 	MAX_WAITING_BYTES = 48 << 20,
@@ -88,75 +76,13 @@ static void remove_rings(struct op_inbox *inbox)
 	op_vector_clear(&inbox->rings);
 }
 
-/* A loss here costs every process its names, so these rings are generous. */
-static size_t process_ring_size(const struct op_sampler *sampler,
-				size_t for_samples)
-{
-	size_t size = sampler->copies_stacks || sampler->program ?
-			      for_samples / 16 :
-			      for_samples * 4;
-
-	while (size > MAX_PROCESS_RING_SIZE ||
-	       size * sampler->cpus.count > ALL_PROCESS_RINGS_SIZE)
-		size /= 2;
-	return OP_MAX(size, OP_MIN(for_samples, MIN_PROCESS_RING_SIZE));
-}
-
-/* 0 if the rate depends on how often the event occurs. */
-static uint64_t samples_a_second(const struct perf_event_attr *attr)
-{
-	bool is_clock = attr->type == PERF_TYPE_SOFTWARE &&
-			attr->config <= PERF_COUNT_SW_TASK_CLOCK;
-
-	if (attr->freq)
-		return attr->sample_freq;
-	return is_clock ? OP_SECOND / attr->sample_period + 1 : 0;
-}
-
-static uint64_t smallest_stack_ring(const struct op_sampler *sampler)
-{
-	uint64_t share = ALL_WALK_RINGS_SIZE / sampler->cpus.count;
-
-	if (sampler->copies_stacks)
-		return MIN_STACK_RING_SIZE;
-	return OP_MAX(OP_MIN(share, 2 * OP_MAX_HANDED_STACK),
-		      MIN_WALK_RING_SIZE);
-}
-
-/* Rings of stacks are resident and large, so a slow rate gets less of @size. */
-static size_t sample_ring_size(const struct op_sampler *sampler, size_t size)
-{
-	uint64_t needed = 0;
-
-	if (!sampler->copies_stacks && !sampler->program)
-		return size;
-	op_for_each (source, &sampler->sources) {
-		bool is_waits = source->role == OP_ROLE_WAITS;
-
-		if (!op_source_samples(source) && !is_waits)
-			continue;
-		uint64_t rate = is_waits ? WAITS_A_SECOND :
-					   samples_a_second(&source->attr);
-
-		if (!rate)
-			return size;
-		needed += rate *
-			  (sampler->copies_stacks ? OP_STACK_COPY_SIZE :
-						    WALKED_SIZE) /
-			  STACK_RINGS_A_SECOND;
-	}
-	while (size / 2 >= OP_MAX(needed, smallest_stack_ring(sampler)))
-		size /= 2;
-	return size;
-}
-
 static struct op_error *add_rings(struct op_inbox *inbox, size_t size)
 {
 	op_for_each (cpu, &inbox->sampler->cpus) {
 		OP_TRY(add_ring(inbox, *cpu, true,
-				process_ring_size(inbox->sampler, size)));
+				op_process_ring_size(inbox->sampler, size)));
 		OP_TRY(add_ring(inbox, *cpu, false,
-				sample_ring_size(inbox->sampler, size)));
+				op_sample_ring_size(inbox->sampler, size)));
 	}
 	return NULL;
 }

@@ -98,14 +98,11 @@ struct op_error *op_source_lines_find(struct op_source_lines *lines,
 				      size_t count, enum op_lines_detail detail,
 				      struct op_source_chain *chains)
 {
-	op_auto(free) struct op_sort_entry *order =
-		calloc(count + 1, sizeof(*order));
+	op_auto(free) struct op_sort_entry *order = NULL;
 
-	if (!order)
-		return op_error_nomem();
-	for (size_t i = 0; i < count; i++)
-		order[i] = (struct op_sort_entry){ addresses[i].image, i };
-	OP_TRY(op_sort(order, count));
+	if (count)
+		OP_TRY(op_sort_positions(&addresses->image, sizeof(*addresses),
+					 count, &order));
 	for (size_t first = 0, end; first < count; first = end) {
 		uint32_t image = order[first].key;
 

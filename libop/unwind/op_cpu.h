@@ -48,6 +48,9 @@ struct op_cpu {
 	 */
 	bool infers_stepwise;
 
+	/** Of an instruction that may precede the entry point's first; or 0. */
+	uint8_t landing_pad_size;
+
 	/* The rest may be NULL. */
 
 	/** Put right a rule that some well-known table has wrong. */

@@ -232,6 +232,7 @@ const struct op_cpu op_cpu_arm64 = {
 		    { -8, -16, U, U, U, U, U, U, U, U, U, U } },
 	.ends_with_call = ends_with_call,
 	.infer = infer,
+	.landing_pad_size = 4,
 	.mend_rule = take_in_return_address,
 	.code_address = code_address,
 	.signal_context = signal_context,

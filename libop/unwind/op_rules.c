@@ -245,20 +245,17 @@ static bool find_unmarked_root(const struct question *asked,
 					       .size);
 }
 
-/* On arm64 the table says "first" only after the entry point's landing pad. */
-static bool find_arm64_root(const struct question *asked, struct op_rule *ret)
+/* The table says "first" only after the entry point's landing pad. */
+static bool find_root_at_pad(const struct question *asked, struct op_rule *ret)
 {
-	enum {
-		PAD_SIZE = 4
-	};
 	struct op_image *image = asked->image;
 
-	if (asked->cpu->machine != EM_AARCH64 ||
+	if (!asked->cpu->landing_pad_size ||
 	    asked->address != op_elf_header(image->elf)->e_entry)
 		return false;
-	Dwarf_Frame *next =
-		op_cfi_tables_find(&image->rules->tables, image->symbols,
-				   asked->address + PAD_SIZE);
+	Dwarf_Frame *next = op_cfi_tables_find(
+		&image->rules->tables, image->symbols,
+		asked->address + asked->cpu->landing_pad_size);
 
 	*ret = next ? op_cfi_rule(asked->cpu, next) : (struct op_rule){};
 	return ret->kind == OP_RULE_ROOT;
@@ -373,7 +370,7 @@ struct op_error *op_rules_find(struct op_image *image,
 	OP_TRY(op_vector_reserve(&image->rules->cached, 1));
 	if (!find_signal_context(&asked, &made.rule) &&
 	    !find_unmarked_root(&asked, &made.rule) &&
-	    !find_arm64_root(&asked, &made.rule))
+	    !find_root_at_pad(&asked, &made.rule))
 		OP_TRY(make_rule(&asked, &made));
 	if (is_return && ends_call(&asked))
 		made.rule.flags |= OP_RULE_ENDS_CALL;

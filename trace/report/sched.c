@@ -1,5 +1,7 @@
 #include "trace/report/sched.h"
 
+#include "trace/report/followed.h"
+
 enum {
 	COMM_SIZE = 32
 };
@@ -10,22 +12,8 @@ enum wake_stage {
 	WOKEN
 };
 
-/*
- * A recording may follow only some tasks. It then has each switch in which one
- * of them takes part, and no other event of a task that it does not follow.
- * optrace lists them in the file, though not descendants that came and went.
- * Those, and the tasks of other recorders' files, are told by their events.
- */
-enum coverage {
-	UNSURE,
-	HAS_GAPS,
-	FOLLOWED,
-	LISTED
-};
-
 struct task {
 	int32_t key;
-	enum coverage coverage;
 	uint32_t last_cpu; /* OP_NONE before its first run */
 	enum wake_stage stage;
 	uint32_t target_cpu;
@@ -43,8 +31,8 @@ struct trace_sched {
 	const struct trace_stream *stream;
 	const struct trace_visitor *visitor;
 	bool saw_switch; /* without any, events say nothing of runs */
-	bool saw_gap, has_untraced_cpus;
-	enum trace_scope scope;
+	bool has_untraced_cpus;
+	struct trace_followed followed;
 	const char *instance; /* of the last switch */
 	OP_TABLE(struct task) tasks;
 	struct cpu cpus[];
@@ -52,8 +40,10 @@ struct trace_sched {
 
 void trace_sched_destroy(struct trace_sched *sched)
 {
-	if (sched)
-		op_table_clear(&sched->tasks);
+	if (!sched)
+		return;
+	op_table_clear(&sched->tasks);
+	trace_followed_clear(&sched->followed);
 	free(sched);
 }
 
@@ -65,16 +55,6 @@ static struct op_error *find_task(struct trace_sched *sched, int32_t tid,
 
 	OP_TRY(op_table_intern(&sched->tasks, &task, &position));
 	*ret = &sched->tasks.items[position];
-	return NULL;
-}
-
-static struct op_error *note_coverage(struct trace_sched *sched, int32_t tid,
-				      enum coverage coverage)
-{
-	struct task *task;
-
-	OP_TRY(find_task(sched, tid, &task));
-	task->coverage = OP_MAX(task->coverage, coverage);
 	return NULL;
 }
 
@@ -91,29 +71,13 @@ struct op_error *trace_sched_create(const struct trace_stream *stream,
 		return op_error_nomem();
 	sched->stream = stream;
 	sched->visitor = visitor;
-	sched->scope = origin->scope;
 	*ret = sched;
 	for (uint32_t cpu = 0; origin->cpus.count && cpu < cpu_count; cpu++) {
 		sched->cpus[cpu].untraced =
 			!op_numbers_contain(&origin->cpus, cpu);
 		sched->has_untraced_cpus |= sched->cpus[cpu].untraced;
 	}
-	op_for_each (tid, &origin->tids)
-		OP_TRY(note_coverage(sched, (int32_t)*tid, LISTED));
-	return NULL;
-}
-
-/* A switch is recorded for the sake of one of its two tasks. */
-static struct op_error *note_partner(struct trace_sched *sched, int32_t tid,
-				     int32_t partner)
-{
-	const struct task *task = tid && sched->saw_gap ?
-					  op_table_find(&sched->tasks, &tid) :
-					  NULL;
-
-	if (tid && (!task || task->coverage != HAS_GAPS))
-		return NULL;
-	return note_coverage(sched, partner, FOLLOWED);
+	return trace_followed_init(&sched->followed, origin);
 }
 
 static void name_run(struct cpu *cpu, struct trace_bytes comm)
@@ -170,12 +134,10 @@ static struct op_error *switch_out(struct trace_sched *sched,
 	/* A waker may begin while the task is still on its way to sleep. */
 	if (task->stage == WOKEN || state == 'R')
 		task->stage = NOT_WOKEN;
-	if (cpu->run.tid != tid) {
-		/* A filter hid a switch, so it is unknown when either ran. */
-		sched->saw_gap = true;
-		OP_TRY(note_coverage(sched, tid, HAS_GAPS));
-		return note_coverage(sched, cpu->run.tid, HAS_GAPS);
-	}
+	/* A filter hid a switch, so it is unknown when either ran. */
+	if (cpu->run.tid != tid)
+		return trace_followed_hidden_switch(&sched->followed,
+						    cpu->run.tid, tid);
 	cpu->run.state = state;
 	name_run(cpu, trace_field_text(role->prev_comm, event));
 	return sched->visitor->run(sched->visitor->context, &cpu->run);
@@ -251,11 +213,8 @@ static struct op_error *wake(struct trace_sched *sched,
 	if (role->success && !trace_field_bits(role->success, event))
 		return NULL;
 	OP_TRY(find_task(sched, tid, &task));
-	/* Only a followed task's birth is recorded, if descendants are. */
-	if (sched->scope == TRACE_SCOPE_DESCENDANTS &&
-	    !strcmp(event->type->name, "sched_wakeup_new"))
-		task->coverage = OP_MAX(task->coverage, FOLLOWED);
-	sched->saw_gap |=
+	OP_TRY(trace_followed_wakeup(&sched->followed, event, tid));
+	sched->followed.saw_gap |=
 		event->instance == sched->instance && ran_unseen(sched, task);
 	if (stage == WAKING || task->stage != WAKING)
 		task->wakeup = (struct trace_wakeup){ .tid = tid,
@@ -281,8 +240,7 @@ static struct op_error *take_switch(struct trace_sched *sched,
 	sched->instance = event->instance;
 	sched->saw_switch = true;
 	OP_TRY(switch_out(sched, role, event));
-	OP_TRY(note_partner(sched, prev, next));
-	OP_TRY(note_partner(sched, next, prev));
+	OP_TRY(trace_followed_switch(&sched->followed, prev, next));
 	return switch_in(sched, role, event);
 }
 
@@ -316,31 +274,12 @@ struct op_error *trace_sched_event(struct trace_sched *sched,
 	    !strcmp(event->type->name, "user_stack"))
 		return NULL;
 	cpu->followed = event->tid;
-	return note_coverage(sched, event->tid, FOLLOWED);
-}
-
-static bool was_followed(const struct trace_sched *sched,
-			 const struct task *task)
-{
-	switch (sched->scope) {
-	case TRACE_SCOPE_ALL_TASKS:
-		return true;
-	case TRACE_SCOPE_LISTED:
-		return task->coverage == LISTED;
-	case TRACE_SCOPE_DESCENDANTS:
-		return task->coverage >= FOLLOWED;
-	default:
-		return task->coverage == FOLLOWED || !sched->saw_gap;
-	}
+	return trace_followed_event(&sched->followed, event->tid);
 }
 
 struct op_error *trace_sched_finish(struct trace_sched *sched)
 {
 	for (uint32_t cpu = 0; cpu < sched->stream->file.cpu_count; cpu++)
 		OP_TRY(trace_sched_cut(sched, cpu));
-	op_for_each (task, &sched->tasks)
-		if (task->key && !was_followed(sched, task))
-			OP_TRY(sched->visitor->unfollowed(
-				sched->visitor->context, task->key));
-	return NULL;
+	return trace_followed_tell(&sched->followed, sched->visitor);
 }
