@@ -196,10 +196,26 @@ static void decode_sample(const struct op_saved_record *saved,
 	record->type = failed ? OP_RECORD_DAMAGED_SAMPLE : OP_RECORD_SAMPLE;
 }
 
-static void read_identity(struct op_fields *in, uint16_t misc,
+/*
+ * The mark may be meant for another profiler: see op_build_id_mark.h. But perf
+ * also marks records itself, so only the content tells. A build-id starts with
+ * its size, mostly 16 or 20, and a device with numbers of 12 and 20 bits.
+ */
+static bool holds_build_id(const struct op_saved_record *saved,
+			   const struct perf_event_attr *attr,
+			   struct op_fields in)
+{
+	uint32_t major = op_field32(&in), minor = op_field32(&in);
+
+	return saved->misc & PERF_RECORD_MISC_MMAP_BUILD_ID &&
+	       (attr->build_id || major == 16 || major == 20 || major >> 12 ||
+		minor >> 20);
+}
+
+static void read_identity(struct op_fields *in, bool is_build_id,
 			  struct op_file_identity *identity)
 {
-	if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+	if (is_build_id) {
 		uint8_t size = op_read_uint(&in->bytes, 4); /* its first byte */
 		const void *id =
 			op_read_bytes(&in->bytes, OP_MAX_MAPPED_BUILD_ID);
@@ -219,6 +235,7 @@ static void read_identity(struct op_fields *in, uint16_t misc,
 
 static enum op_record_type decode_mmap(struct op_fields *in,
 				       const struct op_saved_record *saved,
+				       const struct perf_event_attr *attr,
 				       struct op_record *record)
 {
 	struct op_mmap_record *map = &record->mmap;
@@ -229,7 +246,8 @@ static enum op_record_type decode_mmap(struct op_fields *in,
 	map->size = op_field64(in);
 	map->offset = op_field64(in);
 	if (saved->type == PERF_RECORD_MMAP2) {
-		read_identity(in, saved->misc, &map->identity);
+		read_identity(in, holds_build_id(saved, attr, *in),
+			      &map->identity);
 		op_field64(in); /* protection and flags */
 	}
 	map->path = op_read_string(&in->bytes);
@@ -258,12 +276,13 @@ static enum op_record_type decode_kernel_code(struct op_fields *in,
 
 static enum op_record_type decode_body(struct op_fields *in,
 				       const struct op_saved_record *saved,
+				       const struct perf_event_attr *attr,
 				       struct op_record *record)
 {
 	switch (saved->type) {
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
-		return decode_mmap(in, saved, record);
+		return decode_mmap(in, saved, attr, record);
 	case PERF_RECORD_COMM:
 		read_task(in, record);
 		record->comm = op_read_string(&in->bytes);
@@ -355,7 +374,7 @@ void op_record_decode_saved(const struct op_saved_record *saved,
 
 	record->time =
 		(int64_t)op_saved_record_time(saved, attr) ?: record->time;
-	record->type = decode_body(&in, saved, record);
+	record->type = decode_body(&in, saved, attr, record);
 	if (in.bytes.failed) {
 		record->type = OP_RECORD_GAP;
 		record->lost.records = 1;

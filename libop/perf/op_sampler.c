@@ -8,6 +8,7 @@
 #include <sys/statfs.h>
 #include <time.h>
 
+#include "libop/perf/op_build_id_mark.h"
 #include "libop/perf/op_namespaces.h"
 #include "libop/perf/op_perf_open.h"
 #include "libutil/op_file.h"
@@ -88,7 +89,10 @@ static struct op_error *probe_kernel(struct opening *opening)
 	opening->sampler->has_cgroups = op_perf_accepts(&attr, target);
 	attr.sample_type = 0;
 	attr.build_id = 1; /* 5.12 */
-	opening->has_build_ids = op_perf_accepts(&attr, target);
+	/* A recording of everything may be left on, beside anyone's perf. */
+	opening->has_build_ids =
+		op_perf_accepts(&attr, target) &&
+		(options->tasks.count || op_build_id_mark_stays_ours());
 	attr.read_format = PERF_FORMAT_LOST; /* 6.0 */
 	sampler->counts_losses = op_perf_accepts(&attr, target);
 	return NULL;

@@ -238,3 +238,14 @@ def test_the_header_names_the_default_event(anyone, workload):
     anyone.run("operf", workload("shares"), 100)
     header = anyone.run("opreport").stdout
     assert re.search(r"^Counted (cpu-clock|cycles) events", header, re.MULTILINE)
+
+
+@pytest.mark.parametrize("mark", ["spreads", "stays"])
+def test_build_ids_are_asked_for_only_if_that_harms_no_other_perf(root, workload, mark):
+    library = workload("build_id_marks", "-shared", "-fPIC")
+    env = {"LD_PRELOAD": str(library), "MARK": mark, "LOG": str(root.dir / "asked")}
+    operf = root.start_operf(EVENTS, "--system-wide", env=env)
+    result = root.run(workload("shares"), 200)
+    interrupt(operf)
+    assert (root.dir / "asked").exists() == (mark == "stays")
+    assert_recorded(root, result, workload("shares"))

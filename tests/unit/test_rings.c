@@ -213,3 +213,39 @@ TEST(random_bytes_never_decode_to_a_text_outside_their_record)
 	}
 	ck_assert_int_gt(texts, 10);
 }
+
+/* Of a marked mapping, as an event that asked for no build-ids gets it. */
+static struct op_file_identity marked_identity(uint64_t first, uint64_t second)
+{
+	const uint16_t mark = PERF_RECORD_MISC_MMAP_BUILD_ID;
+	uint64_t words[11] = { header(PERF_RECORD_MMAP2, mark, 10) };
+	struct op_record record = {};
+
+	words[5] = first;
+	words[6] = second;
+	op_record_decode((void *)words, &(struct perf_event_attr){}, &record);
+	ck_assert_int_eq(record.type, OP_RECORD_MMAP);
+	return record.mmap.identity;
+}
+
+TEST(a_mark_for_another_profiler_makes_no_build_id_of_a_device)
+{
+	static const uint32_t majors[] = { 0, 7, 8, 254, 259 };
+
+	for (size_t i = 0; i < OP_COUNT_OF(majors); i++) {
+		struct op_file_identity file =
+			marked_identity(majors[i] | 3ULL << 32, 99);
+
+		ck_assert_uint_eq(file.build_id_size, 0);
+		ck_assert_uint_eq(file.device, makedev(majors[i], 3));
+		ck_assert_uint_eq(file.inode, 99);
+	}
+}
+
+TEST(a_build_id_that_perf_put_in_later_is_believed)
+{
+	ck_assert_uint_eq(
+		marked_identity(8 | 0xc0ffee11ULL << 32, 5).build_id_size, 8);
+	ck_assert_uint_eq(marked_identity(20 | 3ULL << 32, 5).build_id_size,
+			  20);
+}

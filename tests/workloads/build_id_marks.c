@@ -1,0 +1,41 @@
+/*
+ * For LD_PRELOAD: a kernel whose mark for a build-id "spreads" to the records
+ * of other events, as $MARK says, or never reaches them. It creates $LOG if a
+ * recording asks for the build-ids of a whole CPU.
+ */
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static void meddle(struct perf_event_attr *event, int task)
+{
+	if (task < 0 && event->build_id && event->sample_id_all)
+		close(creat(getenv("LOG") ?: "", 0600));
+	if (task || !event->mmap2 || event->build_id)
+		return;
+	if (!strcmp(getenv("MARK") ?: "", "spreads"))
+		event->build_id = 1;
+	else
+		event->mmap = event->mmap2 = 0;
+}
+
+long syscall(long number, ...)
+{
+	typeof(syscall) *real = dlsym(RTLD_NEXT, "syscall");
+	void *words[6];
+	va_list list;
+
+	va_start(list, number);
+	for (int i = 0; i < 6; i++)
+		words[i] = va_arg(list, void *);
+	va_end(list);
+	if (number == SYS_perf_event_open)
+		meddle(words[0], (int)(long)words[1]);
+	return real(number, words[0], words[1], words[2], words[3], words[4],
+		    words[5]);
+}
