@@ -12,7 +12,7 @@ extern struct opreport_given {
 	int compare;
 	char *fail_above, *per;
 	char **focus, **ignore;
-	char *by, *sort, *output_file, *format;
+	char *fleet, *by, *sort, *output_file, *format;
 } opreport_given;
 
 /** What poptGetNextOpt() returns at --compare, whose operands follow it. */

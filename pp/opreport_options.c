@@ -49,6 +49,10 @@ static struct op_error *parse_format(struct opreport_options *options)
 	options->shape = choose_shape(options->format);
 	options->inverted = given->inverted;
 	options->source.query.keep |= options->format->keep;
+	options->source.query.dispensable =
+		options->format->keep &
+		(OP_DIMENSION_TIME | OP_DIMENSION_TGID | OP_DIMENSION_TID |
+		 OP_DIMENSION_CGROUP);
 	return opreport_check_conflicts(options->format);
 }
 
@@ -79,6 +83,9 @@ static struct op_error *parse_report(struct opreport_options *options)
 	report->reverse = given->reverse;
 	report->debug_info = given->debug_info;
 	report->inlines = given->inlines;
+	options->source.query.functions_only =
+		!given->details && !given->debug_info && !given->inlines &&
+		options->shape != OP_SHAPE_SAMPLES;
 	report->style.long_filenames =
 		given->long_filenames || traits & OP_FORMAT_FULL_PATHS;
 	OP_TRY(pp_parse_words("--sort", given->sort, sort_keys, &report->sort));
@@ -237,6 +244,8 @@ static struct op_error *parse_words(poptContext context,
 	OP_TRY(pp_source_end_options(source, context, code));
 	if (source->done)
 		return NULL;
+	source->query.fleet = given->fleet;
+	options->sides.of_fleet = given->fleet;
 	OP_TRY(opreport_sides_parse(poptGetArgs(context) ?: none,
 				    given->compare, before_compare,
 				    &options->sides));
@@ -270,8 +279,9 @@ static struct op_error *parse_basis(struct opreport_options *options)
 	static const struct pp_word bases[] = { { "run", OP_PER_RUN },
 						{ "second", OP_PER_SECOND },
 						{} };
-	uint32_t basis =
-		options->source.query.history ? OP_PER_SECOND : OP_PER_RUN;
+	uint32_t basis = options->source.query.history || given->fleet ?
+				 OP_PER_SECOND :
+				 OP_PER_RUN;
 
 	op_for_each (run, &options->sides.runs)
 		if (opreport_run_word(run, "time:"))
@@ -335,6 +345,7 @@ struct op_error *opreport_parse(int argc, const char **argv,
 
 void opreport_options_clear(struct opreport_options *options)
 {
+	op_texts_clear(&options->source.query.label_keys);
 	pp_source_clear(&options->source);
 	opreport_sides_clear(&options->sides);
 	op_texts_clear(&options->report.include_symbols);

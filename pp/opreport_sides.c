@@ -11,7 +11,8 @@ static bool has_tag(const char *word, const char *tag)
 static bool names_a_run(const char *word)
 {
 	return has_tag(word, "time:") || has_tag(word, "session:") ||
-	       has_tag(word, "archive:");
+	       has_tag(word, "archive:") || has_tag(word, "host:") ||
+	       has_tag(word, "label:");
 }
 
 static bool can_be_operand(const char *word)
@@ -210,6 +211,13 @@ struct op_error *opreport_sides_resolve(struct opreport_sides *sides,
 
 			OP_TRY(add_run(sides, side, &run));
 			run->name = op_take(name);
+			if (sides->of_fleet && !names_a_run(run->name))
+				return op_error_hint(
+					op_error_new(
+						OP_ERROR_USAGE,
+						"--compare: \"%s\" is no part of a fleet",
+						run->name),
+					"give a time:, host: or label: word for each side, or several in braces: { host:a,b } { host:c }");
 			OP_TRY(resolve(run, session_dir));
 		}
 	}

@@ -14,6 +14,7 @@ struct opreport_run {
 
 /** A zeroed one is empty, and asks for no comparison. */
 struct opreport_sides {
+	bool of_fleet; /* so no operand is a directory */
 	struct op_texts common;
 	OP_VECTOR(struct opreport_run) runs; /* the old first */
 	char *operands[OP_SIDES]; /* that are still to be looked up */

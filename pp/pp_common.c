@@ -149,6 +149,12 @@ static struct op_error *parse_verbose(struct pp_source *source)
 
 static struct op_error *choose_session_dir(struct pp_source *source)
 {
+	if (source->query.fleet && (given.history || given.session_dir))
+		return op_error_new(OP_ERROR_USAGE,
+				    "--fleet cannot be used with --%s",
+				    given.history ? "history" : "session-dir");
+	if (source->query.fleet)
+		return NULL;
 	if (given.history && source->query.spec.archive)
 		return op_error_new(OP_ERROR_USAGE,
 				    "--history cannot be used with archive:");

@@ -138,7 +138,7 @@ static bool set_options(struct op_http *http)
 	return !(SET(http, ERRORBUFFER, http->detail) ||
 		 SET(http, SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2) ||
 		 SET(http, USERAGENT, PACKAGE_NAME "/" PACKAGE_VERSION) ||
-		 SET(http, ACCEPT_ENCODING, "") ||
+		 SET(http, ACCEPT_ENCODING, to->is_local ? "identity" : "") ||
 		 SET(http, TCP_KEEPALIVE, 1L) || SET(http, MAXCONNECTS, 1L) ||
 		 SET(http, CONNECTTIMEOUT, (long)(CONNECT_TIME / OP_SECOND)) ||
 		 SET(http, BUFFERSIZE, 256L * 1024) ||

@@ -45,6 +45,16 @@ static inline uint64_t op_reply_uint(struct op_reply *reply, size_t size)
 	return op_read_uint(&reply->reader, size);
 }
 
+/** Step over an Array of numbers of @size bytes, and return a reader of them. */
+static inline struct op_reader op_reply_array(struct op_reply *reply,
+					      size_t size)
+{
+	uint64_t bytes = op_read_uleb(&reply->reader) * size;
+	const void *start = op_read_bytes(&reply->reader, bytes);
+
+	return op_reader_of(start, start ? bytes : 0);
+}
+
 /** Read a String up to its first NUL. *@ret is valid until the next call. */
 struct op_error *op_reply_text(struct op_reply *reply, const char **ret);
 /** The same, into @pool. */

@@ -17,6 +17,8 @@ struct op_trial {
 	char *name; /* as the user gave it */
 	struct op_period covered;
 	int64_t recorded; /* nanoseconds of that */
+	size_t hosts; /* of a fleet; otherwise 0 */
+	double host_time; /* what they recorded, summed; else as recorded */
 	bool incomplete; /* it ended early, goes on, or is damaged */
 	bool has_stacks;
 	uint64_t samples, weight; /* before functions were chosen */

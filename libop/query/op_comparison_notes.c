@@ -40,6 +40,11 @@ static struct op_error *note_trial(struct op_comparison *comparison,
 			&comparison->notes,
 			"%s lost %.2g%% of its samples: its costs are scaled up, and the intervals widened",
 			trial->name, 100 * trial->lost));
+	if (trial->hosts > 1 && comparison->basis == OP_PER_SECOND)
+		OP_TRY(op_texts_add(
+			&comparison->notes,
+			"%s has %zu hosts: its costs are per second of one host",
+			trial->name, trial->hosts));
 	if (!trial->incomplete || comparison->basis != OP_PER_RUN)
 		return NULL;
 	return op_texts_add(&comparison->notes,

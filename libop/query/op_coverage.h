@@ -42,6 +42,10 @@ struct op_coverage {
 	int64_t resolution; /* the coarsest of the samples read */
 	struct op_holes holes; /* by rising time */
 	struct op_rolled_up rolled_up;
+	/* Only of a fleet: its hosts, and the sum of the times they recorded.
+	 */
+	size_t hosts;
+	double host_time;
 	int64_t asked_step; /* the query's */
 	struct op_slicing slicing; /* if it asked for slices */
 };

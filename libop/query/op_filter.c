@@ -64,7 +64,11 @@ static bool allows_task(const struct op_spec *spec,
 			const struct op_profile *profile,
 			const struct op_task *task)
 {
-	return allows_number(&spec->numbers[OP_TAG_TGID], task->key.tgid) &&
+	op_string host = profile->runs.items[task->key.run].host;
+
+	return op_allows_name(&spec->texts[OP_TAG_HOST],
+			      op_profile_text(profile, host)) &&
+	       allows_number(&spec->numbers[OP_TAG_TGID], task->key.tgid) &&
 	       allows_number(&spec->numbers[OP_TAG_TID], task->key.tid) &&
 	       op_allows_comm(spec, op_profile_text(profile, task->key.comm));
 }

@@ -35,6 +35,12 @@ static int64_t tgid_of(const struct op_profile *profile,
 	return task_of(profile, count)->key.tgid;
 }
 
+static int64_t host_of(const struct op_profile *profile,
+		       const struct op_count *count)
+{
+	return profile->runs.items[task_of(profile, count)->key.run].host;
+}
+
 static int64_t cpu_of(const struct op_profile *profile,
 		      const struct op_count *count)
 {
@@ -54,13 +60,24 @@ static struct op_key_value no_value(const char *label)
 	return (struct op_key_value){ strdup(""), strdup(label) };
 }
 
-static struct op_key_value describe_comm(const struct op_profile *profile,
+static struct op_key_value describe_name(const struct op_profile *profile,
 					 int64_t number)
 {
-	const char *comm = op_profile_text(profile, number);
+	const char *name = op_profile_text(profile, number);
 
-	return (struct op_key_value){ strdup(comm),
-				      strdup(*comm ? comm : UNKNOWN) };
+	return (struct op_key_value){ strdup(name),
+				      strdup(*name ? name : UNKNOWN) };
+}
+
+static struct op_key_value describe_label(const struct op_profile *profile,
+					  int64_t number)
+{
+	const char *label = op_profile_text(profile, number);
+
+	if (!*label)
+		return no_value("[no label]");
+	return (struct op_key_value){ strdup(strchr(label, '=') + 1),
+				      strdup(label) };
 }
 
 static struct op_key_value describe_part(struct op_path_part part,
@@ -156,8 +173,31 @@ static struct op_error *prepare_time(const char *step, struct op_query *query)
 					  "a step must be more than 0");
 }
 
+static struct op_error *prepare_label(const char *key, struct op_query *query)
+{
+	if (!key || !*key || strchr(key, '='))
+		return op_error_new(OP_ERROR_USAGE,
+				    "label needs a key, as in label:service");
+	if (op_texts_contain(&query->label_keys, key))
+		return op_error_new(OP_ERROR_USAGE, "label:%s is given twice",
+				    key);
+	return op_texts_add(&query->label_keys, "%s", key);
+}
+
+/* In the order of the query's label_keys. */
+static const struct op_group_key label_keys[OP_MOST_KEYS] = {
+	{ "label", "by_label", 0, false, NULL, describe_label, prepare_label },
+	{ "label2", "by_label2", 0, false, NULL, describe_label,
+	  prepare_label },
+	{ "label3", "by_label3", 0, false, NULL, describe_label,
+	  prepare_label },
+	{ "label4", "by_label4", 0, false, NULL, describe_label,
+	  prepare_label },
+};
+
 static const struct op_group_key keys[] = {
-	{ "comm", "by_comm", OP_DIMENSION_COMM, false, comm_of, describe_comm,
+	{ "host", "by_host", 0, false, host_of, describe_name, NULL },
+	{ "comm", "by_comm", OP_DIMENSION_COMM, false, comm_of, describe_name,
 	  NULL },
 	{ "tgid", "by_tgid", OP_DIMENSION_TGID, false, tgid_of, describe_tgid,
 	  NULL },
@@ -187,16 +227,18 @@ static struct op_error *find_key(const char *name,
 	}
 	return op_error_hint(
 		op_error_new(OP_ERROR_USAGE, "unknown key \"%s\"", name),
-		"choose from %s", known);
+		"choose from %s, label:KEY", known);
 }
 
 static struct op_error *add_key(char *word, struct op_query *query,
 				struct op_grouping *grouping)
 {
 	const char *name = strsep(&word, ":");
-	const struct op_group_key *key = keys;
+	const struct op_group_key *key = &label_keys[query->label_keys.count];
 
-	OP_TRY(find_key(name + strspn(name, " "), &key));
+	name += strspn(name, " ");
+	if (strcasecmp(name, label_keys->name) != 0)
+		OP_TRY(find_key(name, &key));
 	for (size_t i = 0; i < grouping->count; i++)
 		if (grouping->keys[i] == key)
 			return op_error_new(OP_ERROR_USAGE, "%s is given twice",
@@ -209,6 +251,8 @@ static struct op_error *add_key(char *word, struct op_query *query,
 			name, word);
 	grouping->keys[grouping->count++] = key;
 	query->keep |= key->dimension;
+	query->dispensable &= ~key->dimension;
+	query->by_host |= key->number == host_of;
 	return key->prepare ? key->prepare(word, query) : NULL;
 }
 
@@ -224,6 +268,18 @@ struct op_error *op_grouping_parse(const char *list, struct op_query *query,
 	op_for_each (word, &words)
 		OP_TRY(add_key(*word, query, grouping));
 	return NULL;
+}
+
+int64_t op_group_number(const struct op_group_key *key,
+			const struct op_selection *selection,
+			const struct op_count *count)
+{
+	if (key->number)
+		return key->number(&selection->profile, count);
+	size_t run = task_of(&selection->profile, count)->key.run;
+
+	return selection->labels
+		.items[run * selection->labels_per_run + (key - label_keys)];
 }
 
 int op_grouping_find(const struct op_grouping *grouping, uint32_t dimension)

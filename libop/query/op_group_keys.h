@@ -16,7 +16,8 @@ struct op_group_key {
 	const char *field; /* in JSON and CSV */
 	uint32_t dimension; /* of enum op_dimension, that it needs kept */
 	bool ordered; /* groups go by their numbers, not by their size */
-	/** Quick. Counts with equal numbers have equal values. */
+	/** Quick. Counts with equal numbers have equal values. NULL: a label.
+	 */
 	int64_t (*number)(const struct op_profile *profile,
 			  const struct op_count *count);
 	/** A text is NULL without memory. */
@@ -39,6 +40,10 @@ struct op_grouping {
  */
 struct op_error *op_grouping_parse(const char *list, struct op_query *query,
 				   struct op_grouping *grouping);
+/** The number by @key of @count, which is one of @selection. */
+int64_t op_group_number(const struct op_group_key *key,
+			const struct op_selection *selection,
+			const struct op_count *count);
 /** The position of the first key that needs @dimension, or -1. */
 int op_grouping_find(const struct op_grouping *grouping, uint32_t dimension);
 #endif

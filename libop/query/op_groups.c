@@ -60,10 +60,11 @@ static struct op_error *find_group(struct division *division,
 	struct op_group group = { .tallies = groups->list.count };
 
 	for (size_t i = 0; i < groups->by.count; i++)
-		OP_TRY(find_value(
-			division, i,
-			groups->by.keys[i]->number(division->profile, count),
-			&group.key.values[i]));
+		OP_TRY(find_value(division, i,
+				  op_group_number(groups->by.keys[i],
+						  groups->whole.selection,
+						  count),
+				  &group.key.values[i]));
 	OP_TRY(op_table_intern(&groups->list, &group, ret));
 	return op_tallies_extend(&groups->whole, &groups->whole.tallies,
 				 groups->list.count);

@@ -3,9 +3,22 @@
 #include "libop/query/op_coverage_notes.h"
 #include "libop/query/op_elapsed.h"
 #include "libop/query/op_filter.h"
+#include "libop/query/op_fleet_reading.h"
 #include "libop/query/op_health.h"
 #include "libop/query/op_reading.h"
 #include "libop/query/op_session_paths.h"
+
+static struct op_error *resolve_range(const struct op_query *query, int64_t now,
+				      struct op_period held,
+				      struct op_period *ret)
+{
+	const struct op_time_frame frame = { now, held.begin, held.end,
+					     query->history || query->fleet };
+	struct op_error *err = op_time_range_resolve(&query->spec.time, &frame,
+						     &ret->begin, &ret->end);
+
+	return err ? op_error_wrap(err, "the time range") : NULL;
+}
 
 /* Offsets and clock times depend on what the sessions hold. */
 static struct op_error *resolve_time(const struct op_query *query,
@@ -20,15 +33,38 @@ static struct op_error *resolve_time(const struct op_query *query,
 					  op_session_size(*path, &size)));
 		op_period_extend(&coverage->held, size.held);
 	}
-	const struct op_time_frame frame = { coverage->now,
-					     coverage->held.begin,
-					     coverage->held.end,
-					     query->history };
-	struct op_error *err = op_time_range_resolve(&query->spec.time, &frame,
-						     &coverage->asked.begin,
-						     &coverage->asked.end);
+	return resolve_range(query, coverage->now, coverage->held,
+			     &coverage->asked);
+}
 
-	return err ? op_error_wrap(err, "the time range") : NULL;
+/* Asking a fleet what it holds is costly, so first see if that matters. */
+static struct op_error *resolve_fleet_time(struct op_clickhouse *fleet,
+					   const struct op_query *query,
+					   struct op_coverage *coverage)
+{
+	int64_t now = coverage->now;
+	struct op_period always = { 1, now }, lately = { now - 2, now - 1 };
+	struct op_period other = {};
+
+	if (!op_failed(resolve_range(query, now, always, &coverage->asked)) &&
+	    !op_failed(resolve_range(query, now, lately, &other)) &&
+	    !memcmp(&other, &coverage->asked, sizeof(other)))
+		return NULL;
+	OP_TRY(op_fleet_held(fleet, query, &coverage->held));
+	return resolve_range(query, now, coverage->held, &coverage->asked);
+}
+
+static struct op_error *open_source(const struct op_query *query,
+				    struct op_selection *selection,
+				    struct op_clickhouse **fleet)
+{
+	if (query->fleet)
+		return op_fleet_open(query, &selection->sessions, fleet);
+	if (query->spec.labels.count || query->label_keys.count)
+		return op_error_hint(
+			op_error_new(OP_ERROR_USAGE, "only a fleet has labels"),
+			"oppush --label gives them, and opreport --fleet=URL reads them");
+	return op_list_sessions(query, &selection->sessions);
 }
 
 static struct op_error *read_sessions(struct op_query *query,
@@ -36,6 +72,7 @@ static struct op_error *read_sessions(struct op_query *query,
 				      struct op_selection *selection)
 {
 	struct op_coverage *coverage = &selection->coverage;
+	op_auto(clickhouse) struct op_clickhouse *fleet = NULL;
 
 	selection->merge = query->merge;
 	*coverage = (struct op_coverage){
@@ -46,12 +83,13 @@ static struct op_error *read_sessions(struct op_query *query,
 		.asked_step = query->step,
 		.resolution = resolution,
 	};
-	OP_TRY(op_list_sessions(query, &selection->sessions));
+	OP_TRY(open_source(query, selection, &fleet));
 	if (query->spec.has_time || query->slices)
-		OP_TRY(resolve_time(query, selection));
+		OP_TRY(fleet ? resolve_fleet_time(fleet, query, coverage) :
+			       resolve_time(query, selection));
 	if (query->period.begin || query->period.end)
 		coverage->asked = query->period;
-	return op_read_sessions(query, selection);
+	return op_read_sessions(query, fleet, selection);
 }
 
 struct op_error *op_query_run(struct op_query *query,
@@ -83,7 +121,7 @@ static struct op_error *explain_empty(const struct op_query *query,
 		op_error_new(OP_ERROR_MISSING, "session %s holds no samples",
 			     selection->sessions.items[0]);
 
-	if (selection->summary.being_written)
+	if (selection->summary.being_written && !query->fleet)
 		return op_error_hint(
 			err,
 			"it is being recorded: run opcontrol %s--dump, or wait a few seconds",
@@ -106,15 +144,16 @@ static const char *cure_for_no_match(const struct op_spec *spec,
 		has_event |= op_filter_event(spec, profile, event);
 	if (!has_event)
 		return "no such event was recorded; opreport --stats lists the events";
-	for (int tag = 0; tag < OP_IMAGE_TAGS; tag++)
-		if (spec->images[tag].count)
-			return "an image name is a path or a glob like '*name', and opreport -f lists the images";
+	if (op_spec_names_images(spec))
+		return "an image name is a path or a glob like '*name', and opreport -f lists the images";
 	if (spec->texts[OP_TAG_COMM].count)
 		return "opreport --by=comm lists the threads' names";
 	if (spec->texts[OP_TAG_CGROUP].count)
 		return "opreport --by=cgroup lists the cgroups";
 	if (spec->texts[OP_TAG_CONTAINER].count)
 		return "opreport --by=container lists the containers";
+	if (spec->texts[OP_TAG_HOST].count)
+		return "opreport --by=host lists the hosts";
 	return "opreport without a specification shows what was recorded";
 }
 
@@ -143,6 +182,7 @@ void op_selection_clear(struct op_selection *selection)
 	op_profile_clear(&selection->profile);
 	op_texts_clear(&selection->sessions);
 	op_vector_clear(&selection->live_runs);
+	op_vector_clear(&selection->labels);
 	op_coverage_clear(&selection->coverage);
 	*selection = (struct op_selection){};
 }

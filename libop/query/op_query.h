@@ -27,6 +27,7 @@ enum op_time_kind {
 
 struct op_query {
 	const char *session_dir; /* unless the specification has an archive */
+	const char *fleet; /* the URL to read in place of sessions, or NULL */
 	struct op_spec spec;
 	bool exclude_dependent;
 	uint32_t merge; /* of enum op_merge */
@@ -43,6 +44,11 @@ struct op_query {
 	uint32_t slices;
 	int64_t step;
 	bool totals_only; /* where in the code the samples fell is not needed */
+	/* These four let a fleet's server sum more, and send less. */
+	bool functions_only; /* addresses within named functions are not */
+	uint32_t dispensable; /* of keep: a large fleet may sum over them */
+	bool by_host;
+	struct op_texts label_keys; /* to group by */
 	bool shows_progress; /* see op_progress.h */
 	enum op_time_kind time_kind;
 	bool names_waits; /* see op_elapsed.h */
@@ -64,6 +70,10 @@ struct op_selection {
 	struct op_numbers live_runs; /* that are still being recorded */
 	uint64_t session_samples; /* in the time asked for, unfiltered */
 	struct op_coverage coverage;
+	/* For each run and each of the label_keys: "KEY=VALUE", or 0 for none.
+	 */
+	OP_VECTOR(op_string) labels;
+	size_t labels_per_run;
 };
 
 /**

@@ -1,6 +1,7 @@
 #include "libop/query/op_reading.h"
 
 #include "libop/query/op_filter.h"
+#include "libop/query/op_fleet_reading.h"
 #include "libop/query/op_session_paths.h"
 #include "libutil/op_progress.h"
 
@@ -37,8 +38,7 @@ static void op_drop_reading(struct reading *reading)
 	op_table_clear(&reading->times);
 }
 
-static uint32_t kept_dimensions(const struct op_query *query,
-				uint32_t separation)
+uint32_t op_kept_dimensions(const struct op_query *query, uint32_t separation)
 {
 	return query->keep | (query->slices ? OP_DIMENSION_TIME : 0) |
 	       op_split_dimensions(separation, query->merge);
@@ -125,7 +125,7 @@ static struct op_error *add_segment(void *context, struct op_profile *segment)
 	struct reading *reading = context;
 	struct op_query *query = reading->query;
 	struct op_profile *profile = &reading->selection->profile;
-	uint32_t kept = kept_dimensions(query, meet_runs(reading, segment));
+	uint32_t kept = op_kept_dimensions(query, meet_runs(reading, segment));
 
 	count_samples(reading, segment, kept);
 	op_progress_update(&reading->progress,
@@ -237,9 +237,10 @@ static struct op_session_reader reader_for(struct reading *reading)
 	/* What a run separates is known only once its segment is read. */
 	bool known = query->override_separation;
 	uint32_t filtered = op_filter_dimensions(&query->spec);
-	uint32_t surely = filtered |
-			  kept_dimensions(query, known ? query->separation : 0);
-	uint32_t perhaps = known ? 0 : kept_dimensions(query, UINT32_MAX);
+	uint32_t surely =
+		filtered |
+		op_kept_dimensions(query, known ? query->separation : 0);
+	uint32_t perhaps = known ? 0 : op_kept_dimensions(query, UINT32_MAX);
 
 	return (struct op_session_reader){
 		.period = op_query_limits_time(query) ?
@@ -256,6 +257,7 @@ static struct op_session_reader reader_for(struct reading *reading)
 
 /* A hole is where none of the sessions has recorded. */
 static struct op_error *read_session(struct op_query *query, const char *path,
+				     struct op_clickhouse *fleet,
 				     struct op_selection *selection)
 {
 	op_auto(reading) struct reading reading = { .query = query,
@@ -266,8 +268,10 @@ static struct op_error *read_session(struct op_query *query, const char *path,
 	if (query->shows_progress)
 		reading.progress = op_progress_begin("Reading samples", 0);
 	OP_TRY(op_vector_push(&reading.holes, (struct op_hole){}));
-	OP_TRY(op_explain_session(query,
-				  op_session_read(path, &reader, &summary)));
+	OP_TRY(fleet ? op_fleet_read(fleet, query, &reader, selection,
+				     &summary) :
+		       op_explain_session(query, op_session_read(path, &reader,
+								 &summary)));
 	reading.holes.items[0].period =
 		(struct op_period){ INT64_MIN, summary.held.begin };
 	OP_TRY(add_tail(&reading, &summary));
@@ -308,12 +312,13 @@ static struct op_error *settle_coverage(const struct op_query *query,
 }
 
 struct op_error *op_read_sessions(struct op_query *query,
+				  struct op_clickhouse *fleet,
 				  struct op_selection *selection)
 {
 	struct op_hole always = { { INT64_MIN, INT64_MAX }, OP_ABSENT_STOPPED };
 
 	OP_TRY(op_vector_push(&selection->coverage.holes, always));
 	op_for_each (path, &selection->sessions)
-		OP_TRY(read_session(query, *path, selection));
+		OP_TRY(read_session(query, *path, fleet, selection));
 	return settle_coverage(query, selection);
 }

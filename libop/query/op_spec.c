@@ -9,6 +9,7 @@ static const char *const text_tags[OP_TEXT_TAGS] = {
 	[OP_TAG_COMM] = "comm:",
 	[OP_TAG_CGROUP] = "cgroup:",
 	[OP_TAG_CONTAINER] = "container:",
+	[OP_TAG_HOST] = "host:",
 };
 
 static const char *const number_tags[OP_NUMBER_TAGS] = {
@@ -94,6 +95,40 @@ static struct op_error *set_time(struct op_spec *spec, const char *word)
 	return err ? op_error_wrap(err, "%s", word) : NULL;
 }
 
+static struct op_error *find_label(struct op_spec *spec, const char *key,
+				   size_t length, struct op_label_choice **ret)
+{
+	op_for_each (label, &spec->labels)
+		if (!strncmp(label->key, key, length) && !label->key[length]) {
+			*ret = label;
+			return NULL;
+		}
+	OP_TRY(op_vector_reserve(&spec->labels, 1));
+	*ret = &spec->labels.items[spec->labels.count];
+	**ret = (struct op_label_choice){ .key = strndup(key, length) };
+	if (!(*ret)->key)
+		return op_error_nomem();
+	spec->labels.count++;
+	return NULL;
+}
+
+/* With nothing after the "=", it chooses the hosts without that label. */
+static struct op_error *set_label(struct op_spec *spec, const char *word)
+{
+	const char *key = strchr(word, ':') + 1, *equals = strchr(key, '=');
+	struct op_label_choice *label;
+
+	if (!equals || equals == key)
+		return op_error_new(OP_ERROR_USAGE,
+				    "%s: write it like label:service=api",
+				    word);
+	OP_TRY(find_label(spec, key, equals - key, &label));
+	op_texts_clear(&label->globs);
+	OP_TRY(op_texts_split(&label->globs, equals + 1));
+	return label->globs.count ? NULL :
+				    op_texts_add(&label->globs, "%s", "");
+}
+
 static bool has_tag(const char *word, const char *tag)
 {
 	return !strncasecmp(word, tag, strlen(tag));
@@ -110,6 +145,8 @@ struct op_error *op_spec_add(struct op_spec *spec, const char *word)
 		return set_archive(spec, word);
 	if (has_tag(word, "time:"))
 		return set_time(spec, word);
+	if (has_tag(word, "label:"))
+		return set_label(spec, word);
 	for (size_t tag = 0; tag < OP_COUNT_OF(text_tags); tag++)
 		if (has_tag(word, text_tags[tag]))
 			return split_values(word, &spec->texts[tag]);
@@ -134,4 +171,9 @@ void op_spec_clear(struct op_spec *spec)
 		op_vector_clear(&spec->numbers[tag]);
 	for (size_t tag = 0; tag < OP_IMAGE_TAGS; tag++)
 		op_patterns_clear(&spec->images[tag]);
+	op_for_each (label, &spec->labels) {
+		free(label->key);
+		op_texts_clear(&label->globs);
+	}
+	op_vector_clear(&spec->labels);
 }

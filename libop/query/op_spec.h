@@ -12,6 +12,7 @@ enum op_text_tag {
 	OP_TAG_COMM,
 	OP_TAG_CGROUP,
 	OP_TAG_CONTAINER,
+	OP_TAG_HOST,
 	OP_TEXT_TAGS
 };
 
@@ -36,6 +37,12 @@ enum op_image_tag {
 
 OP_DEFINE_VECTOR(op_values, uint64_t);
 
+/** A word like label:service=api,web. */
+struct op_label_choice {
+	char *key;
+	struct op_texts globs;
+};
+
 /** A zeroed one chooses all of the session current. */
 struct op_spec {
 	struct op_texts words; /* as they were typed */
@@ -45,7 +52,16 @@ struct op_spec {
 	struct op_texts texts[OP_TEXT_TAGS];
 	struct op_values numbers[OP_NUMBER_TAGS];
 	struct op_patterns images[OP_IMAGE_TAGS];
+	OP_VECTOR(struct op_label_choice) labels; /* one for each key */
 };
+
+static inline bool op_spec_names_images(const struct op_spec *spec)
+{
+	for (int tag = 0; tag < OP_IMAGE_TAGS; tag++)
+		if (spec->images[tag].count)
+			return true;
+	return false;
+}
 
 /**
  * Add "tag:list" or a bare image name. Fails with OP_ERROR_USAGE for a repeated

@@ -20,6 +20,15 @@ bool op_allows_comm(const struct op_spec *spec, const char *comm)
 	return !globs->count;
 }
 
+/* "" stands for a name that is not there, which even "*" does not match. */
+bool op_allows_name(const struct op_texts *globs, const char *name)
+{
+	op_for_each (glob, globs)
+		if (!strcmp(*glob, name) || (*name && !fnmatch(*glob, name, 0)))
+			return true;
+	return !globs->count;
+}
+
 /* A backslash may be a glob's, or part of one of systemd's escapes. */
 static bool matches(const char *glob, const char *text, int flags)
 {

@@ -74,6 +74,9 @@ struct op_error *op_trials_add(struct op_comparison *comparison,
 {
 	trial.covered = one->coverage.covered;
 	trial.recorded = op_recorded_time(&one->coverage, trial.covered);
+	trial.hosts = one->coverage.hosts;
+	trial.host_time = trial.hosts > 1 ? one->coverage.host_time :
+					    (double)trial.recorded;
 	trial.incomplete = is_incomplete(one);
 	OP_TRY(claim_runs(comparison, &one->profile));
 	OP_TRY(op_vector_reserve(&comparison->trials, 1));
@@ -311,12 +314,12 @@ static struct op_error *set_scale(const struct usage *usage,
 		1 / (1 - trial->lost) / comparison->trial_count[trial->side];
 	if (comparison->basis == OP_PER_RUN)
 		return NULL;
-	if (trial->recorded <= 0)
+	if (trial->host_time <= 0)
 		return op_error_hint(op_error_new(OP_ERROR_USAGE,
 						  "%s has no length in time",
 						  trial->name),
 				     "compare it with --per=run");
-	trial->scale *= (double)OP_SECOND / (double)trial->recorded;
+	trial->scale *= (double)OP_SECOND / trial->host_time;
 	return NULL;
 }
 

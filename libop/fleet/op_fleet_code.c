@@ -1,0 +1,174 @@
+#include "libop/fleet/op_fleet_code.h"
+
+#include "libop/fleet/op_fleet_schema.h"
+
+#define FUNCTION_COLUMNS "image, name, start, size, ticket"
+#define FUNCTION_TYPES "8 8s888"
+
+/* A function whose image is still a position among the images' ids. */
+struct function {
+	struct op_function function;
+	uint32_t row; /* in the profile; OP_NONE for code outside functions */
+};
+
+OP_DEFINE_VECTOR(functions, struct function);
+
+void op_fleet_code_clear(struct op_fleet_code *code)
+{
+	op_drop_fleet_ids(&code->stacks);
+	op_drop_fleet_ids(&code->functions);
+	op_drop_fleet_ids(&code->images);
+	op_table_clear(&code->nodes);
+}
+
+struct op_error *op_fleet_add_node(struct op_fleet_code *code, uint32_t caller,
+				   uint64_t function, uint64_t displacement,
+				   uint32_t *ret)
+{
+	struct op_fleet_node node = { { displacement, 0, caller } };
+
+	OP_TRY(op_fleet_need(&code->functions, function, &node.key.function));
+	return op_table_intern(&code->nodes, &node, ret);
+}
+
+static struct op_error *add_stack(struct op_fleet_code *code,
+				  struct op_reply *reply, bool addresses)
+{
+	uint32_t position = 0, node = OP_NONE;
+
+	OP_TRY(op_fleet_need(&code->stacks, op_reply_uint(reply, 8), &position));
+	struct op_reader functions = op_reply_array(reply, 8);
+	struct op_reader displacements = op_reply_array(reply, 8);
+
+	while (op_reader_left(&functions)) {
+		uint64_t function = op_read_uint(&functions, 8);
+		bool placed = addresses || function & OP_FLEET_UNNAMED;
+
+		OP_TRY(op_fleet_add_node(
+			code, node, function,
+			placed ? op_read_uint(&displacements, 8) : 0, &node));
+	}
+	code->stacks.list.items[position].row = node;
+	return NULL;
+}
+
+struct op_error *op_fleet_read_stacks(const struct op_fleet_scope *scope,
+				      bool addresses, struct op_fleet_code *code)
+{
+	op_auto(reply) struct op_reply reply = {};
+
+	OP_TRY(op_fleet_ask_for(
+		scope, "stacks",
+		addresses ?
+			"functions, displacements" :
+			"functions, arrayFilter((d, f) -> bitAnd(f, 1) = 1, "
+			"displacements, functions)",
+		"8[8[8", &code->stacks, &reply));
+	while (op_reply_next(&reply))
+		OP_TRY(add_stack(code, &reply, addresses));
+	return op_fleet_require(scope, "stacks", &code->stacks);
+}
+
+static struct op_error *add_functions(struct op_fleet_code *code,
+				      struct op_reply *reply,
+				      struct op_profile *profile,
+				      struct functions *functions)
+{
+	while (op_reply_next(reply)) {
+		struct op_function found = {};
+		uint32_t position = 0;
+
+		OP_TRY(op_fleet_need(&code->functions, op_reply_uint(reply, 8),
+				     &position));
+		code->functions.list.items[position].row = functions->count;
+		OP_TRY(op_fleet_need(&code->images, op_reply_uint(reply, 8),
+				     &found.key.image));
+		OP_TRY(op_reply_intern(reply, &profile->strings,
+				       &found.key.name));
+		found.key.start = op_reply_uint(reply, 8);
+		found.key.size = op_reply_uint(reply, 8);
+		found.key.ticket = op_reply_uint(reply, 8);
+		OP_TRY(op_vector_push(functions,
+				      (struct function){ found, OP_NONE }));
+	}
+	return NULL;
+}
+
+/* A JIT compiler may have told the name on any later day. */
+static struct op_error *ask_for_redeemers(const struct op_fleet_scope *scope,
+					  const struct functions *functions,
+					  struct op_reply *ret)
+{
+	op_auto(vector) struct op_ids tickets = {};
+	op_auto(sql) struct op_sql sql = {};
+
+	op_for_each (known, functions)
+		if (known->function.key.ticket && !known->function.key.name)
+			OP_TRY(op_vector_push(&tickets,
+					      known->function.key.ticket));
+	op_sql_add(&sql, "id, " FUNCTION_COLUMNS " FROM ");
+	op_fleet_add_names(scope, &sql, "functions");
+	op_sql_add(&sql, " AND name != '' AND ticket");
+	return op_fleet_look_up(scope, FUNCTION_TYPES, &sql, &tickets,
+				"LIMIT 1 BY id", ret);
+}
+
+static struct op_error *intern_functions(const struct op_fleet_code *code,
+					 struct functions *functions,
+					 struct op_profile *profile)
+{
+	op_for_each (known, functions) {
+		struct op_function *function = &known->function;
+
+		function->key.image =
+			code->images.list.items[function->key.image].row;
+		if (function->key.name || function->key.size ||
+		    function->key.ticket)
+			OP_TRY(op_table_intern(&profile->functions, function,
+					       &known->row));
+	}
+	return NULL;
+}
+
+static struct op_error *add_stacks(const struct op_fleet_code *code,
+				   const struct functions *functions,
+				   struct op_profile *profile)
+{
+	OP_TRY(op_vector_reserve(&profile->stacks, code->nodes.count));
+	op_for_each (node, &code->nodes) {
+		const struct function *in =
+			&functions->items[code->functions.list
+						  .items[node->key.function]
+						  .row];
+		struct op_frame frame = { { in->function.key.image, in->row,
+					    in->function.key.start +
+						    node->key.displacement } };
+		struct op_stack stack = { .key.caller = node->key.caller };
+
+		OP_TRY(op_table_intern(&profile->frames, &frame,
+				       &stack.key.frame));
+		profile->stacks.items[profile->stacks.count++] = stack;
+	}
+	return NULL;
+}
+
+struct op_error *op_fleet_read_code(const struct op_fleet_scope *scope,
+				    struct op_fleet_code *code,
+				    struct op_profile *profile)
+{
+	op_auto(reply) struct op_reply needed = {}, redeemers = {};
+	op_auto(vector) struct functions functions = {};
+	struct op_fleet_scope later = *scope;
+
+	OP_TRY(op_fleet_ask_for(scope, "functions", FUNCTION_COLUMNS,
+				FUNCTION_TYPES, &code->functions, &needed));
+	OP_TRY(add_functions(code, &needed, profile, &functions));
+	OP_TRY(op_fleet_require(scope, "functions", &code->functions));
+	later.last_day = OP_FLEET_LAST_DAY;
+	OP_TRY(ask_for_redeemers(&later, &functions, &redeemers));
+	OP_TRY(add_functions(code, &redeemers, profile, &functions));
+	OP_TRY(op_fleet_read_images(redeemers.rows ? &later : scope,
+				    &code->images, profile));
+	OP_TRY(intern_functions(code, &functions, profile));
+	return add_stacks(code, &functions, profile);
+}
