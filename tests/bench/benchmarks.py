@@ -11,6 +11,7 @@ from pathlib import Path
 import annotation
 import comparisons
 import counts
+import everything
 import exports
 import imports
 import jobs
@@ -141,6 +142,7 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "c++": partial(lines.against_llvm, lines.cxx),
     "rust": partial(lines.against_llvm, lines.rust),
     **annotation.BENCHMARKS,
+    **everything.BENCHMARKS,
     **exports.BENCHMARKS,
     **comparisons.BENCHMARKS,
     **counts.BENCHMARKS,

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-LAYOUT = "{:<9}{:<26}{:>11}{:>11}  {:<13}{:>7}{:>8}  {}"
+LAYOUT = "{:<9}{:<30}{:>11}{:>11}  {:<17}{:>7}{:>8}  {}"
 TITLES = LAYOUT.format("", "", "ours", "against", "", "ratio", "target", "").rstrip()
 
 
