@@ -226,8 +226,7 @@ const struct feature feature_table[FEATURE_COUNT] = {
 				  plan_tracepoints },
 	[FEATURE_CGROUPS] = { "cgroups", "--cgroup, and samples by cgroup",
 			      plan_cgroups },
-	[FEATURE_INTEL_PT] = { "Intel PT",
-			       "its driver, which opscope does not use",
+	[FEATURE_INTEL_PT] = { "Intel PT", "instruction traces with optrace",
 			       plan_intel_pt },
 };
 

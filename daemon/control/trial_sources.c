@@ -118,19 +118,17 @@ void try_intel_pt(const struct machine *machine, struct finding *ret)
 		attr.type = strtoul(type, NULL, 10);
 		if (op_perf_accepts(&attr, OWN_THREAD))
 			finding_set(ret, VERDICT_YES,
-				    "present; opscope does not use it");
+				    "optrace can record instructions");
 		else
-			finding_set(
-				ret, VERDICT_PARTLY,
-				"present, but does not open (%s); opscope does not use it",
-				strerror(errno));
+			finding_set(ret, VERDICT_PARTLY,
+				    "present, but does not open (%s)",
+				    strerror(errno));
 	} else if (file_mentions("/proc/cpuinfo", " intel_pt")) {
-		finding_set(
-			ret, VERDICT_NO,
-			"the CPU has it, the kernel not; opscope does not use it");
+		finding_set(ret, VERDICT_NO, "the CPU has it, the kernel not");
 		finding_cure_by_options(ret, machine->config, FEATURE_INTEL_PT);
 	} else {
-		finding_set(ret, VERDICT_NO,
-			    "this CPU offers none; opscope does not use it");
+		finding_set(
+			ret, VERDICT_NO,
+			"none here; only optrace's instruction traces need it");
 	}
 }

@@ -4,6 +4,7 @@ import collections
 import enum
 import os
 import re
+import shutil
 import struct
 from pathlib import Path
 
@@ -18,21 +19,40 @@ Kind = enum.IntEnum(
 )
 Fact = collections.namedtuple("Fact", "address time tid cpu kind is_lost")
 Truth = collections.namedtuple("Truth", "path facts")
+AUXTRACE = 71
+PSB = b"\x02\x82" * 8
 EVERYTHING = ["3", "signal", "deep", "jump", "threads"]
 
 
-def tool(name="pt-truth"):
+def tool(box, name="pt-truth"):
+    """One of the build's test programs, where any user can run it."""
     if not (BUILD / name).exists():
         pytest.skip("needs libipt on x86-64")
-    return (BUILD / name).resolve()
+    copy = box.programs.parent / name
+    return copy if copy.exists() else shutil.copy(BUILD / name, copy)
 
 
 def step(box, program, *arguments, options=(), name="pt.data"):
     """Step through a program. The options are those of `pt-truth --help`."""
     path, facts = box.dir / name, box.dir / f"{name}.truth"
-    box.run(tool(), "-o", path, "--truth", facts, *options, program, *arguments)
+    box.run(tool(box), "-o", path, "--truth", facts, *options, program, *arguments)
     rows = struct.iter_unpack("QQIHBB", facts.read_bytes())
     return Truth(path, [Fact(*row) for row in rows])
+
+
+def trace_of(path):
+    """[(CPU, offset, bytes)] of the pieces of trace in a perf.data file."""
+    data, pieces = path.read_bytes(), []
+    at, size = struct.unpack_from("QQ", data, 40)
+    end = at + size
+    while at < end:
+        kind, length = struct.unpack_from("I2xH", data, at)
+        if kind == AUXTRACE:
+            size, offset, cpu = struct.unpack_from("QQ16xi", data, at + 8)
+            pieces.append((cpu, offset, data[at + length : at + length + size]))
+            length += size
+        at += length
+    return pieces
 
 
 def by_thread(instructions):

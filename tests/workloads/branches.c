@@ -1,11 +1,12 @@
 /*
  * branches.c: every kind of branch, in few instructions, for pt-truth to step
  * through. Arguments: the number of rounds, then any of "signal", "threads",
- * "deep" and "jump".
+ * "deep" and "jump"; or "wait", to mark a moment for optrace-mock and stay.
  */
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <sys/prctl.h>
 
 #include "workload.h"
 
@@ -120,12 +121,23 @@ static inline __attribute__((always_inline)) void mark(bool is_stepped)
 #endif
 }
 
+static void mark_moment(void)
+{
+	puts("ready");
+	fflush(stdout);
+	getchar();
+	prctl(PR_SET_NAME, "pt-moment");
+	getchar();
+}
+
 int main(int argc, char **argv)
 {
 	long count = amount(argc, argv);
 	bool is_stepped = getenv("PT_TRUTH") && !wants(argv, "whole");
 
 	signal(SIGUSR1, on_signal);
+	if (has_mode(argc, argv, "wait"))
+		mark_moment();
 	mark(is_stepped);
 	if (wants(argv, "signal"))
 		raise(SIGUSR1);

@@ -299,6 +299,14 @@ static struct poptOption common_table[] = {
 	POPT_TABLEEND
 };
 
+static struct poptOption instruction_table[] = {
+	{ "all-cpus", 'a', POPT_ARG_NONE, &given.all_cpus, 0,
+	  "trace all that runs, and not only the command", NULL },
+	{ "snapshot", 'S', POPT_ARG_NONE, &given.snapshot, 0,
+	  "keep only the last stretch before each SIGUSR2 and the end", NULL },
+	POPT_TABLEEND
+};
+
 static const struct poptOption record_table[] = {
 	{ "output", 'o', POPT_ARG_STRING, &given.target.output, 0,
 	  "write FILE (default " TRACE_DEFAULT_FILE ")", "FILE" },
@@ -311,6 +319,9 @@ static const struct poptOption record_table[] = {
 	{ "no-filter", 0, POPT_ARG_NONE, &given.trace_self, 0,
 	  "trace the threads that write the file too", NULL },
 	{ NULL, 0, POPT_ARG_INCLUDE_TABLE, common_table, 0, NULL, NULL },
+	{ NULL, 0, POPT_ARG_INCLUDE_TABLE, instruction_table, 0,
+	  "Instructions, with -e intel_pt/TERMS/ and perhaps -l FUNCTION[@FILE]:",
+	  NULL },
 	POPT_TABLEEND
 };
 

@@ -45,6 +45,7 @@ struct trace_request {
 	uint64_t buffer_kb; /* a CPU; 0 for the default */
 	uint64_t max_depth; /* 0 for no limit */
 	int stacks, function_stacks, all_functions;
+	int all_cpus, snapshot; /* for Intel PT */
 	int ignore_missing, trace_self, profile, dry_run, quiet;
 	int help; /* it has been printed, and nothing else is to be done */
 };

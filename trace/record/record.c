@@ -4,6 +4,7 @@
 #include "trace/commands.h"
 #include "trace/record/dat_file.h"
 #include "trace/record/ftrace.h"
+#include "trace/record/pt/record.h"
 
 /* The command is forked first, so nothing that tracing changes reaches it. */
 static struct op_error *record(const struct trace_request *options,
@@ -12,7 +13,9 @@ static struct op_error *record(const struct trace_request *options,
 {
 	OP_TRY(trace_file_check(options->target.output));
 	OP_TRY(op_watch_open(watch, watched));
-	return trace_ftrace_record(options, watch);
+	return trace_pt_is_wanted(options) ?
+		       trace_pt_record(options, watch) :
+		       trace_ftrace_record(options, watch);
 }
 
 struct op_error *trace_command_record(int argc, const char **argv, int *status)
@@ -23,8 +26,16 @@ struct op_error *trace_command_record(int argc, const char **argv, int *status)
 	OP_TRY(trace_request_parse(argc, argv, false, &options));
 	if (options.help)
 		return NULL;
+	bool is_pt = trace_pt_is_wanted(&options);
+
+	if (!is_pt && (options.all_cpus || options.snapshot))
+		return op_error_hint(
+			op_error_new(OP_ERROR_USAGE,
+				     "-a and --snapshot need -e intel_pt//"),
+			"ftrace covers all CPUs anyway, and optrace start is its flight recorder");
 	if (options.dry_run)
-		return trace_ftrace_dry_run(&options);
+		return is_pt ? trace_pt_dry_run(&options) :
+			       trace_ftrace_dry_run(&options);
 	const struct op_recording_options watched = {
 		.command = options.target.command, .pids = options.target.pids
 	};
