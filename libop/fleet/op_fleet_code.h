@@ -1,7 +1,7 @@
 /* op_fleet_code.h: the stacks, frames and functions of a fleet's counts. */
 #ifndef OP_FLEET_CODE_H
 #define OP_FLEET_CODE_H
-#include "libop/fleet/op_fleet_names.h"
+#include "libop/fleet/op_fleet_lookup.h"
 
 /** A stack, while its function is still an id. It keeps its position. */
 struct op_fleet_node {

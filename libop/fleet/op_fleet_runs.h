@@ -1,7 +1,7 @@
 /* op_fleet_runs.h: the recordings in a fleet's batches, and their accounts. */
 #ifndef OP_FLEET_RUNS_H
 #define OP_FLEET_RUNS_H
-#include "libop/fleet/op_fleet_names.h"
+#include "libop/fleet/op_fleet_lookup.h"
 
 /**
  * The batches of one run that agree in the labels asked for. Each is a run of

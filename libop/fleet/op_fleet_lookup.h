@@ -1,6 +1,6 @@
-/* op_fleet_names.h: from the ids in a fleet's counts to a profile's rows. */
-#ifndef OP_FLEET_NAMES_H
-#define OP_FLEET_NAMES_H
+/* op_fleet_lookup.h: from the ids in a fleet's counts to a profile's rows. */
+#ifndef OP_FLEET_LOOKUP_H
+#define OP_FLEET_LOOKUP_H
 #include "libop/fleet/op_fleet_scope.h"
 
 struct op_fleet_id {
@@ -68,6 +68,7 @@ struct op_fleet_events {
 };
 
 /** Set *@ret to the event @id in @profile, or to OP_NONE if it is unknown. */
-struct op_error *op_fleet_take_event(struct op_fleet_events *events, uint64_t id,
-				     struct op_profile *profile, uint32_t *ret);
+struct op_error *op_fleet_take_event(struct op_fleet_events *events,
+				     uint64_t id, struct op_profile *profile,
+				     uint32_t *ret);
 #endif

@@ -1,4 +1,4 @@
-#include "libop/fleet/op_fleet_names.h"
+#include "libop/fleet/op_fleet_lookup.h"
 
 #include "libop/db/op_schema.h"
 
@@ -17,8 +17,8 @@ struct op_error *op_fleet_need(struct op_fleet_ids *ids, uint64_t id,
 }
 
 /* Read the id at which a row begins, and give it @row. */
-static struct op_error *meet_id(struct op_fleet_ids *ids, struct op_reply *reply,
-				size_t row)
+static struct op_error *meet_id(struct op_fleet_ids *ids,
+				struct op_reply *reply, size_t row)
 {
 	uint32_t position = 0;
 
@@ -42,8 +42,8 @@ struct op_error *op_fleet_ask_for(const struct op_fleet_scope *scope,
 	op_fleet_add_names(scope, &sql, table);
 	op_sql_add(&sql, " AND id");
 	/* The order keeps ties in a report from changing between two runs. */
-	return op_fleet_look_up(scope, types, &sql, &wanted, "ORDER BY id LIMIT 1 BY id",
-				ret);
+	return op_fleet_look_up(scope, types, &sql, &wanted,
+				"ORDER BY id LIMIT 1 BY id", ret);
 }
 
 struct op_error *op_fleet_require(const struct op_fleet_scope *scope,
@@ -120,7 +120,8 @@ struct op_error *op_fleet_read_images(const struct op_fleet_scope *scope,
 	op_auto(profile) struct op_profile apart = {};
 	op_auto(row_map) struct op_row_map map = {};
 
-	OP_TRY(op_fleet_ask_for(scope, "images", IMAGE_COLUMNS, IMAGE_TYPES, ids, &reply));
+	OP_TRY(op_fleet_ask_for(scope, "images", IMAGE_COLUMNS, IMAGE_TYPES,
+				ids, &reply));
 	OP_TRY(add_images(&reply, ids, &apart));
 	OP_TRY(op_fleet_require(scope, "images", ids));
 	OP_TRY(op_profile_merge_head(profile, &apart, 0, &map));
@@ -147,7 +148,8 @@ struct op_error *op_fleet_list_images(const struct op_fleet_scope *scope,
 {
 	op_auto(reply) struct op_reply reply = {};
 
-	OP_TRY(ask_for_all(scope, "images", IMAGE_COLUMNS, IMAGE_TYPES, &reply));
+	OP_TRY(ask_for_all(scope, "images", IMAGE_COLUMNS, IMAGE_TYPES,
+			   &reply));
 	return add_images(&reply, ids, profile);
 }
 
@@ -184,8 +186,9 @@ struct op_error *op_fleet_list_events(const struct op_fleet_scope *scope,
 	return NULL;
 }
 
-struct op_error *op_fleet_take_event(struct op_fleet_events *events, uint64_t id,
-				     struct op_profile *profile, uint32_t *ret)
+struct op_error *op_fleet_take_event(struct op_fleet_events *events,
+				     uint64_t id, struct op_profile *profile,
+				     uint32_t *ret)
 {
 	*ret = op_fleet_row(&events->ids, id);
 	if (*ret == OP_NONE)
