@@ -124,10 +124,16 @@ def test_a_user_is_told_what_a_tracepoint_needs(unprivileged):
     assert "root" in unprivileged.refused("ocount", "-e", "sched:sched_switch", "true")
 
 
+# Root's counters are the CPUs', so each turn of another process that faults may cost
+# or give a sample. This is four standard deviations of 40 turns.
+SHARED_COUNTER = 10
+
+
 def test_a_software_event_is_sampled_at_its_count(anyone, workload):
     anyone.run("operf", "-e", "page-faults:10", workload("faults"), 5000)
     # Each CPU keeps its own remainder.
-    assert abs(report(anyone).symbols["main"] - 500) <= os.cpu_count()
+    allowed = os.cpu_count() + (0 if anyone.uid else SHARED_COUNTER)
+    assert abs(report(anyone).symbols["main"] - 500) <= allowed
 
 
 def test_an_event_that_never_counts_is_pointed_out(box, workload):
@@ -189,6 +195,6 @@ def test_a_hybrid_event_is_sampled_as_one(root, hybrid, workload):
     root.run(*hybrid, "operf", "-e", "work:10", *on_both_cores(workload))
     found = report(root)
     assert [event["name"] for event in found.json["events"]] == ["work"]
-    assert abs(report(root, "cpu:0").symbols["main"] - 400) <= 2
+    assert abs(report(root, "cpu:0").symbols["main"] - 400) <= SHARED_COUNTER
     assert report(root, "cpu:all").symbols["main"] < 450
     assert stats(root)["dropped"] == 0

@@ -9,6 +9,7 @@ import subprocess
 
 import pytest
 from report import stats
+from sandbox import one_cpu
 from segment_reader import NONE, read_session
 from stacks import (
     RECORD,
@@ -87,8 +88,13 @@ def callers(scratch, source_dir):
     return compile_callers
 
 
+def recorder(program):
+    """A 32-bit vdso can be read only from a process that still lives."""
+    return [*one_cpu(), *RECORD] if "-m32" in program.name else RECORD
+
+
 def play(box, program, scenes, milliseconds=MILLISECONDS, unwind="auto"):
-    box.run(*RECORD, f"--unwind={unwind}", program, milliseconds, *scenes)
+    box.run(*recorder(program), f"--unwind={unwind}", program, milliseconds, *scenes)
     stacks = read_stacks(box)
     assert_right(stacks, PATHS)
     return stacks
@@ -121,7 +127,7 @@ def assert_as_backtrace(box, program, scenes):
     lines = box.run(program, 1, *scenes, env={"WITNESS": "1"}).stdout.splitlines()
     expected = {(*(int(word, 16) for word in line.split()),) for line in lines}
     known = set().union(*expected)
-    box.run(*RECORD, program, 10, *scenes)
+    box.run(*recorder(program), program, 10, *scenes)
     found = {
         (*(address + (address + 1 in known) for address in stack),)
         for stack in callers_of_spin(box)
@@ -169,7 +175,7 @@ def test_static_programs(box, callers, width, link):
 def test_a_stack_at_the_very_end_of_the_address_space(box, callers, width):
     """There the kernel's copies are shorter than was asked for."""
     program = callers("gcc", "-O2", width)
-    box.run("setarch", "-R", *RECORD, program, MILLISECONDS, *WITHIN_COPY)
+    box.run("setarch", "-R", *recorder(program), program, MILLISECONDS, *WITHIN_COPY)
     stacks = read_stacks(box)
     assert_right(stacks, PATHS)
     assert_all_whole(stacks)
@@ -250,7 +256,8 @@ def split_off_debug_file(box, program, *options):
 def test_debug_frame_in_a_separate_file(box, callers, width, compression):
     program = callers("gcc", "-O2", width, *NO_TABLES)
     split_off_debug_file(box, program, f"--compress-debug-sections={compression}")
-    box.run(*RECORD, "--debug-dir=debug", "./stripped", MILLISECONDS, *WITHIN_COPY)
+    command = ["./stripped", MILLISECONDS, *WITHIN_COPY]
+    box.run(*recorder(program), "--debug-dir=debug", *command)
     stacks = read_stacks(box)
     assert_right(stacks, PATHS)
     assert_all_whole(stacks)
@@ -287,7 +294,7 @@ def test_code_without_tables_never_loses_a_caller_unmarked(
     program = callers(*build, "-O2", width, "-g0", *NO_TABLES)
     split_off_debug_file(box, program)
     recorded = "./stripped" if names == "stripped" else program
-    box.run(*RECORD, recorded, MILLISECONDS, *WITHIN_COPY)
+    box.run(*recorder(program), recorded, MILLISECONDS, *WITHIN_COPY)
     stacks = read_stacks(box, "--debug-dir=debug")
     assert count(holding(stacks, "spin")) > 100
     assert_right(stacks, PATHS)
