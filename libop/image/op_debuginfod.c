@@ -9,6 +9,8 @@
 #ifdef HAVE_DEBUGINFOD
 #include <dlfcn.h>
 #include <elfutils/debuginfod.h>
+#include <pthread.h>
+#include <stdatomic.h>
 
 #define SILENCE_SECONDS "15"
 #define FILE_SECONDS "300"
@@ -17,10 +19,20 @@
 #define SLOW_FAILURE OP_SECOND
 #define PROGRESS_STEP (200 * OP_MILLISECOND)
 
+/*
+ * Up to elfutils 0.192 at least, the library waits minutes for a connection,
+ * and that version makes no call meanwhile in which to cancel. So it runs on a
+ * thread that can be left behind, with all that it uses.
+ */
 struct download {
-	const char *name;
+	enum op_remote_kind kind;
+	char *build_id, *name; /* copies */
 	int64_t began, shown; /* shown is 0 while the terminal is clean */
-	bool cancelled;
+	atomic_long done, total; /* done is 0 until a server sends the file */
+	atomic_bool cancelled;
+	bool is_left_behind;
+	int result; /* a descriptor, or a negative errno */
+	char *path;
 };
 
 struct op_debuginfod {
@@ -55,12 +67,13 @@ static struct op_error *set_limits(struct op_debuginfod *servers)
 	return NULL;
 }
 
-static void show_progress(struct op_debuginfod *servers, long done, long total)
+static void show_progress(struct op_debuginfod *servers)
 {
+	long done = servers->download.done, total = servers->download.total;
 	FILE *out = servers->terminal;
 
 	fputs("\rdebuginfod: ", out);
-	op_write_printable(out, servers->download.name);
+	op_write_printable(out, basename(servers->download.name));
 	if (done <= 0)
 		fputs(": waiting", out);
 	else
@@ -92,41 +105,78 @@ static struct op_error *load(struct op_debuginfod *servers)
 /* Whose download runs on this thread, for on_progress(). */
 static __thread struct op_debuginfod *active;
 
-/*
- * The library's own limit on silence does not run while it connects. Ours comes
- * second, since it remembers a cancelled request as a missing file.
- */
+/* Until a server has been chosen, @done only counts these calls. */
 static int on_progress(debuginfod_client *client, long done, long total)
 {
-	struct download *download = &active->download;
-	int64_t now = op_now(CLOCK_MONOTONIC), waited = now - download->began;
-
-	(void)client;
-	if (active->terminal &&
-	    now - (download->shown ?: download->began) >= PROGRESS_STEP) {
-		download->shown = now;
-		show_progress(active, done, total);
+	if (CALL(active, debuginfod_get_url)(client)) {
+		active->download.done = done;
+		active->download.total = total;
 	}
-	download->cancelled = waited > active->time_left ||
-			      (done <= 0 && waited > active->silence_limit);
-	return download->cancelled;
+	return active->download.cancelled;
 }
 
-/* A descriptor, or a negative errno. */
-static int request(struct op_debuginfod *servers,
-		   const struct op_remote_file *file, char **path)
+static int find(struct op_debuginfod *servers, struct download *file)
 {
 	const unsigned char *id = (const unsigned char *)file->build_id;
 	debuginfod_client *client = servers->client;
 
-	active = servers;
 	if (file->kind == OP_REMOTE_SOURCE)
-		return CALL(servers, debuginfod_find_source)(client, id, 0,
-							     file->name, path);
+		return CALL(servers, debuginfod_find_source)(
+			client, id, 0, file->name, &file->path);
 	if (file->kind == OP_REMOTE_BINARY)
 		return CALL(servers, debuginfod_find_executable)(client, id, 0,
-								 path);
-	return CALL(servers, debuginfod_find_debuginfo)(client, id, 0, path);
+								 &file->path);
+	return CALL(servers, debuginfod_find_debuginfo)(client, id, 0,
+							&file->path);
+}
+
+static void *run_download(void *context)
+{
+	active = context;
+	active->download.result = find(active, &active->download);
+	return NULL;
+}
+
+static bool ends_soon(pthread_t thread)
+{
+	int64_t due = op_now(CLOCK_REALTIME) + PROGRESS_STEP;
+
+	return !pthread_timedjoin_np(
+		thread, NULL,
+		&(struct timespec){ due / OP_SECOND, due % OP_SECOND });
+}
+
+/* A descriptor, or a negative errno. */
+static int request(struct op_debuginfod *servers)
+{
+	struct download *download = &servers->download;
+	pthread_t thread;
+	int code = pthread_create(&thread, NULL, run_download, servers);
+
+	while (!code && !ends_soon(thread)) {
+		int64_t now = op_now(CLOCK_MONOTONIC);
+
+		if (servers->terminal) {
+			download->shown = now;
+			show_progress(servers);
+		}
+		download->cancelled =
+			now - download->began > servers->time_left;
+		if (download->done <= 0 &&
+		    now - download->began > servers->silence_limit) {
+			download->is_left_behind = true;
+			pthread_detach(thread);
+			code = ETIME;
+		}
+	}
+	return code ? -code : download->result;
+}
+
+static void clear_download(struct download *download)
+{
+	free(download->build_id);
+	free(download->name);
+	free(download->path);
 }
 
 /* Account for the download that gave @result, and return its errno or 0. */
@@ -167,29 +217,36 @@ struct op_error *op_debuginfod_fetch(struct op_debuginfod *servers,
 				     const struct op_remote_file *file,
 				     char **ret)
 {
-	op_auto(free) char *path = NULL;
+	struct download *download = &servers->download;
 
 	if (servers->given_up)
 		return op_error_new(OP_ERROR_MISSING,
 				    "debuginfod was not asked: %s",
 				    servers->given_up);
 	OP_TRY(load(servers));
-	servers->download =
-		(struct download){ .name = basename(file->name),
-				   .began = op_now(CLOCK_MONOTONIC) };
-	op_auto(fd) int fd = request(servers, file, &path);
+	clear_download(download);
+	*download = (struct download){ .kind = file->kind,
+				       .build_id = strdup(file->build_id),
+				       .name = strdup(file->name),
+				       .began = op_now(CLOCK_MONOTONIC) };
+	if (!download->build_id || !download->name)
+		return op_error_nomem();
+	op_auto(fd) int fd = request(servers);
 	int code = finish(servers, fd);
 
 	if (code)
 		return describe(code, file->kind);
-	*ret = op_take(&path);
+	*ret = op_take(&download->path);
 	return *ret ? NULL : op_error_nomem();
 }
 
 void op_debuginfod_destroy(struct op_debuginfod *servers)
 {
-	if (servers && servers->client)
+	if (!servers || servers->download.is_left_behind)
+		return;
+	if (servers->client)
 		CALL(servers, debuginfod_end)(servers->client);
+	clear_download(&servers->download);
 	free(servers);
 }
 #else

@@ -249,3 +249,12 @@ def test_a_missing_source_is_fetched_and_checked(box, mock, is_right):
     assert len(asked) == 1 and asked[0].endswith("mill.c")
     assert (samples_at(result.stdout, "/* first") > 0) == is_right
     assert ("no source" in result.stderr) != is_right
+
+
+def test_a_server_behind_a_silent_firewall_is_not_waited_for(box, program):
+    # Once its queue is full, the kernel drops each further attempt to connect.
+    with socket.create_server((LOOPBACK, 0), backlog=0) as full:
+        with socket.create_connection(full.getsockname()):
+            use_server(box, full.getsockname()[1])
+            box.env["DEBUGINFOD_TIMEOUT"] = "1"
+            assert "debuginfod was too slow" in reasons(box)
