@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
+#include "libop/image/op_elf_parts.h"
+
 #define LIBRARY "libdw.so.1"
 #define NAMES "\0.debug_info\0.debug_abbrev"
 
@@ -76,18 +78,10 @@ static void load(void)
 	OP_LIBDW_FUNCTIONS(FIND)
 }
 
-/* Which of the two descriptors libdw reads depends on its version. */
 static bool point_at(Elf *elf, size_t number, struct op_reader bytes)
 {
-	Elf_Scn *section = elf_getscn(elf, number);
-	Elf_Data *raw = elf_rawdata(section, NULL);
-	Elf_Data *converted = elf_getdata(section, NULL);
-
-	if (!raw || !converted)
-		return false;
-	raw->d_buf = converted->d_buf = (void *)bytes.at;
-	raw->d_size = converted->d_size = op_reader_left(&bytes);
-	return true;
+	return op_section_point_at(elf_getscn(elf, number), bytes.at,
+				   op_reader_left(&bytes));
 }
 
 struct op_error *op_libdw_view_open(struct op_libdw_view *view,

@@ -119,3 +119,16 @@ bool op_elf_is_debug_file(const struct op_elf *elf)
 	return op_elf_find_section(elf, ".text", &header) &&
 	       header.sh_type == SHT_NOBITS;
 }
+
+/* Which of the two descriptors libdw reads depends on its version. */
+bool op_section_point_at(Elf_Scn *section, const void *bytes, size_t size)
+{
+	Elf_Data *raw = elf_rawdata(section, NULL);
+	Elf_Data *converted = elf_getdata(section, NULL);
+
+	if (!raw || !converted)
+		return false;
+	raw->d_buf = converted->d_buf = (void *)bytes;
+	raw->d_size = converted->d_size = size;
+	return true;
+}

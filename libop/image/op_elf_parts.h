@@ -79,4 +79,7 @@ struct op_error *op_elf_hash(const struct op_elf *elf, uint64_t *ret);
 /** op_elf_open() for what op_open_regular() has just returned, even -1. */
 struct op_error *op_elf_open_result(int fd, const char *path,
 				    struct op_elf **ret);
+
+/** Have libdw read these bytes, which stay the caller's, for @section. */
+bool op_section_point_at(Elf_Scn *section, const void *bytes, size_t size);
 #endif

@@ -91,16 +91,16 @@ static void decompress(struct op_cfi_tables *tables, Elf_Scn *section,
 		op_dwarf_open(tables->debug_file, &trouble);
 	struct op_dwarf_bytes *bytes =
 		file ? &file->sections[OP_DEBUG_FRAME] : NULL;
-	Elf_Data *data = elf_getdata(section, NULL);
 
-	if (!bytes || !data || tables->decompressed ||
+	if (!bytes || tables->decompressed ||
 	    bytes->size > MAX_DEBUG_FRAME_SIZE ||
-	    op_dwarf_view(file, OP_DEBUG_FRAME, 0, bytes->size).failed) {
+	    op_dwarf_view(file, OP_DEBUG_FRAME, 0, bytes->size).failed ||
+	    !op_section_point_at(section, bytes->data, bytes->size)) {
 		header->sh_type = SHT_NOBITS;
 		return;
 	}
-	data->d_buf = tables->decompressed = op_take(&bytes->data);
-	data->d_size = header->sh_size = bytes->size;
+	tables->decompressed = op_take(&bytes->data);
+	header->sh_size = bytes->size;
 	header->sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
 }
 
