@@ -1,6 +1,7 @@
 #include "libop/collect/op_seccomp.h"
 
 #ifdef HAVE_SECCOMP
+#include <asm/termbits.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/bpf.h>
@@ -92,6 +93,9 @@ static const struct condition conditions[] = {
 	WITH(ioctl, 1, PERF_EVENT_IOC_ENABLE),
 	WITH(ioctl, 1, PERF_EVENT_IOC_DISABLE),
 	WITH(ioctl, 1, TCGETS),
+#ifdef TCGETS2
+	WITH(ioctl, 1, TCGETS2), /* isatty(), since glibc 2.42 */
+#endif
 	/* Maps that it was given; it can neither make nor find any. */
 	WITH(bpf, 0, BPF_MAP_LOOKUP_ELEM),
 	WITH(bpf, 0, BPF_MAP_UPDATE_ELEM),

@@ -42,9 +42,10 @@ static long run_program(void)
 	return execl("/bin/true", "true", NULL);
 }
 
+/* Since glibc 2.41, fork() blocks SIGSYS, and so dies of a refusal. */
 static long make_process(void)
 {
-	return fork();
+	return syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
 }
 
 static long make_socket(void)
@@ -177,3 +178,15 @@ TEST(landlock_keeps_writes_within_the_session)
 	ck_assert_int_eq(outcome(keep_to_session, write_outside), EACCES);
 	ck_assert_int_eq(outcome(keep_to_session, write_inside), 0);
 }
+
+#ifdef HAVE_SECCOMP
+static long ask_for_terminal(void)
+{
+	return isatty(open("/dev/null", O_RDONLY)) - 1;
+}
+
+TEST(the_c_library_may_ask_whether_a_file_is_a_terminal)
+{
+	ck_assert_int_eq(outcome(filter_calls, ask_for_terminal), ENOTTY);
+}
+#endif
