@@ -62,7 +62,8 @@ struct op_error *op_kcore_open(int fd, struct op_file_section place,
 	op_auto(kcore) struct op_kcore kcore = { .fd = -1 };
 
 	OP_TRY(read_ranges(fd, place, &kcore));
-	if (kcore.ranges.count && (kcore.fd = fcntl(fd, F_DUPFD_CLOEXEC, 0)) < 0)
+	if (kcore.ranges.count &&
+	    (kcore.fd = fcntl(fd, F_DUPFD_CLOEXEC, 0)) < 0)
 		return op_error_os(errno, "cannot open the kernel's code");
 	*ret = kcore;
 	kcore = (struct op_kcore){};

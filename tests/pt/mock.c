@@ -8,7 +8,8 @@
  *   feed.CPU      packets, which the hardware takes and writes in one go
  *   log           what the driver was asked, a line each
  * $PT_MOCK_LIMIT is the largest buffer that can be locked, $PT_MOCK_ERRNO an
- * error for opening the trace, and $PT_MOCK_NO_TSC withholds the clock.
+ * error for opening the trace, and $PT_MOCK_NO_TSC withholds the clock. Events
+ * on whole CPUs see only the cgroup $PT_MOCK_CGROUP, and fail without one.
  */
 #include <err.h>
 #include <errno.h>
@@ -52,7 +53,7 @@ static struct event events[MAX_FDS];
 static struct cpu cpus[OP_MAX_CPUS];
 static const char *folder;
 static uint64_t time_zero;
-static int log_fd;
+static int log_fd, cgroup_fd;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 #define WRAP(name) typeof(name) __real_##name, __wrap_##name
@@ -84,6 +85,7 @@ __attribute__((constructor)) static void set_up(void)
 	log_fd =
 		open(in_folder("log"),
 		     O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0644);
+	cgroup_fd = open(getenv("PT_MOCK_CGROUP") ?: "", O_RDONLY | O_CLOEXEC);
 	time_zero = op_now(CLOCK_MONOTONIC) - __rdtsc() / TICKS_PER_NS;
 }
 
@@ -120,6 +122,10 @@ int __wrap_op_perf_open(const struct perf_event_attr *attr,
 
 	if (is_trace && (errno = (int)setting("PT_MOCK_ERRNO")))
 		return -1;
+	if (target.task < 0 && (target.cgroup = cgroup_fd) < 0) {
+		errno = EACCES;
+		return -1;
+	}
 	if (is_trace) {
 		dprintf(log_fd, "open %d %d %#llx %s%s\n", target.task,
 			target.cpu, attr->config, attr->exclude_user ? "" : "u",

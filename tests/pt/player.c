@@ -65,9 +65,11 @@ static void begin_turn(struct player *player, uint32_t tid)
 
 static void go_to(struct player *player, const struct step *step)
 {
-	if (player->current && step->tid != player->turn.tid)
+	bool is_same_turn = player->current && step->tid == player->turn.tid;
+
+	if (player->current && !is_same_turn)
 		end_turn(player);
-	if (step->tid != player->turn.tid)
+	if (!is_same_turn)
 		begin_turn(player, step->tid);
 	struct encoder *encoder = player->current;
 

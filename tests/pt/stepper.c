@@ -181,8 +181,10 @@ static void step_once(struct stepper *stepper, struct thread *thread)
 	uint64_t address = thread->registers.rip;
 	uint64_t words[] = { peek(thread->tid, address),
 			     peek(thread->tid, address + 8) };
-	const uint8_t *code = (const uint8_t *)words;
+	uint8_t code[sizeof(words)];
 	unsigned length;
+
+	memcpy(code, words, sizeof(code));
 	struct step step = {
 		.address = address,
 		.tid = thread->tid,

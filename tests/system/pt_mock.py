@@ -94,7 +94,8 @@ class Machine:
         """optrace record. Addresses are not randomised, as under pt-truth."""
         env = {f"PT_MOCK_{name.upper()}": str(n) for name, n in settings.items()}
         command = ["setarch", "-R", *before, tool(self.box, "optrace-mock"), "record"]
-        return self.box.start(*command, *words, env={"PT_MOCK": self.dir, **env})
+        env["PT_MOCK"] = self.dir
+        return self.box.start(*command, *words, env=env, cgroup=settings.get("cgroup"))
 
     def run(self, *words, status=0, **settings):
         return self.start(*words, **settings).finish(status)

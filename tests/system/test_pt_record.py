@@ -105,18 +105,20 @@ def test_each_thread_of_a_process_is_traced_on_the_chosen_cpu(box):
     assert len(machine.log("map")) == 1 and "the trace is empty" in said
 
 
-def test_whole_cpus_with_the_kernel(root, branches):
-    """A pid namespace keeps other processes out of it."""
+def test_whole_cpus_with_the_kernel(root, branches, cgroup):
+    """The cgroup and a pid namespace keep other processes out of it."""
     machine, truth = Machine(root, has_kcore=True), stepped(root, branches, 5000)
     alone = ["unshare", "--pid", "--fork", "--mount-proc"]
     words = ["-e", "intel_pt/mtc=0/", "-a", branches, "1", "wait"]
-    recorder = machine.start(*words, before=alone)
+    recorder = machine.start(*words, before=alone, cgroup=cgroup)
     machine.mark_moment(recorder)
     machine.feed(*periods(truth))
     recorder.finish()
 
     assert {(row[0], row[3]) for row in machine.log("open")} == {("-1", "uk")}
     assert len(machine.log("map")) == os.cpu_count()
+    events = root.run(*perf(root, "evlist", "-v", "-i", machine.path)).stdout
+    assert "text_poke: 1" in events
     assert {fact.tid for fact in assert_perf_decodes(machine, truth)} == {2}
 
 

@@ -1,4 +1,4 @@
-/* The AUX reader, on a ring that is written as the kernel's driver writes it. */
+/* The AUX reader, on a ring that is written as the driver writes it. */
 #include <string.h>
 
 #include "libop/perf/op_aux_ring.h"

@@ -82,8 +82,11 @@ static struct op_error *attach(struct pt_events *events, struct pt_cpu *cpu,
 	op_auto(fd) int fd = source.fd;
 	const char *filter = events->plan->filter.order;
 	uint64_t id;
+	struct op_error *err = map_rings(events, cpu, source);
 
-	OP_TRY(map_rings(events, cpu, source));
+	events->lacks_memory =
+		err && (err->os_code == EPERM || err->os_code == ENOMEM);
+	OP_TRY(err);
 	if (source.kind == PT_TRACE && filter &&
 	    ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter))
 		return op_error_hint(
@@ -224,12 +227,6 @@ static struct op_error *open_all(struct pt_events *events, pid_t command)
 						 open_kernel_changes(events);
 }
 
-static bool lacks_memory(const struct op_error *err)
-{
-	return err && op_starts_with(err->message, "cannot map") &&
-	       (err->os_code == EPERM || err->os_code == ENOMEM);
-}
-
 struct op_error *pt_events_open(struct pt_events *events,
 				const struct pt_plan *plan, pid_t command)
 {
@@ -238,7 +235,7 @@ struct op_error *pt_events_open(struct pt_events *events,
 		*events = (struct pt_events){ plan, .buffer_size = size };
 		struct op_error *err = open_all(events, command);
 
-		if (!lacks_memory(err))
+		if (!events->lacks_memory)
 			return err;
 		if (plan->request->buffer_kb || size <= MIN_BUFFER_SIZE)
 			return op_error_hint(

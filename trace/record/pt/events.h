@@ -33,6 +33,7 @@ struct pt_cpu {
 struct pt_events {
 	const struct pt_plan *plan;
 	size_t buffer_size;
+	bool lacks_memory; /* that it may lock, for buffers of this size */
 	struct {
 		struct perf_event_attr attr;
 		OP_VECTOR(uint64_t) ids;
