@@ -25,6 +25,7 @@ include libop/unwind/Makemodule.am
 include libop/db/Makemodule.am
 include libop/collect/Makemodule.am
 include libop/fleet/Makemodule.am
+include libop/pt/Makemodule.am
 include libop/query/Makemodule.am
 include libop/format/Makemodule.am
 include daemon/Makemodule.am
@@ -34,6 +35,7 @@ include pp/top/Makemodule.am
 include trace/Makemodule.am
 include trace/record/Makemodule.am
 include trace/report/Makemodule.am
+include trace/pt/Makemodule.am
 include tests/fuzz/Makemodule.am
 include scripts/Makemodule.am
 include scripts/completion/Makemodule.am

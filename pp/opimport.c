@@ -7,6 +7,7 @@
 #include "libop/collect/op_import.h"
 #include "libop/db/op_session.h"
 #include "libop/image/op_kernel_file.h"
+#include "libop/pt/op_pt_import.h"
 #include "libutil/op_cli.h"
 #include "libutil/op_heap.h"
 #include "libutil/op_units.h"
@@ -90,6 +91,9 @@ static struct op_error *configure(const char **words,
 	if (given.resolution)
 		OP_TRY(op_parse_resolution(given.resolution,
 					   &options->resolution));
+#ifdef HAVE_IPT
+	options->count_trace = op_pt_import;
+#endif
 	return choose_search(&options->search);
 }
 
@@ -115,14 +119,22 @@ static struct op_error *import(const char **words,
 			       struct op_import_options *options)
 {
 	struct op_import_outcome outcome;
+	char samples[40] = "", instructions[40] = "";
 
 	OP_TRY(configure(words, options));
 	if (options->path && !strcmp(options->path, "-"))
 		outlast_first_interrupt();
 	OP_TRY(op_import(options, &outcome));
-	op_notify(&op_cli_stderr, "imported %" PRIu64 " sample%s into %s%s%s",
-		  outcome.samples, outcome.samples > 1 ? "s" : "",
-		  options->session_dir,
+	if (outcome.samples)
+		snprintf(samples, sizeof(samples), "%" PRIu64 " sample%s%s",
+			 outcome.samples, outcome.samples > 1 ? "s" : "",
+			 outcome.instructions ? " and " : "");
+	if (outcome.instructions)
+		snprintf(instructions, sizeof(instructions),
+			 "%" PRIu64 " instruction%s", outcome.instructions,
+			 outcome.instructions > 1 ? "s" : "");
+	op_notify(&op_cli_stderr, "imported %s%s into %s%s%s", samples,
+		  instructions, options->session_dir,
 		  outcome.time_basis ? "; their times rest on " : "",
 		  outcome.time_basis ?: "");
 	return NULL;

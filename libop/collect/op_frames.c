@@ -77,20 +77,8 @@ static struct op_error *add_file_image(struct op_frames *frames,
 				       const struct op_image *image,
 				       uint32_t *ret)
 {
-	const struct op_image_description description = {
-		.kind = image->path[0] != '/' ? OP_IMAGE_VDSO :
-			image->loads.count    ? OP_IMAGE_FILE :
-						OP_IMAGE_FILE_OFFSETS,
-		.path = image->path,
-		.id = image->id,
-		.owner = image->owner,
-		.names = image->symbols ? (enum op_names)op_symbols_source(
-						  image->symbols) :
-					  OP_NAMES_NONE,
-		.problem = image->problem,
-		.debuglink = image->debuglink,
-		.debuglink_crc = image->debuglink_crc,
-	};
+	const struct op_image_description description =
+		op_describe_image(image);
 
 	return op_location_add_image(frames->profile, &description, ret);
 }

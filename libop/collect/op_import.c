@@ -39,6 +39,9 @@ struct import {
 	uint64_t lost_unclaimed; /* that no event's own total has told again */
 	size_t exits, images; /* since and at the last tidying */
 	bool has_cpus;
+	const struct perf_event_attr *tracer; /* if its trace is decoded */
+	uint32_t trace_event;
+	uint64_t instructions;
 };
 
 static void op_drop_import(struct import *import)
@@ -74,12 +77,48 @@ static void choose_settings(struct import *import)
 				     op_perf_data_name(import->data));
 }
 
+static struct op_error *describe_instructions(struct op_events *events,
+					      struct op_event *event)
+{
+	bool is_taken = false;
+
+	op_for_each (other, events)
+		is_taken |= !strcmp(other->name, "instructions");
+	free(event->name);
+	free(event->description);
+	event->name = strdup(is_taken ? "traced-instructions" : "instructions");
+	event->description = strdup("each one that Intel PT traced");
+	event->attr.freq = false;
+	event->attr.sample_period = 1;
+	return event->name && event->description ? NULL : op_error_nomem();
+}
+
+/* The event that traced stands for the instructions. */
+static struct op_error *find_tracer(struct import *import)
+{
+	const struct op_perf_header *header = op_perf_data_header(import->data);
+	struct op_events *events = &import->settings.events;
+
+	if (!import->options->count_trace || header->is_stream ||
+	    header->aux_type != OP_PERF_AUX_INTEL_PT || !header->aux_info.count)
+		return NULL;
+	op_for_each (event, events) {
+		if (event->attr.type != header->aux_info.items[0])
+			continue;
+		import->tracer = &event->attr;
+		import->trace_event = event - events->items;
+		return describe_instructions(events, event);
+	}
+	return NULL;
+}
+
 /* Not before the first record, by when a pipe has told of its events. */
 static struct op_error *start_collector(struct import *import)
 {
 	choose_settings(import);
 	OP_TRY(op_import_events(op_perf_data_header(import->data),
 				&import->settings.events, &import->positions));
+	OP_TRY(find_tracer(import));
 	import->setup = (struct op_collector_setup){
 		.settings = &import->settings,
 		.broker = { .socket = -1,
@@ -105,15 +144,15 @@ static struct op_error *start_collector(struct import *import)
 }
 
 static struct op_error *start_sampling(struct import *import,
-				       const struct op_perf_item *first)
+				       const struct perf_event_attr *attr,
+				       int64_t time)
 {
 	const struct op_import_options *options = import->options;
 	struct op_origin *origin = &import->machine.origin;
-	int64_t time = OP_MAX(first->record.time, 0);
 
 	OP_TRY(op_import_store_lock(&import->store, options->session_dir,
 				    options->append));
-	OP_TRY(op_origin_settle(origin, first->attr, time));
+	OP_TRY(op_origin_settle(origin, attr, time));
 	import->collector.wall_offset = origin->replay_offset;
 	import->now = import->flushed_until = op_origin_time(origin, time);
 	return op_import_machine_describe(&import->machine,
@@ -132,6 +171,9 @@ static struct op_error *take_flush(struct import *import, bool finished,
 	run->begin = import->flushed_until + import->collector.wall_offset;
 	run->end = import->now + import->collector.wall_offset;
 	import->flushed_until = import->now;
+	if (import->tracer)
+		import->instructions += ret->accounts.items[import->trace_event]
+						.counters[OP_STORED];
 	if (!import->has_cpus)
 		ret->merged_away |= OP_DIMENSION_CPU;
 	op_for_each (account, &ret->accounts) {
@@ -141,10 +183,17 @@ static struct op_error *take_flush(struct import *import, bool finished,
 	return NULL;
 }
 
+static struct op_error *store_flush(struct import *import)
+{
+	op_auto(profile) struct op_profile flush = {};
+
+	OP_TRY(take_flush(import, false, &flush));
+	return op_import_store_add(&import->store, &flush);
+}
+
 static struct op_error *bound_memory(struct import *import)
 {
 	struct op_collector *collector = &import->collector;
-	op_auto(profile) struct op_profile flush = {};
 
 	if (import->exits >= EXITS_BETWEEN_TIDYING ||
 	    collector->frames.images.entries.count >
@@ -154,10 +203,9 @@ static struct op_error *bound_memory(struct import *import)
 		import->exits = 0;
 		import->images = collector->frames.images.entries.count;
 	}
-	if (op_profile_bytes(&collector->profile) < FLUSH_BYTES)
-		return NULL;
-	OP_TRY(take_flush(import, false, &flush));
-	return op_import_store_add(&import->store, &flush);
+	return op_profile_bytes(&collector->profile) < FLUSH_BYTES ?
+		       NULL :
+		       store_flush(import);
 }
 
 static struct op_error *look_up(struct import *import)
@@ -246,7 +294,8 @@ static struct op_error *take_record(void *context, struct op_perf_item *item)
 	if (!import->records++)
 		OP_TRY(start_collector(import));
 	if (!import->now && record->type == OP_RECORD_SAMPLE)
-		OP_TRY(start_sampling(import, item));
+		OP_TRY(start_sampling(import, item->attr,
+				      OP_MAX(record->time, 0)));
 	if (import->records % RECORDS_BETWEEN_LOOKS == 0)
 		OP_TRY(look_up(import));
 	record->time =
@@ -263,6 +312,49 @@ static struct op_error *take_record(void *context, struct op_perf_item *item)
 	return op_import_sample(&import->samples, item);
 }
 
+static struct op_error *start_trace(void *context, int64_t time, bool has_cpus)
+{
+	struct import *import = context;
+
+	OP_TRY(import->now ? store_flush(import) :
+			     start_sampling(import, import->tracer, time));
+	import->has_cpus |= has_cpus;
+	import->flushed_until = op_origin_time(&import->machine.origin, time);
+	return NULL;
+}
+
+static int64_t wall_time(void *context, int64_t time)
+{
+	const struct import *import = context;
+
+	return op_origin_time(&import->machine.origin, time) +
+	       import->collector.wall_offset;
+}
+
+static struct op_error *flush_trace(void *context, int64_t time, bool is_last)
+{
+	struct import *import = context;
+
+	import->now = OP_MAX(import->now,
+			     op_origin_time(&import->machine.origin, time));
+	return is_last ? NULL : store_flush(import);
+}
+
+static struct op_error *count_trace(struct import *import)
+{
+	const struct op_import_sink sink = { &import->collector.profile,
+					     import->trace_event,
+					     start_trace,
+					     wall_time,
+					     flush_trace,
+					     import };
+
+	if (!import->tracer || !op_perf_data_tally(import->data)->aux_buffers)
+		return NULL;
+	op_progress_end(&import->progress);
+	return import->options->count_trace(import->options, &sink);
+}
+
 static OP_FAILS struct op_error *no_samples(const struct import *import)
 {
 	const struct op_perf_tally *tally = op_perf_data_tally(import->data);
@@ -271,6 +363,10 @@ static OP_FAILS struct op_error *no_samples(const struct import *import)
 	if (tally->was_killed || tally->is_truncated)
 		return op_error_new(OP_ERROR_DATA,
 				    "%s: ends before its first sample", name);
+	if (tally->aux_buffers && import->tracer)
+		return op_error_new(OP_ERROR_DATA,
+				    "%s: none of its trace could be decoded",
+				    name);
 	if (tally->aux_buffers)
 		return op_error_new(
 			OP_ERROR_DATA,
@@ -305,7 +401,7 @@ static void tell_of_omissions(const struct import *import)
 		op_notify(notifier, "%s: dropped %" PRIu64 " damaged sample%s",
 			  name, import->damaged,
 			  import->damaged > 1 ? "s" : "");
-	if (tally->aux_buffers)
+	if (tally->aux_buffers && !import->tracer)
 		op_notify(notifier,
 			  "%s: left out its hardware trace of %" PRIu64
 			  " buffer%s",
@@ -324,9 +420,10 @@ static struct op_error *finish(struct import *import)
 	const struct op_perf_tally *tally = op_perf_data_tally(import->data);
 	op_auto(profile) struct op_profile last = {};
 
+	OP_TRY(op_import_stop_waiting(&import->samples, OP_NONE));
+	OP_TRY(count_trace(import));
 	if (!import->now)
 		return no_samples(import);
-	OP_TRY(op_import_stop_waiting(&import->samples, OP_NONE));
 	OP_TRY(take_flush(import, !tally->was_killed && !tally->is_truncated,
 			  &last));
 	if (!import->stored)
@@ -352,7 +449,8 @@ struct op_error *op_import(const struct op_import_options *options,
 		total ? "Importing" : "Records imported", total);
 	OP_TRY(op_perf_data_read(import.data, &visitor));
 	OP_TRY(finish(&import));
-	*ret = (struct op_import_outcome){ import.stored,
+	*ret = (struct op_import_outcome){ import.stored - import.instructions,
+					   import.instructions,
 					   import.machine.origin.time_basis };
 	return NULL;
 }

@@ -92,6 +92,18 @@ static struct op_error *read_list(struct op_kallsyms *list, const char *path)
 	return file ? op_kallsyms_read(list, file) : NULL;
 }
 
+struct op_error *op_import_kernel_take_list(struct op_import_kernel *kernel,
+					    const struct op_buffer *text)
+{
+	if (!text->count)
+		return NULL;
+	op_auto(file) FILE *list = fmemopen(text->items, text->count, "r");
+
+	kernel->has_own_list = true;
+	return list ? op_kallsyms_read(&kernel->cached, list) :
+		      op_error_nomem();
+}
+
 /* The list may be of another boot, with another random base. */
 static void try_list(struct op_import_kernel *kernel,
 		     const struct op_kallsyms *list)
@@ -186,7 +198,9 @@ static struct op_error *examine(struct op_import_kernel *kernel)
 		running && op_is_saved_build_id(running, text->id);
 	if (refers_to_stext(kernel))
 		kernel->text_start = text->offset;
-	if (!*text->id)
+	if (kernel->has_own_list)
+		try_list(kernel, &kernel->cached);
+	if (!*text->id || kernel->list)
 		return NULL;
 	OP_TRY(find_vmlinux(kernel));
 	return kernel->symbols || can_ask_kernel(kernel) ? NULL :
@@ -310,6 +324,12 @@ static struct op_error *locate_in_module(struct op_import_kernel *kernel,
 			   .id = module->id },
 		.address = address - module->start,
 	};
+	if (kernel->has_own_list) {
+		ret->image.names = OP_NAMES_RUNTIME;
+		find_listed(kernel, &kernel->cached, module->name,
+			    module->start, ret->address, &ret->function);
+		return NULL;
+	}
 	if (kernel->is_running_build)
 		OP_TRY(read_loaded_modules(kernel));
 	const struct op_module *loaded = find_loaded(kernel, module);

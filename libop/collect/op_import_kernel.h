@@ -37,11 +37,16 @@ struct op_import_kernel {
 	uint64_t list_start; /* _stext in either */
 	struct op_modules loaded;
 	bool has_read_modules;
+	bool has_own_list; /* cached is the recording's */
 };
 
 /** Take note of a mapping that perf has made up for the kernel. */
 struct op_error *op_import_kernel_map(struct op_import_kernel *kernel,
 				      const struct op_mmap_record *mapping);
+/** Name all from the @text of /proc/kallsyms that was saved, if there is any.
+ */
+struct op_error *op_import_kernel_take_list(struct op_import_kernel *kernel,
+					    const struct op_buffer *text);
 /** @ret is valid until the next call. */
 struct op_error *op_import_kernel_locate(struct op_import_kernel *kernel,
 					 uint64_t address,

@@ -1,5 +1,23 @@
 #include "libop/collect/op_location.h"
 
+struct op_image_description op_describe_image(const struct op_image *image)
+{
+	return (struct op_image_description){
+		.kind = image->path[0] != '/' ? OP_IMAGE_VDSO :
+			image->loads.count    ? OP_IMAGE_FILE :
+						OP_IMAGE_FILE_OFFSETS,
+		.path = image->path,
+		.id = image->id,
+		.owner = image->owner,
+		.names = image->symbols ? (enum op_names)op_symbols_source(
+						  image->symbols) :
+					  OP_NAMES_NONE,
+		.problem = image->problem,
+		.debuglink = image->debuglink,
+		.debuglink_crc = image->debuglink_crc,
+	};
+}
+
 struct op_error *op_location_add_image(struct op_profile *profile,
 				       const struct op_image_description *image,
 				       uint32_t *ret)

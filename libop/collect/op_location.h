@@ -2,7 +2,7 @@
 #ifndef OP_LOCATION_H
 #define OP_LOCATION_H
 #include "libop/db/op_profile.h"
-#include "libop/image/op_symbols.h"
+#include "libop/image/op_image.h"
 
 /** A struct op_image_info with its texts, any of which may be NULL. */
 struct op_image_description {
@@ -20,6 +20,9 @@ struct op_location {
 	uint64_t address;
 	struct op_symbol function; /* its name is NULL if there is none */
 };
+
+/** Of a binary or vdso, whose texts it borrows. */
+struct op_image_description op_describe_image(const struct op_image *image);
 
 /** An image that is there already keeps the richer of the two descriptions. */
 struct op_error *op_location_add_image(struct op_profile *profile,

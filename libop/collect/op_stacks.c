@@ -3,6 +3,13 @@
 #include "libop/collect/op_user_chain.h"
 #include "libop/collect/op_user_stack.h"
 
+const struct op_location op_truncation = {
+	.image = { .kind = OP_IMAGE_MARKER,
+		   .path = "[truncated]",
+		   .names = OP_NAMES_COMPLETE },
+	.function = { 0, 1, "[truncated]" },
+};
+
 void op_stacks_clear(struct op_stacks *stacks)
 {
 	op_vector_clear(&stacks->walked);
@@ -137,15 +144,10 @@ static struct op_error *walk(struct op_stacks *stacks,
 
 static struct op_error *mark_as_cut(struct op_stacks *stacks)
 {
-	static const struct op_location marker = {
-		.image = { .kind = OP_IMAGE_MARKER,
-			   .path = "[truncated]",
-			   .names = OP_NAMES_COMPLETE },
-		.function = { 0, 1, "[truncated]" },
-	};
 	uint32_t frame;
 
-	OP_TRY(op_location_add(stacks->frames->profile, &marker, &frame));
+	OP_TRY(op_location_add(stacks->frames->profile, &op_truncation,
+			       &frame));
 	return op_vector_push(&stacks->walked, frame);
 }
 

@@ -8,6 +8,9 @@ enum {
 	OP_MAX_DEPTH = 4096
 };
 
+/** The outermost frame of a stack that was cut. */
+extern const struct op_location op_truncation;
+
 /** The stack seen last on one CPU, outermost first; the next is much like it.
  */
 struct op_recent_stack {

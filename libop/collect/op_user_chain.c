@@ -1,7 +1,6 @@
 #include "libop/collect/op_user_chain.h"
 
-/* Only a C library's start-up code, if anything, calls these. */
-static bool starts_a_thread(const struct op_profile *profile, uint32_t frame)
+bool op_starts_a_thread(const char *name)
 {
 	static const char *const names[] = {
 		"__libc_start_call_main",
@@ -20,17 +19,20 @@ static bool starts_a_thread(const struct op_profile *profile, uint32_t frame)
 		"runtime.mstart.abi0",
 		"runtime.rt0_go.abi0",
 	};
-	uint32_t function = profile->frames.items[frame].key.function;
-
-	if (function == OP_NONE)
-		return false;
-	const char *name = op_profile_text(
-		profile, profile->functions.items[function].key.name);
 
 	for (size_t i = 0; i < OP_COUNT_OF(names); i++)
 		if (*name == *names[i] && !strcmp(name, names[i]))
 			return true;
 	return false;
+}
+
+static bool starts_a_thread(const struct op_profile *profile, uint32_t frame)
+{
+	uint32_t function = profile->frames.items[frame].key.function;
+
+	return function != OP_NONE &&
+	       op_starts_a_thread(op_profile_text(
+		       profile, profile->functions.items[function].key.name));
 }
 
 /*

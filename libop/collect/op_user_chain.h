@@ -8,4 +8,6 @@ struct op_error *
 op_user_chain_walk(struct op_frames *frames, const struct op_process *process,
 		   const struct op_record *record, uint32_t max_depth,
 		   struct op_numbers *walked, enum op_walk_end *end);
+/** Whether only a C library's start-up code, if anything, calls @name. */
+bool op_starts_a_thread(const char *name);
 #endif

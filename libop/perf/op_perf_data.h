@@ -11,6 +11,11 @@
 
 #define OP_PERF_KERNEL_PATH "[kernel.kallsyms]"
 
+/** The aux_type of a header. */
+enum {
+	OP_PERF_AUX_INTEL_PT = 1
+};
+
 struct op_perf_event {
 	struct perf_event_attr attr; /* in this host's byte order */
 	char *name; /* NULL unless the file tells it */

@@ -41,6 +41,31 @@ static inline uint32_t event_of(struct op_perf_data *data,
 									event;
 }
 
+/* A record that names no task itself ends with that of its time, and the CPU.
+ */
+static void read_ending(struct op_perf_item *item)
+{
+	const uint64_t between =
+		PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID;
+	uint64_t fields = item->attr->sample_type &
+			  (PERF_SAMPLE_TID | between | PERF_SAMPLE_CPU |
+			   PERF_SAMPLE_IDENTIFIER);
+	size_t size = sizeof(uint64_t) * __builtin_popcountll(fields);
+	struct op_fields in = item->saved.body;
+
+	if (!item->attr->sample_id_all || op_reader_left(&in.bytes) < size)
+		return;
+	in.bytes.at = in.bytes.end - size;
+	if (fields & PERF_SAMPLE_TID) {
+		item->record.pid = op_field32(&in);
+		item->record.tid = op_field32(&in);
+	}
+	op_fields_take(&in, __builtin_popcountll(fields & between),
+		       sizeof(uint64_t));
+	if (fields & PERF_SAMPLE_CPU)
+		item->record.cpu = op_field32(&in);
+}
+
 static struct op_error *visit(struct reading *reading, op_perf_place place)
 {
 	struct op_perf_data *data = reading->data;
@@ -59,6 +84,8 @@ static struct op_error *visit(struct reading *reading, op_perf_place place)
 	if (event != OP_NONE)
 		op_record_decode_saved(&item.saved, item.attr, &item.record,
 				       &item.extras);
+	if (item.record.type == OP_RECORD_OTHER)
+		read_ending(&item);
 	OP_TRY(reading->visitor->record(reading->visitor->context, &item));
 	op_perf_chunks_release(&data->chunks, place);
 	return NULL;

@@ -12,6 +12,7 @@ enum {
 	AUXTRACE_INFO = 70,
 	AUXTRACE = 71,
 	FEATURE_BUILD_ID = 2,
+	FEATURE_HOSTNAME = 3,
 	FEATURE_ARCH = 6,
 	FEATURE_CPUID = 9,
 	FEATURE_AUXTRACE = 18,
@@ -291,8 +292,9 @@ static void put_build_id(struct file *file, const char *path)
 
 static void put_feature(struct file *file, int feature)
 {
-	const char *text =
-		feature == FEATURE_ARCH ? "x86_64" : "GenuineIntel,6,143,8";
+	const char *text = feature == FEATURE_HOSTNAME ? "elsewhere" :
+			   feature == FEATURE_ARCH     ? "x86_64" :
+							 "GenuineIntel,6,143,8";
 
 	if (feature == FEATURE_BUILD_ID) {
 		elf_version(EV_CURRENT);
@@ -310,8 +312,9 @@ static void put_feature(struct file *file, int feature)
 
 static void put_features(struct file *file)
 {
-	static const int features[] = { FEATURE_BUILD_ID, FEATURE_ARCH,
-					FEATURE_CPUID, FEATURE_AUXTRACE };
+	static const int features[] = { FEATURE_BUILD_ID, FEATURE_HOSTNAME,
+					FEATURE_ARCH, FEATURE_CPUID,
+					FEATURE_AUXTRACE };
 	size_t table = position(file);
 	uint64_t bits = 0;
 

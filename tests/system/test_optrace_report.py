@@ -283,7 +283,7 @@ def test_bad_requests_say_what_is_wrong(six_events):
         (["--summary=sched", "-e", "sched"], "--pid"),
         (["-o", "./trace.dat"], "the trace itself"),
         (["-o", "/dev/full"], "No space"),
-        (["perf.data"], "opimport"),
+        (["perf.data"], "damaged"),
         (["-i", "trace.dat", "-i", "other.dat"], "second trace"),
         (["missing.dat"], "No such file"),
     ]

@@ -143,7 +143,11 @@ class LaneChart {
     const { runs, wakeups, calls, losses } = trace;
     const { begin, end, cpu, task } = trace[kind];
     const when = `${trace.lengthText(end[row] - begin[row])} from ${trace.timeText(begin[row])}`;
-    if (kind === "losses") return `${lossText(losses.count[row])} on CPU ${cpu[row]} in ${when}`;
+    if (kind === "losses") {
+      const reason = trace.texts[losses.reason[row]];
+      if (reason) return `gap of ${when}: ${reason}`;
+      return `${lossText(losses.count[row])} on CPU ${cpu[row]} in ${when}`;
+    }
     const name = trace.taskName(task[row], kind === "runs" ? runs.name[row] : undefined);
     if (kind === "wakeups")
       return `${name} waited ${when} for CPU ${cpu[row]}, woken by ${trace.taskName(wakeups.waker[row])}`;

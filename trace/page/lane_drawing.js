@@ -132,7 +132,7 @@ class LaneDrawing {
   labelOf(lane, kind, row) {
     const { runs, calls, losses, texts } = this.trace;
     if (kind === "calls") return texts[calls.name[row]];
-    if (kind === "losses") return lossText(losses.count[row]);
+    if (kind === "losses") return texts[losses.reason[row]] || lossText(losses.count[row]);
     if (kind === "wakeups") return "";
     return lane.column === "cpu"
       ? this.trace.taskName(runs.task[row], runs.name[row])

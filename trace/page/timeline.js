@@ -33,13 +33,18 @@ class TimelinePage {
     const { trace, lanes } = this;
     const lost = trace.losses.count.reduce((sum, count) => sum + count, 0);
     const isUncounted = lost && trace.losses.count.includes(0);
+    const lostText = trace.losses.reason.some(Boolean)
+      ? formatPlural(trace.losses.reason.length, "gap")
+      : (isUncounted ? "over " : "") + lossText(lost);
     return [
-      formatPlural(trace.events.time.length, "event"),
+      trace.events.time.length || !trace.calls.begin.length
+        ? formatPlural(trace.events.time.length, "event")
+        : formatPlural(trace.calls.begin.length, "call"),
       trace.lengthText(trace.end - trace.begin),
       formatPlural(lanes.usedCpus.length, "CPU"),
       formatPlural(lanes.busiestFirst.filter(({ key }) => trace.tasks.tid[key]).length, "task"),
       ...(trace.clock ? [`${trace.clock} clock`] : []),
-      ...(trace.losses.count.length ? [(isUncounted ? "over " : "") + lossText(lost)] : []),
+      ...(trace.losses.count.length ? [lostText] : []),
     ].join(" · ");
   }
 
@@ -49,7 +54,8 @@ class TimelinePage {
       element("span", {}, swatch(colour), text);
     byId("key").append(entry("quiet", "event"));
     if (wakeups.begin.length) byId("key").append(entry("slower", "woken, waiting for a CPU"));
-    if (losses.begin.length) byId("key").append(entry("lost", "events lost"));
+    if (losses.begin.length)
+      byId("key").append(entry("lost", losses.reason[0] ? "gap" : "events lost"));
     byId("worst").hidden = !wakeups.begin.length;
   }
 

@@ -20,7 +20,7 @@
  * @property {Spans<"name" | "state" | "cut">} runs
  * @property {Spans<"waker" | "wakerCpu">} wakeups
  * @property {Spans<"name" | "depth" | "cut">} calls
- * @property {Spans<"count">} losses
+ * @property {Spans<"count" | "reason">} losses
  */
 
 /**

@@ -210,8 +210,6 @@ static struct op_error *not_a_trace(const char *start)
 	struct op_error *err =
 		op_error_new(OP_ERROR_DATA, "it is not a trace.dat file");
 
-	if (op_starts_with(start, "PERFILE"))
-		return op_error_hint(err, "opimport reads perf.data");
 	if (op_starts_with(start, "\3757zXZ") ||
 	    op_starts_with(start, "\037\213") ||
 	    op_starts_with(start, "\050\265\057\375"))

@@ -1,5 +1,6 @@
 #include "trace/report/dat_source.h"
 
+#include "libutil/op_time.h"
 #include "trace/report/calls.h"
 #include "trace/report/filter.h"
 #include "trace/report/sched.h"
@@ -159,6 +160,19 @@ static struct op_error *walk_file(struct trace_source *source,
 	return visit_all(&walk);
 }
 
+static struct op_error *find_end(struct trace_source *source, int64_t *ret)
+{
+	const struct trace_event *event;
+	const struct trace_loss *loss;
+
+	do {
+		OP_TRY(trace_stream_next(source->stream, &event, &loss));
+		if (event)
+			*ret = OP_MAX(*ret, op_time_after(event->time, 1));
+	} while (event || loss);
+	return NULL;
+}
+
 static bool counts_nanoseconds(const struct dat_file *file)
 {
 	static const char *const counters[] = { "counter", "uptime", "x86-tsc",
@@ -183,7 +197,9 @@ struct trace_dat_source trace_dat_source(const char *path,
 		.cpu_count = stream->file.cpu_count,
 		.start = stream->start,
 		.stream = stream,
+		.fd = stream->file.fd,
 		.walk = walk_file,
+		.find_end = find_end,
 	};
 
 	return (struct trace_dat_source){ .source = source,

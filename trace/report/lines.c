@@ -14,6 +14,38 @@ void trace_put_time(struct trace_out *out, const struct trace_report *report,
 		trace_put_fixed(out, ((uint64_t)time + 500) / 1000, 5, 6);
 }
 
+void trace_lead_set_task(struct trace_lead *lead, const char *comm, int32_t tid,
+			 uint32_t cpu)
+{
+	struct trace_out *out = &lead->text;
+
+	if (lead->task_size && tid == lead->tid && cpu == lead->cpu &&
+	    !strcmp(comm, lead->comm))
+		return;
+	*(char *)mempcpy(lead->comm, comm,
+			 strnlen(comm, sizeof(lead->comm) - 1)) = '\0';
+	lead->tid = tid;
+	lead->cpu = cpu;
+	out->used = 0;
+	trace_put_padded(out, trace_bytes_of(lead->comm), 16);
+	trace_put_char(out, '-');
+	trace_put_signed(out, tid, -7, ' ');
+	trace_put_string(out, " [");
+	if (lead->report->source->lacks_cpus)
+		trace_put_string(out, "---");
+	else
+		trace_put_unsigned(out, cpu, 3, '0');
+	trace_put_char(out, ']');
+	lead->task_size = out->used;
+}
+
+void trace_put_gap(struct trace_out *out, const char *reason)
+{
+	trace_put_string(out, "[GAP: ");
+	trace_put_text(out, trace_bytes_of(reason));
+	trace_put_string(out, "]\n");
+}
+
 void trace_put_loss(struct trace_out *out, const struct trace_loss *loss)
 {
 	trace_put_string(out, "CPU:");

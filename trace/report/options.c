@@ -1,11 +1,15 @@
 #include "trace/report/options.h"
 
+#include <errno.h>
+
 #include "libutil/op_cli.h"
 #include "trace/report/dat.h"
 
 enum {
 	OPTION_CPU = 256,
 	OPTION_COMM,
+	OPTION_DEBUG_DIR,
+	OPTION_VIEW, /* and an enum trace_view */
 	MOST_TIDS = (1 << 22) + 1
 };
 
@@ -59,6 +63,33 @@ static struct op_error *set_input(struct trace_options *options,
 	return options->input ? NULL : op_error_nomem();
 }
 
+static struct op_error *set_view(struct trace_options *options,
+				 enum trace_view view)
+{
+	if (options->view && options->view != view)
+		return op_error_new(
+			OP_ERROR_USAGE,
+			"give only one of --insn, --calls, --branches and --packets");
+	options->view = view;
+	return NULL;
+}
+
+static struct op_error *check_place(const char *option, const char *path)
+{
+	op_auto(dir) DIR *dir = opendir(path);
+
+	return dir ? NULL : op_error_os(errno, "%s %s", option, path);
+}
+
+static struct op_error *check_places(const struct op_search *search)
+{
+	op_for_each (path, &search->image_paths)
+		OP_TRY(check_place("--image-path", *path));
+	op_for_each (path, &search->debug_dirs)
+		OP_TRY(check_place("--debug-dir", *path));
+	return search->root ? check_place("--root", search->root) : NULL;
+}
+
 static struct op_error *take_option(struct trace_options *options, int code,
 				    const char *value)
 {
@@ -81,16 +112,34 @@ static struct op_error *take_option(struct trace_options *options, int code,
 		return op_parse_ranges(value, MOST_TIDS, &choice->tids);
 	case OPTION_CPU:
 		return op_parse_ranges(value, TRACE_MOST_CPUS, &choice->cpus);
-	default:
+	case OPTION_COMM:
 		return op_texts_split(&choice->comms, value);
+	case 'g':
+		return op_texts_split(&options->functions, value);
+	case 'p':
+		return op_texts_split(&options->search.image_paths, value);
+	case OPTION_DEBUG_DIR:
+		return op_texts_add(&options->search.debug_dirs, "%s", value);
+	default:
+		return set_view(options, code - OPTION_VIEW);
 	}
 }
 
 static struct op_error *choose_format(struct trace_options *options)
 {
 	const char *name = options->format_name ?: "text";
+	bool is_text = !strcasecmp(name, "text");
 
-	OP_TRY(trace_find_format(name, &options->format));
+	if (options->view && options->view != TRACE_VIEW_CALLS &&
+	    (!is_text || options->summary_name))
+		return op_error_hint(
+			op_error_new(
+				OP_ERROR_USAGE,
+				"--insn, --branches and --packets are written as text only"),
+			"leave them out to get the calls in another form");
+	OP_TRY(trace_find_format(
+		options->view == TRACE_VIEW_CALLS && is_text ? "graph" : name,
+		&options->format));
 	if (options->format->directory && !options->output)
 		return op_error_hint(op_error_new(OP_ERROR_USAGE,
 						  "--format=%s writes a folder",
@@ -99,7 +148,7 @@ static struct op_error *choose_format(struct trace_options *options)
 	if (!options->summary_name)
 		return NULL;
 	options->style.json = !strcasecmp(name, "json");
-	if (!options->style.json && strcasecmp(name, "text") != 0)
+	if (!options->style.json && !is_text)
 		return op_error_new(
 			OP_ERROR_USAGE,
 			"a summary is written as text or json, not %s", name);
@@ -116,6 +165,29 @@ struct op_error *trace_options_parse(int argc, const char **argv,
 				     struct trace_options *options)
 {
 	struct trace_style *style = &options->style;
+	const struct poptOption instructions[] = {
+		{ "insn", 0, POPT_ARG_NONE, NULL,
+		  OPTION_VIEW + TRACE_VIEW_INSTRUCTIONS,
+		  "each instruction, with its disassembly", NULL },
+		{ "calls", 0, POPT_ARG_NONE, NULL,
+		  OPTION_VIEW + TRACE_VIEW_CALLS,
+		  "calls, indented, with durations (the default)", NULL },
+		{ "branches", 0, POPT_ARG_NONE, NULL,
+		  OPTION_VIEW + TRACE_VIEW_BRANCHES,
+		  "each branch that was taken", NULL },
+		{ "packets", 0, POPT_ARG_NONE, NULL,
+		  OPTION_VIEW + TRACE_VIEW_PACKETS,
+		  "the packets as the CPU wrote them", NULL },
+		{ "graph-function", 'g', POPT_ARG_STRING, NULL, 'g',
+		  "only these functions and all that they call", "GLOBS" },
+		{ "image-path", 'p', POPT_ARG_STRING, NULL, 'p',
+		  "trees to search for the binaries that ran", "DIRS" },
+		{ "root", 0, POPT_ARG_STRING, &options->search.root, 0,
+		  "another file system root in which to find binaries", "DIR" },
+		{ "debug-dir", 0, POPT_ARG_STRING, NULL, OPTION_DEBUG_DIR,
+		  "a tree laid out like /usr/lib/debug; may repeat", "DIR" },
+		POPT_TABLEEND
+	};
 	const struct poptOption table[] = {
 		{ "input", 'i', POPT_ARG_STRING, NULL, 'i',
 		  "read this file, not trace.dat", "FILE" },
@@ -152,6 +224,8 @@ struct op_error *trace_options_parse(int argc, const char **argv,
 		  "show fields, not the event's own layout", NULL },
 		{ "no-plugins", 'N', POPT_ARG_NONE, &style->no_plugins, 0,
 		  "lay events out as the kernel does", NULL },
+		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)instructions, 0,
+		  "Instruction traces (Intel PT):", NULL },
 		POPT_AUTOHELP POPT_TABLEEND
 	};
 	op_auto(popt) poptContext context =
@@ -170,6 +244,7 @@ struct op_error *trace_options_parse(int argc, const char **argv,
 		return op_cli_option_error(context, code);
 	for (const char *word; (word = poptGetArg(context));)
 		OP_TRY(set_input(options, word));
+	OP_TRY(check_places(&options->search));
 	return choose_format(options);
 }
 
@@ -180,6 +255,8 @@ void trace_options_clear(struct trace_options *options)
 	free(options->time);
 	free(options->format_name);
 	free(options->summary_name);
+	op_texts_clear(&options->functions);
+	op_search_clear(&options->search);
 	trace_choice_clear(&options->choice);
 	op_for_each (rule, &options->rules) {
 		free(rule->events);

@@ -1,24 +1,13 @@
-/* optrace report: read a trace.dat, and write it in one of the formats. */
+/* optrace report: read a trace, and write it in one of the formats. */
+#include "trace/report/report.h"
+
 #include "libutil/op_time.h"
 #include "libutil/op_time_range.h"
 #include "trace/commands.h"
+#include "trace/pt/report.h"
 #include "trace/report/dat_source.h"
 #include "trace/report/filter.h"
-#include "trace/report/options.h"
 #include "trace/report/output.h"
-
-static struct op_error *find_end(struct trace_stream *stream, int64_t *ret)
-{
-	const struct trace_event *event;
-	const struct trace_loss *loss;
-
-	do {
-		OP_TRY(trace_stream_next(stream, &event, &loss));
-		if (event)
-			*ret = OP_MAX(*ret, op_time_after(event->time, 1));
-	} while (event || loss);
-	return NULL;
-}
 
 static bool needs_date(const struct op_moment *moment)
 {
@@ -45,12 +34,12 @@ static struct op_error *backwards(struct op_error *err)
 }
 
 static struct op_error *choose_time(struct trace_options *options,
-				    struct trace_stream *stream)
+				    struct trace_source *source)
 {
 	/* No machine has been up for so long, so later times are dates. */
 	const int64_t year_2000 = 946684800 * OP_SECOND;
 	struct op_time_frame frame = { .now = op_now(CLOCK_REALTIME),
-				       .start = stream->start };
+				       .start = source->start };
 	struct op_time_range range;
 
 	OP_TRY(op_parse_time_range(options->time, &range));
@@ -58,7 +47,7 @@ static struct op_error *choose_time(struct trace_options *options,
 	allow_for_rounding(options, &range.to);
 	bool dated = needs_date(&range.from) || needs_date(&range.to);
 
-	if (dated && stream->start < year_2000)
+	if (dated && source->start < year_2000)
 		return op_error_hint(
 			op_error_new(
 				OP_ERROR_USAGE,
@@ -66,15 +55,24 @@ static struct op_error *choose_time(struct trace_options *options,
 			"give seconds as the report shows them, or +5s..+8s from its start, or end-1s");
 	if (dated || range.from.kind == OP_MOMENT_FROM_END ||
 	    range.to.kind == OP_MOMENT_FROM_END)
-		OP_TRY(find_end(stream, &frame.end));
+		OP_TRY(source->find_end(source, &frame.end));
 	struct op_error *err = op_time_range_resolve(
 		&range, &frame, &options->choice.begin, &options->choice.end);
 
 	return err && !dated ? backwards(err) : err;
 }
 
-static struct op_error *write_report(const struct trace_options *options,
-				     struct trace_source *source)
+struct op_error *trace_choose_time(struct trace_options *options,
+				   struct trace_source *source)
+{
+	struct op_error *err =
+		options->time ? choose_time(options, source) : NULL;
+
+	return err ? op_error_wrap(err, "--time=%s", options->time) : NULL;
+}
+
+struct op_error *trace_write_report(const struct trace_options *options,
+				    struct trace_source *source)
 {
 	op_auto(trace_output) struct trace_output output = {};
 	struct trace_report report = { source,		NULL,
@@ -84,8 +82,7 @@ static struct op_error *write_report(const struct trace_options *options,
 	if (options->format->directory)
 		return options->format->write(&report);
 	if (options->output)
-		OP_TRY(trace_output_open(options->output,
-					 source->stream->file.fd, &output));
+		OP_TRY(trace_output_open(options->output, source->fd, &output));
 	report.out = output.file ?: stdout;
 	OP_TRY(options->format->write(&report));
 	if (output.file)
@@ -94,35 +91,48 @@ static struct op_error *write_report(const struct trace_options *options,
 	return NULL;
 }
 
+static struct op_error *report_events(struct trace_options *options,
+				      const char *path)
+{
+	op_auto(trace_stream) struct trace_stream *stream = NULL;
+	op_auto(trace_filter) struct trace_filter *filter = NULL;
+
+	OP_TRY(trace_stream_open(path, &stream));
+	if (options->functions.count ||
+	    (options->view && options->view != TRACE_VIEW_CALLS))
+		return op_error_hint(
+			op_error_new(
+				OP_ERROR_USAGE,
+				"%s holds events, and --insn, --branches, --packets and -g need an instruction trace",
+				path),
+			"record one with optrace record -e intel_pt//");
+	struct trace_dat_source source =
+		trace_dat_source(path, stream, &options->choice, NULL);
+
+	OP_TRY(trace_choose_time(options, &source.source));
+	if (options->rules.count)
+		OP_TRY(trace_filter_create(&options->rules, &stream->types,
+					   &filter));
+	source.filter = filter;
+	OP_TRY(trace_write_report(options, &source.source));
+	if (source.refused_event && !source.passed_event)
+		op_notify(
+			&op_cli_stderr, "no event passes the filters%s",
+			options->time ?
+				"; in --time, a number is seconds as the report shows them, and +1s..+2s counts from the start" :
+				"");
+	trace_stream_account(stream, path, &op_cli_stderr);
+	return NULL;
+}
+
 struct op_error *trace_command_report(int argc, const char **argv, int *status)
 {
 	op_auto(trace_options) struct trace_options options = {};
-	op_auto(trace_stream) struct trace_stream *stream = NULL;
-	op_auto(trace_filter) struct trace_filter *filter = NULL;
 
 	(void)status;
 	OP_TRY(trace_options_parse(argc, argv, &options));
 	const char *path = options.input ?: "trace.dat";
 
-	OP_TRY(trace_stream_open(path, &stream));
-	struct op_error *err =
-		options.time ? choose_time(&options, stream) : NULL;
-
-	if (err)
-		return op_error_wrap(err, "--time=%s", options.time);
-	if (options.rules.count)
-		OP_TRY(trace_filter_create(&options.rules, &stream->types,
-					   &filter));
-	struct trace_dat_source source =
-		trace_dat_source(path, stream, &options.choice, filter);
-
-	OP_TRY(write_report(&options, &source.source));
-	if (source.refused_event && !source.passed_event)
-		op_notify(
-			&op_cli_stderr, "no event passes the filters%s",
-			options.time ?
-				"; in --time, a number is seconds as the report shows them, and +1s..+2s counts from the start" :
-				"");
-	trace_stream_account(stream, path, &op_cli_stderr);
-	return NULL;
+	return pt_is_perf_data(path) ? pt_report(&options, path) :
+				       report_events(&options, path);
 }

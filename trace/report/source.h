@@ -14,6 +14,9 @@ struct trace_loss {
 	uint32_t cpu;
 	uint64_t count; /* 0 if the kernel did not say */
 	const char *instance;
+	/* A gap in an instruction trace has these too; else they are zero. */
+	const char *reason, *comm;
+	int32_t tid;
 };
 
 /** A task was on a CPU. Idle tasks, with tid 0, have runs too. */
@@ -86,6 +89,8 @@ struct trace_source {
 	const char *clock; /* "local", "mono"...; "" if unknown */
 	const char *uname; /* or "" */
 	bool in_nanoseconds; /* else times are a counter's ticks */
+	bool lacks_times, lacks_cpus; /* then each is 0 */
+	int fd; /* of its file */
 	uint32_t cpu_count; /* above every CPU's number */
 	int64_t start; /* of the first event, chosen or not */
 	/* For names of addresses and such; NULL unless this is a trace.dat. */
@@ -93,6 +98,8 @@ struct trace_source {
 	/* Goes through everything from the start, as often as it is called. */
 	struct op_error *(*walk)(struct trace_source *source,
 				 const struct trace_visitor *visitor);
+	/* Raises *ret to just after the last event, before any walk. */
+	struct op_error *(*find_end)(struct trace_source *source, int64_t *ret);
 };
 
 static inline struct op_error *trace_walk(struct trace_source *source,

@@ -303,8 +303,8 @@ static struct op_error *put_loss(void *context, const struct trace_loss *loss)
 	struct lane *lane = NULL;
 
 	OP_TRY(cpu_lane(chrome, loss->cpu, &lane));
-	open_slice(&chrome->out, lane, "loss", "Lost events", loss->begin,
-		   loss->end);
+	open_slice(&chrome->out, lane, "loss", loss->reason ?: "Lost events",
+		   loss->begin, loss->end);
 	if (loss->count)
 		put_number(&chrome->out,
 			   ",\"args\":{\"count\":", (int64_t)loss->count);

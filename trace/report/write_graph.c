@@ -11,6 +11,7 @@ struct graph {
 	/* An entry waits to see whether its exit comes next. */
 	struct trace_call held;
 	char held_comm[32];
+	struct trace_lead lead;
 	struct trace_out out;
 };
 
@@ -19,19 +20,16 @@ static void put_columns(struct graph *graph, const struct trace_call *call,
 {
 	struct trace_out *out = &graph->out;
 
-	if (!graph->lines++)
-		trace_put_string(
-			out,
-			"            TASK-PID      CPU          TIME  DURATION (us) | CALLS\n");
-	trace_put_padded(out, trace_bytes_of(call->comm), 16);
-	trace_put_char(out, '-');
-	trace_put_signed(out, call->tid, -7, ' ');
-	trace_put_string(out, " [");
-	trace_put_unsigned(out, call->cpu, 3, '0');
-	trace_put_char(out, ']');
-	trace_put_time(out, graph->report, time);
-	trace_put_char(out, ' ');
-	if (timed)
+	if (!graph->lines++) {
+		trace_put_string(out, "            TASK-PID      CPU");
+		trace_put_spaces(out,
+				 graph->report->style.nanoseconds ? 11 : 8);
+		trace_put_string(out, " TIME  DURATION (us) | CALLS\n");
+	}
+	trace_lead_set_task(&graph->lead, call->comm, call->tid, call->cpu);
+	trace_lead_set_time(&graph->lead, time);
+	trace_put_lead(out, &graph->lead);
+	if (timed && !graph->report->source->lacks_times)
 		trace_put_fixed(out, call->duration, DURATION_COLUMNS - 4, 3);
 	else
 		trace_put_spaces(out, DURATION_COLUMNS);
@@ -39,13 +37,23 @@ static void put_columns(struct graph *graph, const struct trace_call *call,
 	trace_put_spaces(out, 2 * (long)call->depth);
 }
 
+/* A demangled name has its own parentheses. */
+static void put_name(struct trace_out *out, const char *name)
+{
+	struct trace_bytes text = trace_bytes_of(name);
+
+	trace_put_text(out, text);
+	if (!memchr(name, '(', text.size))
+		trace_put_string(out, "()");
+}
+
 static void release(struct graph *graph)
 {
 	if (!graph->held.name)
 		return;
 	put_columns(graph, &graph->held, graph->held.begin, false);
-	trace_put_text(&graph->out, trace_bytes_of(op_take(&graph->held.name)));
-	trace_put_string(&graph->out, "() {\n");
+	put_name(&graph->out, op_take(&graph->held.name));
+	trace_put_string(&graph->out, " {\n");
 }
 
 static struct op_error *put_enter(void *context, const struct trace_call *call)
@@ -59,6 +67,16 @@ static struct op_error *put_enter(void *context, const struct trace_call *call)
 	return trace_out_status(&graph->out);
 }
 
+static void put_closing(struct trace_out *out, const struct trace_call *call)
+{
+	trace_put_string(out, "} /* ");
+	trace_put_text(out, trace_bytes_of(call->name));
+	if (call->cut || call->entry_unseen)
+		trace_put_string(out, call->cut ? ", exit not seen" :
+						  ", entry not seen");
+	trace_put_string(out, " */\n");
+}
+
 static struct op_error *put_leave(void *context, const struct trace_call *call)
 {
 	struct graph *graph = context;
@@ -70,13 +88,12 @@ static struct op_error *put_leave(void *context, const struct trace_call *call)
 		held->name = NULL;
 	release(graph);
 	put_columns(graph, call, leaf ? call->begin : call->end, !call->cut);
-	trace_put_string(&graph->out, leaf ? "" : "} /* ");
-	trace_put_text(&graph->out, trace_bytes_of(call->name));
-	trace_put_string(&graph->out, leaf	? "();\n" :
-				      call->cut ? ", exit not seen */\n" :
-				      call->entry_unseen ?
-						  ", entry not seen */\n" :
-						  " */\n");
+	if (leaf) {
+		put_name(&graph->out, call->name);
+		trace_put_string(&graph->out, ";\n");
+	} else {
+		put_closing(&graph->out, call);
+	}
 	return trace_out_status(&graph->out);
 }
 
@@ -85,13 +102,24 @@ static struct op_error *put_loss(void *context, const struct trace_loss *loss)
 	struct graph *graph = context;
 
 	release(graph);
-	trace_put_loss(&graph->out, loss);
+	if (!loss->reason) {
+		trace_put_loss(&graph->out, loss);
+		return NULL;
+	}
+	put_columns(graph,
+		    &(struct trace_call){ .comm = loss->comm,
+					  .tid = loss->tid,
+					  .cpu = loss->cpu },
+		    loss->begin, false);
+	trace_put_gap(&graph->out, loss->reason);
 	return NULL;
 }
 
 struct op_error *trace_write_graph(const struct trace_report *report)
 {
-	struct graph graph = { .report = report, .out.file = report->out };
+	struct graph graph = { .report = report,
+			       .lead.report = report,
+			       .out.file = report->out };
 
 	OP_TRY(trace_walk(report->source,
 			  &(struct trace_visitor){ .context = &graph,

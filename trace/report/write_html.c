@@ -182,7 +182,10 @@ static struct op_error *add_loss(void *context, const struct trace_loss *loss)
 				      .end = loss->end,
 				      .cpu = loss->cpu,
 				      .details = { loss->count } };
+	op_string reason = 0;
 
+	OP_TRY(op_strings_intern(&timeline->texts, loss->reason, &reason));
+	span.details[1] = reason;
 	cover(timeline, OP_MAX(loss->begin, choice->begin),
 	      OP_MIN(loss->end, choice->end));
 	return add_span(timeline, &timeline->losses, &span);
@@ -307,7 +310,7 @@ static struct op_error *add_trace(struct timeline *timeline)
 			 &timeline->wakeups));
 	OP_TRY(add_spans(timeline, "calls", "begin end cpu task name depth cut",
 			 &timeline->calls));
-	return add_spans(timeline, "losses", "begin end cpu _ count _ _",
+	return add_spans(timeline, "losses", "begin end cpu _ count reason _",
 			 &timeline->losses);
 }
 

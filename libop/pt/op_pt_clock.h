@@ -1,0 +1,24 @@
+/* op_pt_clock.h: what a recording says of the CPU that traced and its clocks.
+ */
+#ifndef OP_PT_CLOCK_H
+#define OP_PT_CLOCK_H
+#include <intel-pt.h>
+
+#include "libop/perf/op_perf_data.h"
+
+struct op_pt_setup {
+	struct pt_config config; /* all but the bytes */
+	struct op_perf_time_conversion conversion;
+	const struct perf_event_attr *attr; /* of the event that traced */
+	bool has_times, has_snapshots;
+};
+
+/** From a @header that has been read to its end, and has an event. */
+struct op_pt_setup op_pt_setup_of(const struct op_perf_header *header);
+/**
+ * The time on perf's clock of a packet's @stamp. That lacks its highest byte,
+ * which the nearby @reference has, unless it is 0.
+ */
+int64_t op_pt_time(const struct op_perf_time_conversion *conversion,
+		   uint64_t stamp, uint64_t reference);
+#endif
