@@ -1,6 +1,7 @@
 #include "libop/fleet/op_fleet_schema.h"
 
-#include <string.h>
+#include "libop/fleet/op_inbox.h"
+#include "libop/fleet/op_sql.h"
 
 #define COLUMNS(...)                            \
 	(const struct op_fleet_column[])        \
@@ -73,130 +74,155 @@ const struct op_fleet_layout op_fleet_layouts[OP_FLEET_TABLES] = {
 			{ "account_event", "Array(UInt64)" },
 			{ "account_begin_ns", "Array(Int64)" },
 			{ "account_end_ns", "Array(Int64)" },
-			{ "account_counters", "Array(Array(UInt64))" }),
+			{ "account_counters", "Array(Array(UInt64))" },
+			{ "total_event", "Array(UInt64)" },
+			{ "total_counters", "Array(Array(UInt64))" }),
 		.more_columns = "pushed " MOMENT " DEFAULT now()",
 		.engine = "MergeTree",
 		.order = "toStartOfHour(ended), session, first_flush",
 		.shard = "session",
 		.granularity = 256,
 	},
+	[OP_FLEET_META] = {
+		.name = "meta",
+		.columns = (const struct op_fleet_column[]){
+			{ "version", "UInt32" }, { "secret", "String" },
+			{ "horizon", "Date" }, { "cluster", "String" },
+			{ "replicated", "UInt8" }, {} },
+		.engine = "MergeTree",
+		.order = "version",
+		.shard = "version",
+		.granularity = 8192,
+	},
 };
 
 struct writing {
 	const struct op_fleet_place *place;
-	const char *everywhere; /* the clause that reaches the whole cluster */
 	struct op_texts *statements;
+	struct op_sql sql; /* the statement at hand */
 };
 
-/* The caller frees it; NULL without memory. */
-static char *declare_columns(const struct op_fleet_layout *layout)
+static void op_drop_writing(struct writing *writing)
 {
-	op_auto(free) char *text = strdup("");
-
-	for (const struct op_fleet_column *column = layout->columns;
-	     text && column->name; column++) {
-		op_auto(free) char *before = text;
-
-		text = op_format("%s%s%s %s", before, *before ? ", " : "",
-				 column->name, column->type);
-	}
-	if (!text || !layout->more_columns)
-		return op_take(&text);
-	return op_format("%s, %s", text, layout->more_columns);
+	op_sql_clear(&writing->sql);
 }
 
-static char *declare_engine(const struct op_fleet_place *place,
-			    const char *engine, const char *shard,
-			    const char *table)
+static void reach_cluster(struct writing *writing)
 {
-	if (!place->replicated)
-		return op_format("%s()", engine);
-	return op_format("Replicated%s('/opscope/%s/%s/%s', '%s')", engine,
-			 place->database, shard, table,
-			 *shard == '{' ? "{replica}" : "{shard}-{replica}");
+	if (writing->place->replicated)
+		op_sql_add(&writing->sql, " ON CLUSTER `%s`",
+			   writing->place->cluster);
 }
 
-static struct op_error *create_table(const struct writing *writing,
-				     const struct op_fleet_layout *layout)
+static void begin(struct writing *writing, const char *kind, const char *name,
+		  const char *suffix)
 {
+	op_sql_add(&writing->sql, "CREATE %s IF NOT EXISTS %s.%s%s", kind,
+		   writing->place->database, name, suffix);
+	reach_cluster(writing);
+}
+
+static struct op_error *end(struct writing *writing)
+{
+	OP_TRY(op_sql_check(&writing->sql));
+	OP_TRY(op_texts_add(writing->statements, "%s",
+			    op_sql_text(&writing->sql)));
+	op_sql_clear(&writing->sql);
+	return NULL;
+}
+
+static void declare(struct op_sql *sql, const struct op_fleet_column *columns,
+		    const char *more)
+{
+	for (const struct op_fleet_column *at = columns; at->name; at++)
+		op_sql_add(sql, "%s%s %s", at == columns ? " (" : ", ",
+			   at->name, at->type);
+	op_sql_add(sql, "%s%s) ENGINE = ", more ? ", " : "", more ?: "");
+}
+
+static struct op_error *create_table(struct writing *writing,
+				     enum op_fleet_table table)
+{
+	const struct op_fleet_layout *layout = &op_fleet_layouts[table];
 	const struct op_fleet_place *place = writing->place;
-	op_auto(free) char *columns = declare_columns(layout);
-	op_auto(free) char *engine =
-		declare_engine(place, layout->engine, "{shard}", layout->name);
+	struct op_sql *sql = &writing->sql;
 
-	if (!columns || !engine)
-		return op_error_nomem();
-	OP_TRY(op_texts_add(
-		writing->statements,
-		"CREATE TABLE IF NOT EXISTS %s.%s%s%s (%s) ENGINE = %s "
-		"PARTITION BY day ORDER BY (%s) SETTINGS index_granularity = %d",
-		place->database, layout->name, place->cluster ? "_local" : "",
-		writing->everywhere, columns, engine, layout->order,
-		layout->granularity));
+	begin(writing, "TABLE", layout->name, place->cluster ? "_local" : "");
+	declare(sql, layout->columns, layout->more_columns);
+	if (place->replicated)
+		op_sql_add(
+			sql,
+			"Replicated%s('/opscope/%s/{shard}/%s', '{replica}')",
+			layout->engine, place->database, layout->name);
+	else
+		op_sql_add(sql, "%s()", layout->engine);
+	op_sql_add(sql, "%s ORDER BY (%s) SETTINGS index_granularity = %d",
+		   table == OP_FLEET_META ? "" : " PARTITION BY day",
+		   layout->order, layout->granularity);
+	OP_TRY(end(writing));
 	if (!place->cluster)
 		return NULL;
-	return op_texts_add(writing->statements,
-			    "CREATE TABLE IF NOT EXISTS %s.%s%s (%s) "
-			    "ENGINE = Distributed('%s', '%s', '%s_local', %s)",
-			    place->database, layout->name, writing->everywhere,
-			    columns, place->cluster, place->database,
-			    layout->name, layout->shard);
+	begin(writing, "TABLE", layout->name, "");
+	declare(sql, layout->columns, layout->more_columns);
+	op_sql_add(sql, "Distributed('%s', '%s', '%s_local', %s)",
+		   place->cluster, place->database, layout->name,
+		   layout->shard);
+	return end(writing);
 }
 
-static struct op_error *create_views(const struct writing *writing,
-				     const char *batches, const char *samples,
-				     const char *batch_condition,
-				     const char *count_condition)
+static struct op_error *create_views(struct writing *writing, bool recent)
 {
 	const char *database = writing->place->database;
+	const char *batches = recent ? "recent_batches" : "live_batches";
 
-	OP_TRY(op_texts_add(
-		writing->statements,
-		"CREATE VIEW IF NOT EXISTS %s.%s%s AS " OP_FLEET_LIVE_HEAD
-		"%s.batches%s" OP_FLEET_LIVE_TAIL,
-		database, batches, writing->everywhere, database,
-		batch_condition));
-	return op_texts_add(writing->statements,
-			    "CREATE VIEW IF NOT EXISTS %s.%s%s AS "
-			    "SELECT * FROM %s.counts WHERE %s"
-			    "batch GLOBAL IN (SELECT batch FROM %s.%s)",
-			    database, samples, writing->everywhere, database,
-			    count_condition, database, batches);
+	begin(writing, "VIEW", batches, "");
+	op_sql_add(&writing->sql,
+		   " AS " OP_FLEET_LIVE_HEAD "%s.batches%s" OP_FLEET_LIVE_TAIL,
+		   database, recent ? " WHERE ended >= now() - 86400" : "");
+	OP_TRY(end(writing));
+	begin(writing, "VIEW", recent ? "recent_samples" : "samples", "");
+	op_sql_add(&writing->sql,
+		   " AS SELECT * FROM %s.counts WHERE %s"
+		   "batch GLOBAL IN (SELECT batch FROM %s.%s)",
+		   database, recent ? "time >= now() - 86400 AND " : "",
+		   database, batches);
+	return end(writing);
 }
 
-static struct op_error *create_meta(const struct writing *writing)
+static struct op_error *
+create_unpacker(struct writing *writing, const char *table,
+		void (*add_select)(struct op_sql *sql, const char *database))
 {
-	op_auto(free) char *engine =
-		declare_engine(writing->place, "MergeTree", "all", "meta");
+	begin(writing, "MATERIALIZED VIEW", "inbox_to_", table);
+	op_sql_add(&writing->sql, " TO %s.%s AS ", writing->place->database,
+		   table);
+	add_select(&writing->sql, writing->place->database);
+	return end(writing);
+}
 
-	if (!engine)
-		return op_error_nomem();
-	return op_texts_add(writing->statements,
-			    "CREATE TABLE IF NOT EXISTS %s.meta%s "
-			    "(version UInt32, secret String, horizon Date) "
-			    "ENGINE = %s ORDER BY version",
-			    writing->place->database, writing->everywhere,
-			    engine);
+static struct op_error *create_inbox(struct writing *writing)
+{
+	begin(writing, "TABLE", "inbox", "");
+	declare(&writing->sql, op_inbox_columns, NULL);
+	op_sql_add(&writing->sql, "Null");
+	OP_TRY(end(writing));
+	OP_TRY(create_unpacker(writing, "stacks", op_inbox_select_stacks));
+	return create_unpacker(writing, "counts", op_inbox_select_counts);
 }
 
 struct op_error *op_fleet_schema_statements(const struct op_fleet_place *place,
 					    struct op_texts *statements)
 {
-	op_auto(free) char *everywhere =
-		place->replicated ?
-			op_format(" ON CLUSTER `%s`", place->cluster) :
-			strdup("");
-	const struct writing writing = { place, everywhere, statements };
+	op_auto(writing) struct writing writing = { .place = place,
+						    .statements = statements };
 
-	if (!everywhere)
-		return op_error_nomem();
-	OP_TRY(op_texts_add(statements, "CREATE DATABASE IF NOT EXISTS %s%s",
-			    place->database, everywhere));
-	for (int table = 0; table < OP_FLEET_TABLES; table++)
-		OP_TRY(create_table(&writing, &op_fleet_layouts[table]));
-	OP_TRY(create_views(&writing, "live_batches", "samples", "", ""));
-	OP_TRY(create_views(&writing, "recent_batches", "recent_samples",
-			    " WHERE ended >= now() - 86400",
-			    "time >= now() - 86400 AND "));
-	return create_meta(&writing);
+	op_sql_add(&writing.sql, "CREATE DATABASE IF NOT EXISTS %s",
+		   place->database);
+	reach_cluster(&writing);
+	OP_TRY(end(&writing));
+	for (int table = OP_FLEET_TABLES; table--;)
+		OP_TRY(create_table(&writing, table));
+	OP_TRY(create_views(&writing, false));
+	OP_TRY(create_views(&writing, true));
+	return create_inbox(&writing);
 }

@@ -21,6 +21,7 @@ enum op_fleet_table {
 	OP_FLEET_STACKS,
 	OP_FLEET_COUNTS,
 	OP_FLEET_BATCHES,
+	OP_FLEET_META,
 	OP_FLEET_TABLES
 };
 
@@ -67,7 +68,7 @@ struct op_fleet_place {
 	bool replicated; /* the cluster has a ZooKeeper */
 };
 
-/** Add the statements that create all but the row of meta. They may recur. */
+/** Add the statements that create the tables, meta first. They may recur. */
 struct op_error *op_fleet_schema_statements(const struct op_fleet_place *place,
 					    struct op_texts *statements);
 #endif

@@ -96,6 +96,7 @@ _opscope_value() {
 	--group) _opscope_offer < <(compgen -g) ;;
 	--user) _opscope_offer < <(compgen -u) ;;
 	--image) _filedir ;;
+	--session) _opscope_offer < <(_opscope_sessions 2>/dev/null) ;;
 	*)
 		case $argument in
 		DIR | DIRS) _filedir -d ;;

@@ -11,7 +11,7 @@ from sandbox import read_until
 
 BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")
 PROGRAMS = ["ocount", "opannotate", "opcontrol", "operf", "ophelp", "opreport"]
-PROGRAMS += ["oparchive", "opgprof", "opimport", "optop", "optrace"]
+PROGRAMS += ["oparchive", "opgprof", "opimport", "oppush", "optop", "optrace"]
 TRACE_COMMANDS = ["list", "record", "report", "snapshot", "start", "stop"]
 # Control-T prints the line as it stands, and clears it.
 STARTUP = rf"""

@@ -10,10 +10,13 @@ from expect import SHARES, assert_shares
 from report import report
 
 PROGRAMS = {"ocount", "opannotate", "opcontrol", "operf", "ophelp", "opreport"}
-PROGRAMS |= {"oparchive", "opgprof", "opimport", "optop", "optrace"}
+PROGRAMS |= {"oparchive", "opgprof", "opimport", "oppush", "optop", "optrace"}
 NOT_RELEASED = {".gitignore", "debian/.gitignore"}
-UNIT = "lib/systemd/system/oprofiled.service"
 CONFIG = "etc/opscope/oprofiled.conf"
+COMMANDS = {
+    "oprofiled": "--config={}/" + CONFIG,
+    "oppush": "--history --follow $OPPUSH_OPTIONS",
+}
 
 
 def make(directory, *words):
@@ -80,11 +83,12 @@ def test_each_program_is_installed_with_its_manual_and_completion(installed):
         assert name in completion.read_text().splitlines()[-1].split()
 
 
-def test_systemd_accepts_the_unit(installed):
+@pytest.mark.parametrize("name", COMMANDS)
+def test_systemd_accepts_the_unit(installed, name):
     if not shutil.which("systemd-analyze"):
         pytest.skip("needs systemd")
-    unit = installed / UNIT
-    command = f"{installed}/bin/oprofiled --config={installed}/{CONFIG}"
+    unit = installed / f"lib/systemd/system/{name}.service"
+    command = f"{installed}/bin/{name} {COMMANDS[name].format(installed)}"
     assert f"\nExecStart={command}\n" in unit.read_text()
     words = ["systemd-analyze", "verify", "--man=no", "--recursive-errors=no", unit]
     done = subprocess.run(words, capture_output=True, text=True)
