@@ -163,6 +163,10 @@ static struct op_error *set_name(char **field, const struct setting *row,
 	return *field ? NULL : op_error_nomem();
 }
 
+enum {
+	MAX_PATHS = 1024
+};
+
 static struct op_error *add_path(struct op_texts *field,
 				 const struct setting *row, const char *value)
 {
@@ -171,9 +175,13 @@ static struct op_error *add_path(struct op_texts *field,
 	OP_TRY(set_path(&path, row, value));
 	if (!path)
 		op_texts_clear(field);
-	else if (!op_texts_contain(field, path))
-		return op_texts_add(field, "%s", path);
-	return NULL;
+	if (!path || op_texts_contain(field, path))
+		return NULL;
+	if (field->count == MAX_PATHS)
+		return op_error_new(OP_ERROR_USAGE,
+				    "a list may hold at most %d paths",
+				    MAX_PATHS);
+	return op_texts_add(field, "%s", path);
 }
 
 /* "default" stays a word, since each start decides what it means. */

@@ -2,6 +2,11 @@
 
 #include "libop/query/op_report_steps.h"
 
+enum {
+	/* Above any recorded stack. Indenting takes the square of the depth. */
+	MAX_LEVELS = 16384
+};
+
 /* Make *@node its child for the frame of @stack, on the stack of @count. */
 static struct op_error *descend(struct op_call_tree *tree,
 				const struct op_count *count, uint32_t stack,
@@ -176,6 +181,13 @@ static struct op_error *list_branches(struct op_call_tree *tree,
 		links[parent].child = node + 1;
 	}
 	for (uint32_t at = links->child; at;) {
+		if (next.depth == MAX_LEVELS)
+			return op_error_hint(
+				op_error_new(
+					OP_ERROR_DATA,
+					"a stack is deeper than a tree's limit of %d frames",
+					MAX_LEVELS),
+				"use --callgraph or --format=folded");
 		next.node = at - 1;
 		OP_TRY(op_vector_push(&tree->branches, next));
 		next.parent = tree->branches.count - 1;

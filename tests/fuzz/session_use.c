@@ -45,7 +45,6 @@ static struct op_error *report(const char *const *words, bool *is_damaged)
 
 	while (*words)
 		argv[argc++] = *words++;
-	forget_options();
 	fuzz_must(opreport_parse(argc, argv, &options));
 	options.source.search.names_packages = false;
 	OP_TRY(opreport_find(&options, &findings));
@@ -66,8 +65,11 @@ bool fuzz_use_session(unsigned int choice)
 		fuzz_record_on();
 		choice = 0;
 	}
-	return fuzz_accepts(report(command_lines[choice], &is_damaged)) &&
-	       !is_damaged;
+	bool succeeds =
+		fuzz_accepts(report(command_lines[choice], &is_damaged));
+
+	forget_options();
+	return succeeds && !is_damaged;
 }
 
 void fuzz_new_session(void)

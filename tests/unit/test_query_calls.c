@@ -134,3 +134,21 @@ TEST(call_reports_agree_with_counting_each_stack_by_itself)
 		for (int function = 0; function < FUNCTIONS; function++)
 			assert_function(&sums[cpu], cpu, function);
 }
+
+static void record_recursion(size_t depth)
+{
+	op_auto(free) char *calls = calloc(depth, 2);
+
+	for (size_t at = 0; at < 2 * depth - 1; at++)
+		calls[at] = at % 2 ? '>' : 'f';
+	made_session(0, { .samples = 1, .image = "/mill", .calls = calls });
+}
+
+TEST(a_tree_is_built_to_its_limit_and_refused_beyond)
+{
+	record_recursion(16384);
+	assert_report("--format=csv --tree -o tree", "");
+	record_recursion(16385);
+	assert_refused("--tree", "limit of 16384");
+	assert_refused("--inverted", "limit of 16384");
+}

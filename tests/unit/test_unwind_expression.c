@@ -96,3 +96,18 @@ TEST(random_sums_are_right_or_refused)
 	}
 	ck_assert_int_gt(done, 500);
 }
+
+TEST(length_and_depth_are_followed_to_their_limits_and_refused_beyond)
+{
+	Dwarf_Op ops[65] = { OP(lit0, 0) };
+
+	for (size_t i = 1; i < OP_COUNT_OF(ops); i++)
+		ops[i] = (Dwarf_Op)OP(plus_uconst, 1);
+	ck_assert_int_eq(evaluate(ops, 64), OP_STEP_DONE);
+	ck_assert_uint_eq(value, 63);
+	ck_assert_int_eq(evaluate(ops, 65), OP_STEP_INVALID);
+	for (size_t i = 1; i < OP_COUNT_OF(ops); i++)
+		ops[i] = (Dwarf_Op)OP(lit1, 0);
+	ck_assert_int_eq(evaluate(ops, 16), OP_STEP_DONE);
+	ck_assert_int_eq(evaluate(ops, 17), OP_STEP_INVALID);
+}

@@ -167,7 +167,8 @@ static bool is_page_size(uint32_t size)
 struct op_error *dat_add_ring(struct dat_file *file, struct dat_ring ring)
 {
 	if (ring.cpu >= TRACE_MOST_CPUS || !is_page_size(ring.page_size) ||
-	    file->rings.count >= MOST_RINGS)
+	    file->rings.count >= MOST_RINGS ||
+	    file->rings.count >= TRACE_ROOM_FOR_RINGS / ring.page_size)
 		return dat_bad(&(struct dat_input){ .file = file },
 			       "table of CPUs");
 	file->cpu_count = OP_MAX(file->cpu_count, ring.cpu + 1);

@@ -12,6 +12,8 @@
 enum {
 	TRACE_MOST_CPUS = 8192,
 	TRACE_LARGEST_PAGE = 1 << 20,
+	/* Each ring holds a page or a chunk, and all are read side by side. */
+	TRACE_ROOM_FOR_RINGS = 512 << 20,
 };
 
 enum dat_compression {

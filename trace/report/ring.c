@@ -45,10 +45,18 @@ static struct op_error *fill(struct trace_ring *ring, struct op_buffer *buffer,
 	return NULL;
 }
 
+static size_t share_of_room(const struct trace_ring *ring)
+{
+	return TRACE_ROOM_FOR_RINGS / OP_MAX(ring->file->rings.count, 1);
+}
+
 static struct op_error *read_plain(struct trace_ring *ring)
 {
 	uint64_t left = ring->place->offset + ring->place->size - ring->offset;
-	size_t most = OP_MAX(ring->place->page_size, (uint32_t)READ_SIZE);
+	size_t most = ring->place->page_size;
+
+	if (most < READ_SIZE && share_of_room(ring) >= READ_SIZE)
+		most = READ_SIZE;
 
 	return left ? fill(ring, &ring->pages, OP_MIN(left, most)) : NULL;
 }
@@ -65,7 +73,8 @@ static struct op_error *read_chunk(struct trace_ring *ring)
 	size_t size = load(ring, packed->items + 4, 4);
 
 	if (!size || !packed_size ||
-	    OP_MAX(size, packed_size) > LARGEST_CHUNK) {
+	    OP_MAX(size, packed_size) >
+		    OP_MIN(share_of_room(ring), (size_t)LARGEST_CHUNK)) {
 		ring->damaged_pages += ring->chunks_left + 1ULL;
 		ring->chunks_left = 0;
 		return NULL;
