@@ -164,7 +164,7 @@ static struct op_error *apply_event(struct op_pt_flow *flow)
 	const struct pt_event *event = &period->event;
 	bool is_following = period->state == OP_PT_FOLLOWING;
 
-	period->has_event = false;
+	period->has_event = period->has_skipped_bits = false;
 	if (!period->task_until)
 		OP_TRY(keep_task_current(flow));
 	read_time(flow);
@@ -241,12 +241,15 @@ static struct op_error *seek_address(struct op_pt_flow *flow)
 	int taken;
 
 	period->status = pt_qry_cond_branch(period->decoder, &taken);
+	period->has_skipped_bits |= period->status >= 0;
 	if (period->status != -pte_bad_query)
 		return period->status < 0 ? fail(flow, period->status) : NULL;
 	period->status = pt_qry_indirect_branch(period->decoder, &target);
 	if (period->status < 0)
 		return fail(flow, period->status);
-	if (period->status & pts_ip_suppressed)
+	/* Some of the skipped bits may be of branches after this address. */
+	if (period->status & pts_ip_suppressed ||
+	    (period->has_skipped_bits && !flow->trace->setup.keeps_order))
 		return NULL;
 	read_time(flow);
 	go_to(period, target);

@@ -47,6 +47,7 @@ struct op_pt_period {
 
 	struct op_pt_task task;
 	int64_t task_since, task_until;
+	bool has_skipped_bits; /* since the last event */
 	struct op_pt_step unknown_code; /* the last gap of that kind */
 
 	uint32_t return_top, return_count;

@@ -14,6 +14,7 @@ import counts
 import everything
 import exports
 import imports
+import instructions
 import jobs
 import lines
 import month
@@ -151,6 +152,7 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     **pages.BENCHMARKS,
     **screens.BENCHMARKS,
     **traces.BENCHMARKS,
+    **instructions.BENCHMARKS,
     **timelines.BENCHMARKS,
     **unwinding.BENCHMARKS,
     **waiting.BENCHMARKS,

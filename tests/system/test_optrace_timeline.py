@@ -5,6 +5,7 @@ from random import Random
 
 import pytest
 from page import Page, browser, chromium  # noqa: F401
+from pt_truth import step
 from trace_dat import Trace, add_mixture, address
 from trace_reports import objects, record, save
 
@@ -133,6 +134,16 @@ def test_lanes_show_runs_waits_calls_and_losses(box, timeline):
     assert page.point(0.3, CART - 2 * CALL + RUNS).startswith("cart-6 waited")
     page.go("find=CART")
     assert page.point(0.3, RUNS).startswith("cart-6 waited")
+
+
+def test_an_instruction_trace_shows_its_calls_and_gaps(box, workload, timeline):
+    options = ["--cpus=1", "--overflow-at=1000"]
+    truth = step(box, workload("branches", "-Wl,-z,now"), "3", options=options)
+    page = timeline(box, None, truth.path)
+    assert re.fullmatch(r"\d+ calls · .* · 1 CPU · 1 task · perf clock · 1 gap", page.text("#summary"))
+    told = {page.point(0.95, y).partition(" took ")[0] for y in range(2, 130, 12)}
+    task = f"branches-{truth.facts[0].tid}"
+    assert {f"rounds in {task}", f"one_round in {task}"} <= told
 
 
 def test_tasks_that_were_not_followed_have_no_runs(box, timeline):

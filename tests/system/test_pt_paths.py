@@ -263,6 +263,17 @@ def test_kernel_code_that_was_rewritten_or_not_saved_is_a_gap(box, user, made):
     assert "rewritten" in reason
 
 
+@pytest.mark.parametrize("model, rest", [(85, "tail+0 tail+1"), (92, "")])
+def test_a_cpu_that_defers_addresses_waits_for_the_next_psb(box, user, made, model, rest):
+    made.describe(9, f"GenuineIntel,6,{model},4")
+    made.trace(psb(1000), enable(0x1000), tnt("TN"), tip(user["tail"]), disable())
+    made.trace(psb(2000), enable(user["hot"]), tnt("N"), disable())
+    save(box, made)
+    parts, (reason,) = stretches(box)
+    assert "no mapping" in reason
+    assert places(parts[1]) == f"{rest} hot+0 hot+1 hot+3".strip()
+
+
 def test_files_without_a_trace_are_refused(box, made):
     save(box, made)
     assert "its trace is empty" in box.refused("optrace", "report")
