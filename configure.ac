@@ -120,6 +120,14 @@ AS_IF([test "$with_ipt" != no], [AC_CHECK_LIB([ipt], [pt_qry_alloc_decoder],
 	[AC_MSG_ERROR([libipt is missing: run scripts/install-deps, or give --without-ipt])])])
 AM_CONDITIONAL([IPT], [test "$with_ipt" != no])
 
+dnl optrace loads a shared libopcodes at first use, and links any other.
+AC_CHECK_TOOL([OBJDUMP], [objdump], [:])
+AS_CASE([$DISASSEMBLER_LIBS], [-lopcodes*], [op_soname=$($OBJDUMP -p \
+	"$($CC -print-file-name="lib${DISASSEMBLER_LIBS#-l}.so")" 2>/dev/null |
+	sed -n 's/^ *SONAME *//p')])
+AC_SUBST([OPCODES_SONAME], [$op_soname])
+AM_CONDITIONAL([LOADS_OPCODES], [test -n "$op_soname"])
+
 AC_ARG_WITH([bpf], [AS_HELP_STRING([--without-bpf],
 	[do without clang and libbpf: stacks are copied, and waits are not recorded])])
 AC_ARG_VAR([BPF_CC], [the clang that compiles BPF programs])

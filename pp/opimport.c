@@ -1,4 +1,5 @@
-/* opimport: turn a recording of perf's into a session. */
+/* opimport: turn a recording of perf's, or an instruction trace, into a
+ * session. */
 #include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
