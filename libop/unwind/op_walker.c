@@ -179,7 +179,9 @@ struct op_error *op_walker_follow(struct op_walker *walker, uint32_t pid)
 	    !bpf_map_update_elem(bpf_map__fd(map_of(walker, "op_followed")),
 				 &process, &mark, BPF_ANY))
 		return NULL;
-	return errno == ESRCH || errno == ENOENT ?
+	/* Older kernels say EINVAL if only its group or session has the pid. */
+	return errno == ESRCH || errno == ENOENT ||
+			       (process < 0 && errno == EINVAL) ?
 		       NULL :
 		       op_error_os(errno, "cannot follow process %u", pid);
 }

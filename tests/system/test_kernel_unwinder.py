@@ -212,3 +212,13 @@ def test_a_resting_collector_is_called_while_a_new_process_lives(bpf, cgroup, wo
     recorder.finish()
     rows = report(bpf).json["rows"]
     assert len({row["image"] for row in rows if row["symbol"] == "seventy"}) >= 11
+
+
+def test_a_child_that_ends_while_its_group_lives_on_is_no_failure(bpf, workload):
+    shell = bpf.start("sh", "-c", "sleep 1000 & echo $!; wait")
+    child = read_until(shell.stdout, "\n").strip()
+    library = workload("refuse_walker", "-shared", "-fPIC")
+    env = {"LD_PRELOAD": str(library), "REFUSE": child}
+    operf = bpf.start_operf("--unwind=kernel", f"--pid={shell.pid}", env=env)
+    operf.send_signal(signal.SIGINT)
+    assert "Profiling done." in operf.finish(status=None).stderr

@@ -1,7 +1,9 @@
 /*
  * For LD_PRELOAD: a kernel that loads BPF programs, but refuses what $REFUSE
- * names: "attach" them to an event, or open their "output".
+ * names: "attach" them to an event, or open their "output". Given a pid, it
+ * says what Linux 6.1 does once that process has ended and its group has not.
  */
+#include <ctype.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <linux/bpf.h>
@@ -19,6 +21,9 @@ static bool is_refused(long number, void *const *words)
 	const struct perf_event_attr *event = words[0];
 	const union bpf_attr *request = words[1];
 
+	if (isdigit(*what))
+		return number == SYS_pidfd_open &&
+		       (int)(long)words[0] == strtol(what, NULL, 10);
 	if (!strcmp(what, "attach"))
 		return number == SYS_bpf &&
 		       (int)(long)words[0] == BPF_LINK_CREATE &&
@@ -41,6 +46,6 @@ long syscall(long number, ...)
 	if (!is_refused(number, words))
 		return real(number, words[0], words[1], words[2], words[3],
 			    words[4], words[5]);
-	errno = EACCES;
+	errno = number == SYS_pidfd_open ? EINVAL : EACCES;
 	return -1;
 }
