@@ -248,6 +248,15 @@ static void adapt_loss(const struct op_sampler *sampler,
 		record->type = OP_RECORD_GAP;
 }
 
+/* Precise counters tell of samples that they dropped, which no total holds. */
+static void decode_dropped(const struct perf_event_header *header,
+			   struct op_record *record)
+{
+	record->type = OP_RECORD_LOST_SAMPLES;
+	record->lost.until = 0;
+	memcpy(&record->lost.records, header + 1, sizeof(uint64_t));
+}
+
 static void attach_parts(const struct envelope *envelope,
 			 struct op_record *record)
 {
@@ -297,6 +306,9 @@ static void decode(struct op_sampler *sampler, const struct envelope *envelope,
 			op_chain_split(&record->sample);
 	} else if (record->type == OP_RECORD_LOST_SAMPLES)
 		adapt_loss(sampler, envelope, record);
+	else if (header->type == PERF_RECORD_LOST_SAMPLES &&
+		 header->size > sizeof(*header))
+		decode_dropped(header, record);
 	else if (record->type == OP_RECORD_THROTTLE && idle_only)
 		record->type = OP_RECORD_OTHER;
 }

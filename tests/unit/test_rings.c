@@ -249,3 +249,18 @@ TEST(a_build_id_that_perf_put_in_later_is_believed)
 	ck_assert_uint_eq(marked_identity(20 | 3ULL << 32, 5).build_id_size,
 			  20);
 }
+
+TEST(samples_that_the_counter_itself_dropped_count_as_lost)
+{
+	static struct made_ring samples;
+	const uint64_t words[] = { header(PERF_RECORD_LOST_SAMPLES, 0, 5), 3,
+				   7 | 8ULL << 32, 100, SAMPLE_ID };
+
+	make_ring(&samples, 0, 0);
+	sampler.counts_losses = true;
+	put(&samples, words, OP_COUNT_OF(words));
+	assert_ok(op_batch_take(&batch, &sampler, &samples.reader, 1000));
+	assert_ok(op_batch_apply(&batch, &sampler, note, NULL));
+	ck_assert_int_eq(seen[0].type, OP_RECORD_LOST_SAMPLES);
+	ck_assert_uint_eq(seen[0].lost.records, 3);
+}
