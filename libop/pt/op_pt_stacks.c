@@ -230,8 +230,12 @@ static struct op_error *arrive(struct op_pt_stacks *stacks,
 	case OP_PT_EXIT_CALL:
 		return call(stacks, thread, run, OP_PT_CALLED);
 	case OP_PT_EXIT_FAR_CALL:
-	case EXIT_INTERRUPT:
 		return call(stacks, thread, run, OP_PT_INTERRUPTED);
+	case EXIT_INTERRUPT:
+		/* Only the abort of a transaction stays in user code. */
+		return in_kernel ?
+			       call(stacks, thread, run, OP_PT_INTERRUPTED) :
+			       jump(stacks, thread, run);
 	case OP_PT_EXIT_RETURN:
 		return return_to(stacks, thread, run);
 	case OP_PT_EXIT_FAR_RETURN:

@@ -65,8 +65,10 @@ void op_pt_x86_destroy(struct op_pt_x86 *x86)
 
 static bool is_prefix(uint8_t byte, bool is_64_bit)
 {
-	return memchr("\x26\x2e\x36\x3e\x64\x65\x66\x67\xf0\xf2\xf3", byte,
-		      11) ||
+	static const uint8_t prefixes[] = { 0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65,
+					    0x66, 0x67, 0xf0, 0xf2, 0xf3 };
+
+	return memchr(prefixes, byte, sizeof(prefixes)) ||
 	       (is_64_bit && byte >> 4 == 4);
 }
 

@@ -39,7 +39,10 @@ def against_perf(bench: Bench, count: int, *options: str) -> Iterator[Row]:
     bench.run([bench.build / "pt-truth", *words])
     check_addresses(bench, perf)
     for view, fields, target in VIEWS:
-        commands = [["optrace", "report", view, "perf.data"], [*perf, *fields]]
+        commands: list[Command] = [
+            ["optrace", "report", view, "perf.data"],
+            [*perf, *fields],
+        ]
         rounds = [
             [bench.measure(quiet(command)) for command in commands]
             for _ in range(bench.repeats)

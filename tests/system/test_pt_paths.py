@@ -172,6 +172,31 @@ def test_nothing_follows_the_last_packet_or_an_endless_loop(box, user, made):
     assert list(map(places, parts)) == ["", "outer+0 outer+1 inner+0 inner+1"]
 
 
+@pytest.mark.parametrize("resumption", ["address", "psb", "enable"])
+def test_an_overflow_keeps_what_came_before(box, user, made, resumption):
+    rest = {
+        "address": fup(user["tail"]),
+        "psb": psb(2000, user["tail"]),
+        "enable": psb(2000) + enable(user["tail"]),
+    }
+    made.trace(through_the_system_call(user), b"\x02\xf3", rest[resumption], disable())
+    save(box, made)
+    parts, reasons = stretches(box)
+    assert reasons == ["overflow in the CPU"]
+    assert list(map(places, parts)) == [
+        "outer+0 outer+1 inner+0 inner+1 inner+4",
+        "tail+0 tail+1",
+    ]
+
+
+def test_an_aborted_transaction_goes_back_without_a_call(box, user, made):
+    abort = b"\x99\x22" + fup(user["inner"] + 1) + tip(user["outer"] + 6)
+    made.trace(psb(1000), enable(user["outer"]), abort, disable())
+    save(box, made)
+    assert places(instructions(box)) == "outer+0 outer+1 inner+0 outer+6"
+    assert nesting(box) == [("inner", 1), ("outer", 0)]
+
+
 @pytest.mark.parametrize("sign", ["record", "offset"])
 def test_lost_data_is_a_gap_up_to_the_next_psb(box, user, made, sign):
     made.trace(through_the_system_call(user), tsc(1400)[:2])
