@@ -131,11 +131,26 @@ static struct op_error *find_view(const struct opreport_options *options,
 				   &document->view.report->columns);
 }
 
+static bool writer_finds_lines(const struct opreport_options *options,
+			       const struct opreport_findings *findings)
+{
+	return op_has_sections(&findings->document) ||
+	       options->shape == OP_SHAPE_SAMPLES;
+}
+
+static struct op_error *explain_lines(const struct opreport_options *options,
+				      struct opreport_findings *findings)
+{
+	const struct op_notifier remarks = remarks_of(options, findings);
+
+	return op_source_lines_explain(&findings->lines,
+				       OP_PERCENT_THAT_MATTERS, &remarks);
+}
+
 static struct op_error *find_report(const struct opreport_options *options,
 				    struct opreport_findings *findings)
 {
 	const struct op_query *query = &options->source.query;
-	const struct op_notifier remarks = remarks_of(options, findings);
 
 	OP_TRY(op_query_require_samples(query, &findings->selection));
 	op_health_notify(query, &findings->selection);
@@ -143,8 +158,9 @@ static struct op_error *find_report(const struct opreport_options *options,
 	if (needs_names(options))
 		OP_TRY(name_and_filter(options, findings));
 	OP_TRY(find_view(options, findings));
-	return op_source_lines_explain(&findings->lines,
-				       OP_PERCENT_THAT_MATTERS, &remarks);
+	return writer_finds_lines(options, findings) ?
+		       NULL :
+		       explain_lines(options, findings);
 }
 
 struct op_error *opreport_find(struct opreport_options *options,
@@ -177,11 +193,7 @@ struct op_error *opreport_find(struct opreport_options *options,
 struct op_error *opreport_conclude(const struct opreport_options *options,
 				   struct opreport_findings *findings)
 {
-	const struct op_notifier remarks = remarks_of(options, findings);
-
-	if (!op_has_sections(&findings->document) &&
-	    options->shape != OP_SHAPE_SAMPLES)
-		return NULL;
-	return op_source_lines_explain(&findings->lines,
-				       OP_PERCENT_THAT_MATTERS, &remarks);
+	return writer_finds_lines(options, findings) ?
+		       explain_lines(options, findings) :
+		       NULL;
 }

@@ -49,6 +49,8 @@ static struct op_error *parse_format(struct opreport_options *options)
 	options->shape = choose_shape(options->format);
 	options->inverted = given->inverted;
 	options->source.query.keep |= options->format->keep;
+	options->source.query.is_for_page =
+		options->format->traits & OP_FORMAT_PAGE;
 	options->source.query.dispensable =
 		options->format->keep &
 		(OP_DIMENSION_TIME | OP_DIMENSION_TGID | OP_DIMENSION_TID |

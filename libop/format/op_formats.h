@@ -50,6 +50,7 @@ enum op_format_trait {
 	/* Its header, unless left out, has the notes of a timed report. */
 	OP_FORMAT_TELLS_TIME = 1 << 5,
 	OP_FORMAT_BINARY = 1 << 6, /* is not written to a terminal */
+	OP_FORMAT_PAGE = 1 << 7, /* holds only so much: see op_thinning.h */
 };
 
 struct op_output_format {

@@ -59,7 +59,7 @@ const struct op_output_format op_html_format = {
 	.shape = OP_SHAPE_SAMPLES,
 	.keep = OP_DIMENSION_CALLERS | OP_DIMENSION_TIME | OP_DIMENSION_COMM |
 		OP_DIMENSION_TGID | OP_DIMENSION_TID,
-	.traits = OP_FORMAT_SYMBOLS | OP_FORMAT_OWN_ORDER,
+	.traits = OP_FORMAT_PAGE | OP_FORMAT_SYMBOLS | OP_FORMAT_OWN_ORDER,
 	.refuses = (const char *const[]){ "--stats", "--by", "--details",
 					  "--show-address", "--accumulated",
 					  "--threshold", NULL },

@@ -49,6 +49,7 @@ struct op_query {
 	uint32_t dispensable; /* of keep: a large fleet may sum over them */
 	bool by_host;
 	struct op_texts label_keys; /* to group by */
+	bool is_for_page; /* see op_thinning.h */
 	bool shows_progress; /* see op_progress.h */
 	enum op_time_kind time_kind;
 	bool names_waits; /* see op_elapsed.h */

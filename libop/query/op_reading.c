@@ -3,6 +3,7 @@
 #include "libop/query/op_filter.h"
 #include "libop/query/op_fleet_reading.h"
 #include "libop/query/op_session_paths.h"
+#include "libop/query/op_thinning.h"
 #include "libutil/op_progress.h"
 
 enum {
@@ -135,9 +136,13 @@ static struct op_error *add_segment(void *context, struct op_profile *segment)
 		OP_TRY(slice_counts(reading, segment));
 	if (query->totals_only)
 		forget_stacks(segment);
-	if (profile->runs.count || profile->functions.count)
-		return op_profile_merge(profile, segment,
-					ALL_DIMENSIONS & ~kept);
+	if (profile->runs.count || profile->functions.count) {
+		OP_TRY(op_profile_merge(profile, segment,
+					ALL_DIMENSIONS & ~kept));
+		return query->is_for_page ?
+			       op_thin_out(profile, OP_PAGE_LIMITS) :
+			       NULL;
+	}
 	/* Most sessions have one segment, which then needs no hashing. */
 	op_profile_clear(profile);
 	*profile = *segment;
