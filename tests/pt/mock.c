@@ -52,7 +52,7 @@ struct cpu {
 static struct event events[MAX_FDS];
 static struct cpu cpus[OP_MAX_CPUS];
 static const char *folder;
-static uint64_t time_zero;
+static uint64_t time_zero, latest_time;
 static int log_fd, cgroup_fd;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
@@ -195,12 +195,13 @@ static void show(struct cpu *cpu, const void *record, size_t size)
 static void note_moment(const struct cpu *cpu, const uint64_t *words)
 {
 	const struct perf_event_header *header = (const void *)words;
+	uint64_t time = words[header->size / 8 - 3];
 
+	latest_time = OP_MAX(latest_time, time);
 	if (header->type == PERF_RECORD_COMM &&
 	    !strcmp((const char *)&words[2], "pt-moment"))
 		dprintf(log_fd, "moment %td %" PRIu64 "\n", cpu - cpus,
-			(words[header->size / 8 - 3] - time_zero) *
-				TICKS_PER_NS);
+			(time - time_zero) * TICKS_PER_NS);
 }
 
 void __wrap_op_ring_begin(struct op_ring *ring)
@@ -260,7 +261,7 @@ static void publish(struct cpu *cpu, uint64_t flags)
 		     page->aux_head,
 		     cpu->written - page->aux_head,
 		     flags,
-		     .time = time_zero + __rdtsc() / TICKS_PER_NS,
+		     .time = latest_time + 1000,
 		     .cpu = cpu - cpus };
 
 	page->aux_head =

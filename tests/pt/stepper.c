@@ -34,7 +34,7 @@ struct stepper {
 	const struct options *options;
 	struct thread threads[MAX_THREADS];
 	size_t thread_count;
-	bool is_over;
+	bool is_over, has_signalled;
 };
 
 static uint64_t peek(pid_t tid, uint64_t address)
@@ -159,6 +159,21 @@ static void resume(struct thread *thread)
 	thread->is_stopped = false;
 }
 
+/* One that is blocked would let an instruction slip through. */
+static void signal_if_due(struct stepper *stepper, struct thread *thread)
+{
+	size_t due = stepper->options->signal_at;
+	uint64_t blocked = 0;
+
+	if (!due || stepper->run->steps.count < due || stepper->has_signalled)
+		return;
+	ptrace(PTRACE_GETSIGMASK, thread->tid, sizeof(blocked), &blocked);
+	if (blocked >> (SIGUSR1 - 1) & 1)
+		return;
+	thread->signal = SIGUSR1;
+	stepper->has_signalled = true;
+}
+
 static void finish_step(struct stepper *stepper, struct thread *thread,
 			struct step step, unsigned length)
 {
@@ -171,8 +186,7 @@ static void finish_step(struct stepper *stepper, struct thread *thread,
 	if (step.kind == CALL || step.kind == INDIRECT_CALL)
 		step.return_address = peek(thread->tid, thread->registers.rsp);
 	must(op_vector_push(&stepper->run->steps, step));
-	if (stepper->run->steps.count == (size_t)stepper->options->signal_at)
-		thread->signal = SIGUSR1;
+	signal_if_due(stepper, thread);
 }
 
 /* A system call may block, so its end is not waited for. */

@@ -9,6 +9,7 @@ import struct
 from pathlib import Path
 
 import pt_mock
+import pt_reports as r
 import pytest
 from perf_data import perf
 from pt_mock import BROADWELL, MODULE, SKYLAKE, TEXT, Machine, periods
@@ -34,11 +35,13 @@ def addresses(facts):
     return [fact.address for fact in facts]
 
 
-def assert_perf_decodes(machine, truth):
+def assert_both_decode(machine, truth):
     decoded, errors = decoded_by_perf(machine.box, machine.path)
     assert not errors
     assert addresses(decoded) == addresses(truth.facts)
-    return decoded
+    ours = r.instructions(machine.box)
+    assert [(x.address, x.tid) for x in ours] == [(x.address, x.tid) for x in decoded]
+    return ours
 
 
 def joined(pieces):
@@ -58,7 +61,7 @@ def build_id(box, path):
     return re.search(r"Build ID: (\w+)", box.run("readelf", "-n", path).stdout)[1]
 
 
-def test_a_command_is_decoded_by_perf_after_the_ring_has_wrapped(anyone, branches):
+def test_a_command_is_decoded_after_the_ring_has_wrapped(anyone, branches):
     machine, truth = Machine(anyone), stepped(anyone, branches)
     recorder = machine.start(*USER, "-b", "8", branches, "1", "wait")
     machine.mark_moment(recorder)
@@ -68,7 +71,7 @@ def test_a_command_is_decoded_by_perf_after_the_ring_has_wrapped(anyone, branche
     assert len(fed) > 8192 and joined(trace_of(machine.path))[: len(fed)] == fed
     assert said == f"optrace-mock: wrote {len(fed)} bytes of trace to trace.dat\n"
     assert machine.path.stat().st_mode & 0o777 == 0o600
-    decoded = assert_perf_decodes(machine, truth)
+    decoded = assert_both_decode(machine, truth)
     assert {fact.tid for fact in decoded} == {int(machine.log("open")[0][0])}
 
 
@@ -84,7 +87,7 @@ def test_a_running_process_is_described_from_proc(box, branches):
     process.finish()
     recorder.finish()
 
-    assert {fact.tid for fact in assert_perf_decodes(machine, truth)} == {process.pid}
+    assert {fact.tid for fact in assert_both_decode(machine, truth)} == {process.pid}
     words = ["script", "-f", "-i", machine.path, "--itrace=e", "--show-mmap-events"]
     mappings = box.run(*perf(box, *words)).stdout
     assert f"<{build_id(box, program)}>]: r-xp {program}" in mappings
@@ -119,7 +122,7 @@ def test_whole_cpus_with_the_kernel(root, branches, cgroup):
     assert len(machine.log("map")) == os.cpu_count()
     events = root.run(*perf(root, "evlist", "-v", "-i", machine.path)).stdout
     assert "text_poke: 1" in events
-    assert {fact.tid for fact in assert_perf_decodes(machine, truth)} == {2}
+    assert {fact.tid for fact in assert_both_decode(machine, truth)} == {2}
 
 
 def test_the_kernels_code_is_saved_and_its_data_is_not(root):
@@ -143,17 +146,40 @@ def test_the_kernels_code_is_saved_and_its_data_is_not(root):
     assert f"{build_id(root, 'vdso')} [vdso]" in listed
 
 
+def test_the_kernel_and_a_module_are_decoded_from_the_file_alone(root, branches):
+    machine = Machine(root, has_kcore=True)
+    recorder = machine.start("-e", "intel_pt/mtc=0/k", branches, "1", "wait")
+    machine.mark_moment(recorder)
+    start = r.psb(next(machine.ticks)) + r.enable(TEXT + 0x100)
+    machine.feed(start + r.tip(MODULE) + r.tnt("T") + r.disable())
+    recorder.finish()
+
+    assert [(x.address, x.function, x.code.split()[0]) for x in r.instructions(root)] == [
+        (TEXT + 0x100, "first_function+0x0", "nop"),
+        (TEXT + 0x101, "first_function+0x1", "call"),
+        (MODULE, "module_function+0x0", "nop"),
+        (MODULE + 1, "module_function+0x1", "ret"),
+        (TEXT + 0x103, "first_function+0x3", "ret"),
+    ]
+
+
 def test_a_full_buffer_is_a_gap_and_tracing_goes_on(box, branches):
-    machine, parts = Machine(box), periods(stepped(box, branches))
+    machine, truth = Machine(box), stepped(box, branches)
+    parts = periods(truth)
     recorder = machine.start(*USER, "-q", "-b", "8", branches, "1", "wait")
     machine.mark_moment(recorder)
-    flood, after = machine.feed(b"".join(parts)), machine.feed(parts[1])
+    flood, after = machine.feed(b"".join(parts)), machine.feed(parts[-1])
     said = recorder.finish().stderr
 
     assert "gaps where a buffer of 8 KiB was full: 1" in said
     pieces = [piece[1:] for piece in trace_of(machine.path)]
     assert pieces == [(0, flood[:8192]), (8192, padded(after))]
     assert any("Lost trace data" in x for x in decoded_by_perf(box, machine.path)[1])
+    (first, last), _ = r.stretches(box)
+    assert len(first) > 30000 and len(last) > 100
+    assert addresses(first) == addresses(truth.facts)[: len(first)]
+    assert addresses(last) == addresses(truth.facts)[-len(last) :]
+    assert "the trace buffer was full" in box.run("optrace", "report", "--packets").stdout
 
 
 def test_snapshots_at_a_signal_and_at_the_end_overlap(box, branches):
@@ -168,7 +194,7 @@ def test_snapshots_at_a_signal_and_at_the_end_overlap(box, branches):
 
     pieces = [piece[1:] for piece in trace_of(machine.path)]
     assert pieces == [(0, padded(first)), (len(fed) - 8192, fed[-8192:])]
-    assert_perf_decodes(machine, truth)
+    assert_both_decode(machine, truth)
 
 
 def test_a_snapshot_has_the_last_stretch_before_a_crash(box, branches):
@@ -184,6 +210,7 @@ def test_a_snapshot_has_the_last_stretch_before_a_crash(box, branches):
     decoded, errors = decoded_by_perf(box, machine.path)
     assert not errors and len(decoded) > 30000
     assert addresses(decoded) == addresses(truth.facts)[-len(decoded) :]
+    assert addresses(r.stretches(box)[0][-1]) == addresses(decoded)
 
 
 def test_a_full_disk_leaves_a_readable_file(box, branches):
@@ -195,7 +222,7 @@ def test_a_full_disk_leaves_a_readable_file(box, branches):
     read_until(recorder.stderr, "trace.dat is readable, but ends early")
     recorder.finish(1)
 
-    assert_perf_decodes(machine, truth)
+    assert_both_decode(machine, truth)
 
 
 def test_the_buffer_shrinks_to_what_may_be_locked(box):
