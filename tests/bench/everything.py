@@ -122,8 +122,8 @@ def profiles(bench: Bench, compiles: int) -> Iterator[Row]:
         ours, theirs = pool.map(bench.measure, commands)
     bench.run(["opimport", "--session-dir=again", "perf.data"])
     stored = [
-        json.loads(bench.run(["opreport", "--stats", "--format=json", *where]))
-        for where in [[], ["--session-dir=again"]]
+        json.loads(bench.run(["opreport", "--stats", "--format=json", where]))
+        for where in ["--session-dir=oprofile_data", "--session-dir=again"]
     ]
     first, second = (stats["events"][0]["stored"] for stats in stored)
     yield Row("samples", count, first, second)
