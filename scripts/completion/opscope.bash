@@ -57,7 +57,7 @@ _opscope_offer_item() {
 
 # The words of a description such as "sum over a, b (default) or c".
 _opscope_choices() {
-	sed -E 's/ *\([^)]*\)//g; s/\[[^]]*\]//g' <<<"$description" |
+	sed -E 's/ *\([^)]*\)//g; s/\[[^]]*\]//g; s/:[A-Z]+//g' <<<"$description" |
 		grep -oE '[a-z][a-z0-9-]*(, [a-z0-9-]+)+(,| or) [a-z0-9-]+($|;)' |
 		sed 's/ or / /; s/[,;]//g' | tr ' ' '\n'
 }
@@ -165,7 +165,7 @@ _opscope() {
 	help=$("${1/#\~/$HOME}" --help 2>&1)
 	if [[ $help == *" COMMAND --help'"* ]]; then
 		if ((cword == 1)); then
-			_opscope_offer < <(sed -n 's/^  \([a-z]\+\) .*/\1/p; $a --help' <<<"$help")
+			_opscope_offer < <(sed -n '/^Examples/,$!s/^  \([a-z]\+\) .*/\1/p; $a --help' <<<"$help")
 			return
 		fi
 		help=$("${1/#\~/$HOME}" "${words[first++]}" --help 2>&1)
