@@ -1,6 +1,6 @@
 #include "libop/fleet/op_fleet_connect.h"
 
-#include "libop/fleet/op_fleet_schema.h"
+#include "libop/fleet/op_fleet_meta.h"
 
 /* With these, a server leaves out shards or rows and says nothing. */
 #define LOSSY_SETTINGS                                                         \
@@ -58,36 +58,17 @@ static struct op_error *settle_settings(struct op_clickhouse *server)
 	return op_clickhouse_set(server, "http_zlib_compression_level", "1");
 }
 
-static struct op_error *check_version(struct op_clickhouse *server)
-{
-	op_auto(reply) struct op_reply reply = {};
-	op_auto(sql) struct op_sql sql = {};
-
-	op_sql_add(&sql, "max(version) FROM %s.meta",
-		   op_clickhouse_database(server));
-	OP_TRY(op_sql_check(&sql));
-	OP_TRY(op_clickhouse_select(server, "4", op_sql_text(&sql), &reply));
-	op_reply_next(&reply);
-	unsigned version = op_reply_uint(&reply, 4);
-
-	if (version == OP_FLEET_VERSION)
-		return NULL;
-	return op_error_new(
-		OP_ERROR_DATA,
-		"%s has version %u of the schema, but this program reads version %d",
-		op_clickhouse_name(server), version, OP_FLEET_VERSION);
-}
-
 struct op_error *op_fleet_connect(const char *url, struct op_notifier notifier,
 				  struct op_clickhouse **ret)
 {
 	const struct op_clickhouse_options options = { .url = url,
 						       .notifier = notifier };
 	op_auto(clickhouse) struct op_clickhouse *server = NULL;
+	struct op_fleet_meta meta;
 
 	OP_TRY(op_clickhouse_open(&options, &server));
 	OP_TRY(settle_settings(server));
-	OP_TRY(check_version(server));
+	OP_TRY(op_fleet_read_meta(server, &meta));
 	*ret = op_take(&server);
 	return NULL;
 }

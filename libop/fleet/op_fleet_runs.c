@@ -2,6 +2,14 @@
 
 #include <inttypes.h>
 
+#define ACCOUNT_TYPES "888 88 [8"
+
+enum {
+	/* The account of each flush of more would cost as much as the counts.
+	 */
+	MOST_ITEMIZED_BATCHES = 5000
+};
+
 void op_fleet_runs_clear(struct op_fleet_runs *runs)
 {
 	op_table_clear(&runs->list);
@@ -233,7 +241,25 @@ static struct op_error *ask_for_accounts(const struct op_fleet_scope *scope,
 	add_account_times(scope, &sql);
 	op_sql_add(&sql, " GROUP BY run, label_hash, event "
 			 "ORDER BY min(account_begin), run, min(place)");
-	return op_fleet_select(scope, "888 88 [8", &sql, ret);
+	return op_fleet_select(scope, ACCOUNT_TYPES, &sql, ret);
+}
+
+static struct op_error *ask_for_totals(const struct op_fleet_scope *scope,
+				       const struct op_fleet_runs *runs,
+				       struct op_reply *ret)
+{
+	op_auto(sql) struct op_sql sql = {};
+
+	op_sql_add(&sql, "run, label_hash, event, min(begin_ns), max(end_ns), "
+			 "sumForEach(counters) FROM ");
+	add_batches(scope, runs, &sql,
+		    "begin_ns, end_ns, total_event, total_counters");
+	op_sql_add(
+		&sql,
+		" ARRAY JOIN total_event AS event, total_counters AS counters, "
+		"arrayEnumerate(total_event) AS place GROUP BY run, label_hash, event "
+		"ORDER BY min(begin_ns), run, min(place)");
+	return op_fleet_select(scope, ACCOUNT_TYPES, &sql, ret);
 }
 
 /* A run that began between two queries is left out. */
@@ -277,7 +303,9 @@ struct op_error *op_fleet_read_runs(struct op_fleet_scope *scope,
 	if (!found.rows)
 		return NULL;
 	profile->resolution = scope->resolution;
-	OP_TRY(ask_for_accounts(scope, runs, &accounts));
+	OP_TRY(runs->exact_accounts || runs->batches <= MOST_ITEMIZED_BATCHES ?
+		       ask_for_accounts(scope, runs, &accounts) :
+		       ask_for_totals(scope, runs, &accounts));
 	OP_TRY(op_fleet_list_events(scope, &runs->events.ids,
 				    &runs->events.all));
 	while (op_reply_next(&accounts))

@@ -18,9 +18,11 @@ struct op_fleet_run {
 			  */
 };
 
-/** Set label_keys; the rest starts zeroed. */
+/** Set the first two; the rest starts zeroed. */
 struct op_fleet_runs {
 	const struct op_texts *label_keys;
+	/* Otherwise those of many batches may take in the edge ones whole. */
+	bool exact_accounts;
 	OP_TABLE(struct op_fleet_run) list;
 	/* For each run and then each key, "KEY=VALUE" or 0, as op_string. */
 	struct op_numbers labels;

@@ -5,12 +5,15 @@
 #include <curl/curl.h>
 #include <dlfcn.h>
 #include <errno.h>
+#define ZLIB_CONST
+#include <zlib.h>
 
 #include "libutil/op_text.h"
 #include "libutil/op_time.h"
 #include "libutil/op_units.h"
 
 #define MAX_REPLY_MIB (sizeof(size_t) > 4 ? 8192U : 512U)
+#define UNPACKED_AT_ONCE 65536U
 #define CONNECT_TIME (10 * OP_SECOND)
 /* So that a server cannot hold us for ever with a byte now and then. */
 #define TIMEOUTS_PER_EXCHANGE 10
@@ -26,6 +29,8 @@ struct op_http {
 	struct op_exchange *exchange;
 	struct op_error *failure; /* why a callback gave up */
 	bool has_end; /* the reply's headers tell where it ends */
+	bool is_gzipped, gzip_ended;
+	z_stream gzip;
 	int64_t began, last_moved;
 	curl_off_t moved;
 };
@@ -38,18 +43,52 @@ struct op_http {
 #define GET(http, info, ret) \
 	CALL(http, curl_easy_getinfo)((http)->curl, CURLINFO_##info, ret)
 
+static struct op_error *make_room(struct op_buffer *reply, size_t size)
+{
+	if ((reply->count + size) >> 20 < MAX_REPLY_MIB)
+		return op_vector_reserve(reply, size);
+	return op_error_hint(op_error_new(OP_ERROR_DATA,
+					  "the reply exceeds %u MiB",
+					  MAX_REPLY_MIB),
+			     "ask for less time or fewer hosts");
+}
+
+/* libcurl could do this, but takes a stream that stops short for a whole one.
+ */
+static struct op_error *unpack(struct op_http *http, const void *data,
+			       size_t size)
+{
+	struct op_buffer *reply = http->exchange->reply;
+	z_stream *stream = &http->gzip;
+
+	stream->next_in = data;
+	stream->avail_in = size;
+	do {
+		OP_TRY(make_room(reply, UNPACKED_AT_ONCE));
+		stream->next_out = reply->items + reply->count;
+		stream->avail_out = UNPACKED_AT_ONCE;
+		int result = inflate(stream, Z_NO_FLUSH);
+
+		reply->count += UNPACKED_AT_ONCE - stream->avail_out;
+		http->gzip_ended = result == Z_STREAM_END;
+		if (http->gzip_ended ? stream->avail_in :
+				       result != Z_OK && result != Z_BUF_ERROR)
+			return op_error_new(OP_ERROR_BUSY,
+					    "the compressed reply is damaged");
+	} while (!http->gzip_ended && (stream->avail_in || !stream->avail_out));
+	return NULL;
+}
+
 static size_t on_data(char *data, size_t one, size_t size, void *context)
 {
 	struct op_http *http = context;
 	struct op_buffer *reply = http->exchange->reply;
 
-	if ((reply->count + size) >> 20 < MAX_REPLY_MIB)
-		http->failure = op_buffer_append(reply, data, size);
+	if (http->is_gzipped)
+		http->failure = unpack(http, data, size);
 	else
-		http->failure = op_error_hint(
-			op_error_new(OP_ERROR_DATA, "the reply exceeds %u MiB",
-				     MAX_REPLY_MIB),
-			"ask for less time or fewer hosts");
+		http->failure = make_room(reply, size) ?:
+					op_buffer_append(reply, data, size);
 	return http->failure ? 0 : one * size;
 }
 
@@ -69,6 +108,8 @@ static size_t on_header(char *line, size_t one, size_t size, void *context)
 	    (begins(line, size, "Transfer-Encoding:") &&
 	     memmem(line, size, "chunked", strlen("chunked"))))
 		http->has_end = true;
+	if (begins(line, size, "Content-Encoding: gzip"))
+		http->is_gzipped = true;
 	if (begins(line, size, "X-ClickHouse-Exception-Code:"))
 		http->exchange->has_exception = true;
 	return one * size;
@@ -118,6 +159,8 @@ static bool add_headers(struct op_http *http, enum op_body_kind kind)
 	return add_header(http, list, "Expect:") &&
 	       add_header(http, list, "Accept:") &&
 	       add_header(http, list, type) &&
+	       (http->endpoint->is_local ||
+		add_header(http, list, "Accept-Encoding: gzip")) &&
 	       (kind != OP_BODY_GZIPPED ||
 		add_header(http, list, "Content-Encoding: gzip"));
 }
@@ -138,7 +181,6 @@ static bool set_options(struct op_http *http)
 	return !(SET(http, ERRORBUFFER, http->detail) ||
 		 SET(http, SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2) ||
 		 SET(http, USERAGENT, PACKAGE_NAME "/" PACKAGE_VERSION) ||
-		 SET(http, ACCEPT_ENCODING, to->is_local ? "identity" : "") ||
 		 SET(http, TCP_KEEPALIVE, 1L) || SET(http, MAXCONNECTS, 1L) ||
 		 SET(http, CONNECTTIMEOUT, (long)(CONNECT_TIME / OP_SECOND)) ||
 		 SET(http, BUFFERSIZE, 256L * 1024) ||
@@ -159,14 +201,13 @@ static struct op_error *load(struct op_http *http)
 						  dlerror()),
 				     "install libcurl4");
 	http->curl = CALL(http, curl_easy_init)();
-	if (!http->curl)
+	if (!http->curl || inflateInit2(&http->gzip, 16 + MAX_WBITS) != Z_OK)
 		return op_error_nomem();
 	for (int kind = 0; kind < OP_BODY_KINDS; kind++)
 		if (!add_headers(http, kind))
 			return op_error_nomem();
 	if (!set_options(http))
-		return op_error_new(OP_ERROR_USAGE,
-				    "this libcurl lacks TLS or compression");
+		return op_error_new(OP_ERROR_USAGE, "this libcurl lacks TLS");
 	return NULL;
 }
 
@@ -191,6 +232,7 @@ struct op_error *op_http_open(const struct op_endpoint *endpoint,
 void op_http_close(struct op_http *http)
 {
 	if (http && http->library) {
+		inflateEnd(&http->gzip);
 		CALL(http, curl_easy_cleanup)(http->curl);
 		for (int kind = 0; kind < OP_BODY_KINDS; kind++)
 			CALL(http, curl_slist_free_all)(http->headers[kind]);
@@ -255,7 +297,8 @@ struct op_error *op_http_post(struct op_http *http,
 	exchange->status = 0;
 	exchange->was_sent = exchange->has_exception = false;
 	http->exchange = exchange;
-	http->has_end = false;
+	http->has_end = http->is_gzipped = http->gzip_ended = false;
+	inflateReset(&http->gzip);
 	http->began = http->last_moved = op_now(CLOCK_MONOTONIC);
 	*http->detail = '\0';
 	/* libcurl sends again by itself if a kept connection gives no reply. */
@@ -272,6 +315,9 @@ struct op_error *op_http_post(struct op_http *http,
 		return op_take(&http->failure);
 	if (code)
 		return explain(http, code);
+	if (http->gzip.total_in && !http->gzip_ended)
+		return op_error_new(OP_ERROR_BUSY,
+				    "the compressed reply is cut");
 	if (!http->has_end && exchange->status == 200)
 		return op_error_hint(
 			op_error_new(

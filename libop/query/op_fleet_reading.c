@@ -87,9 +87,11 @@ static struct op_error *find_held(struct reading *reading)
 	struct op_period asked = reading->scope.period;
 	struct op_period held = reading->runs.extent;
 
-	if (!held.end || (asked.begin != INT64_MIN && asked.begin < held.begin) ||
+	if (!held.end ||
+	    (asked.begin != INT64_MIN && asked.begin < held.begin) ||
 	    (asked.end > held.end && asked.end < coverage->now))
-		OP_TRY(op_fleet_held(reading->scope.server, reading->query, &held));
+		OP_TRY(op_fleet_held(reading->scope.server, reading->query,
+				     &held));
 	op_period_extend(&coverage->held, held);
 	reading->summary.held = coverage->held;
 	reading->summary.held_samples = OP_MAX(reading->runs.samples, 1U);
@@ -119,38 +121,56 @@ static int64_t choose_time_step(const struct reading *reading)
 	return common_divisor(slicing.step, ZONE_STEP);
 }
 
-static void make_plan(struct reading *reading)
+static uint32_t separate_runs(const struct op_query *query,
+			      struct op_profile *segment)
 {
-	const struct op_query *query = reading->query;
-	bool by_image = op_spec_names_images(&query->spec) ||
-			query->exclude_dependent;
-	bool functions = !query->totals_only || by_image;
 	uint32_t separation = 0;
 
-	op_for_each (run, &reading->segment.runs) {
+	op_for_each (run, &segment->runs) {
 		if (query->override_separation)
 			run->separation = query->separation;
 		separation |= run->separation;
 	}
-	if (reading->selection->coverage.hosts > 1 &&
-	    reading->runs.samples > most_detailed_samples)
+	return separation;
+}
+
+static void plan_code(const struct op_query *query, uint32_t separation,
+		      struct op_fleet_plan *plan)
+{
+	bool by_image =
+		op_spec_names_images(&query->spec) || query->exclude_dependent;
+	bool has_owners = separation & (OP_SEPARATE_LIB | OP_SEPARATE_KERNEL) &&
+			  (by_image || !(query->merge & OP_MERGE_LIB));
+
+	plan->functions = !query->totals_only || by_image;
+	plan->addresses = !query->functions_only;
+	plan->applications = plan->functions && (plan->addresses || has_owners);
+}
+
+static void make_plan(struct reading *reading)
+{
+	const struct op_query *query = reading->query;
+	struct op_fleet_plan *plan = &reading->plan;
+	uint32_t separation = separate_runs(query, &reading->segment);
+	size_t hosts = reading->selection->coverage.hosts;
+
+	if (hosts > 1 && reading->runs.samples > most_detailed_samples)
 		reading->dispensed =
 			query->dispensable &
 			~op_split_dimensions(separation, query->merge);
-	reading->plan = (struct op_fleet_plan){
+	*plan = (struct op_fleet_plan){
 		.kept = op_kept_dimensions(query, separation) &
 			~reading->dispensed,
 		.exemplified = op_filter_dimensions(&query->spec),
 		.time_step = choose_time_step(reading),
-		.functions = functions,
-		.addresses = !query->functions_only,
-		.applications = functions &&
-				(!query->functions_only ||
-				 (separation & (OP_SEPARATE_LIB | OP_SEPARATE_KERNEL) &&
-				  (by_image || !(query->merge & OP_MERGE_LIB)))),
 		.by_host = query->by_host,
 		.by_events = query->time_kind == OP_TIME_WALL,
 	};
+	plan_code(query, separation, plan);
+	/* One host's times are to be rounded as its own report rounds them. */
+	if (hosts == 1 && op_query_sums_clocks(query))
+		plan->by_host = plan->functions = plan->addresses =
+			plan->applications = true;
 }
 
 /* Whether samples were recorded outside the period is not known in detail. */
@@ -160,7 +180,8 @@ static struct op_error *find_covers(const struct reading *reading,
 	struct op_period held = reading->summary.held;
 	struct op_period met = reading->runs.extent;
 	struct op_cover first = { .period = { held.begin - 1, held.begin } };
-	struct op_cover last = { .period = { held.end, held.end + 1 }, .run = { 1 } };
+	struct op_cover last = { .period = { held.end, held.end + 1 },
+				 .run = { 1 } };
 
 	OP_TRY(op_covers_add(covers, &reading->segment));
 	if (!met.end || held.begin < met.begin)
@@ -205,12 +226,14 @@ static struct op_error *keep_labels(struct reading *reading,
 	const uint32_t *labels = reading->runs.labels.items;
 
 	op_for_each (run, &reading->segment.runs) {
-		const struct op_run *before = op_table_find(&uncut->runs, &run->key);
+		const struct op_run *before =
+			op_table_find(&uncut->runs, &run->key);
 
 		for (size_t key = 0; key < keys; key++)
 			OP_TRY(op_vector_push(
 				&reading->selection->labels,
-				labels[(before - uncut->runs.items) * keys + key]));
+				labels[(before - uncut->runs.items) * keys +
+				       key]));
 	}
 	reading->selection->labels_per_run = keys;
 	return NULL;
@@ -223,7 +246,8 @@ static struct op_error *read_counts(struct reading *reading)
 	make_plan(reading);
 	if (reading->runs.list.count) {
 		OP_TRY(op_fleet_choose_counts(reading->query, &reading->runs,
-					      &reading->segment, &reading->scope));
+					      &reading->segment,
+					      &reading->scope));
 		OP_TRY(op_fleet_read_counts(&reading->scope, &reading->runs,
 					    &reading->plan, &reading->segment));
 	}
@@ -246,7 +270,8 @@ static struct op_error *count_rolled_up(struct reading *reading)
 	rolled->filtered = rolled->dimensions & filtered;
 	if (!rolled->dimensions)
 		return NULL;
-	OP_TRY(op_fleet_count_samples(&reading->scope, needed, &rolled->samples));
+	OP_TRY(op_fleet_count_samples(&reading->scope, needed,
+				      &rolled->samples));
 	if (rolled->filtered)
 		OP_TRY(op_fleet_count_samples(&reading->scope, filtered,
 					      &rolled->left_out));
@@ -307,11 +332,13 @@ struct op_error *op_fleet_read(struct op_clickhouse *server,
 					     reader->period :
 					     OP_ALL_TIME },
 		.runs.label_keys = &query->label_keys,
+		.runs.exact_accounts = query->time_kind == OP_TIME_AS_STORED,
 	};
 	op_auto(vector) struct op_covers covers = {};
 
 	OP_TRY(op_fleet_choose_batches(&query->spec, &reading.scope));
-	OP_TRY(op_fleet_read_runs(&reading.scope, &reading.runs, &reading.segment));
+	OP_TRY(op_fleet_read_runs(&reading.scope, &reading.runs,
+				  &reading.segment));
 	OP_TRY(op_count_hosts(&reading.segment, &selection->coverage));
 	OP_TRY(find_held(&reading));
 	OP_TRY(find_covers(&reading, &covers));

@@ -61,6 +61,14 @@ static inline bool op_query_limits_time(const struct op_query *query)
 	return query->spec.has_time || query->period.begin || query->period.end;
 }
 
+/** Its counts are rounded to microseconds, so it matters how they are summed.
+ */
+static inline bool op_query_sums_clocks(const struct op_query *query)
+{
+	return query->time_kind == OP_TIME_OFF_CPU ||
+	       query->time_kind == OP_TIME_WALL;
+}
+
 /** A zeroed one is empty. */
 struct op_selection {
 	/* Only its counts are filtered. Other items may be unused. */

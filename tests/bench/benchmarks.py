@@ -13,6 +13,7 @@ import comparisons
 import counts
 import everything
 import exports
+import fleet
 import imports
 import instructions
 import jobs
@@ -147,6 +148,7 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     **exports.BENCHMARKS,
     **comparisons.BENCHMARKS,
     **counts.BENCHMARKS,
+    **fleet.BENCHMARKS,
     **imports.BENCHMARKS,
     **month.BENCHMARKS,
     **pages.BENCHMARKS,

@@ -1,14 +1,16 @@
 """SQL that makes up ten hours of a fleet, in the tables of doc/fleet-schema.md.
 
-Each host runs one service, pushes once a minute and has one sample in each row.
+Each host runs one service, sends 100 batches an hour, as oppush --follow does, and
+has one sample in each row.
 A service has its own program, and shares the C library, a stripped library and the
 kernel. Its stacks form a tree, 12 to 27 deep, in which a few take most samples.
 """
 
 from collections.abc import Iterator
 
-HOSTS, SERVICES, HOURS, ROWS_A_PUSH = 1000, 20, 10, 167
-ROWS_AN_HOUR = HOSTS * 60 * ROWS_A_PUSH
+HOSTS, SERVICES, HOURS = 1000, 20, 10
+BATCHES, SECONDS, FLUSHES, ROWS = 100, 36, 6, 102  # of a host's hour, and of a batch
+ROWS_AN_HOUR = HOSTS * BATCHES * ROWS
 OWN_FUNCTIONS, SHARED_FUNCTIONS, STACKS = 2500, 4000, 10_000  # of a service
 START = 1_798_761_600  # 2027-01-01 00:00 UTC
 PERIOD = 10_000_000
@@ -56,38 +58,45 @@ def names() -> Iterator[str]:
 
 
 def hour(number: int) -> Iterator[str]:
-    """Batch b is that of the minute b / HOSTS, from the host b % HOSTS."""
+    """Batch b is number b / HOSTS of the host b % HOSTS."""
     leaf = f"""if(luck % 100 < 60, service * {OWN_FUNCTIONS} + luck % 999983 % {OWN_FUNCTIONS},
         {SHARED} + luck % 999983 % {SHARED_FUNCTIONS})"""
     yield f"""INSERT INTO {{db}}.counts SELECT {DAY}, intHash64(host + 1),
         intHash64(b + 1), intHash64(host + 1),
-        toDateTime({START} + intDiv(b, {HOSTS}) * 60 + n % 60), 0, 1000000000, {EVENT},
+        toDateTime({START} + intDiv(b, {HOSTS}) * {SECONDS} + n % {SECONDS}), 0, 1000000000, {EVENT},
         service + 1, service + 1, 0, 1000 + host, 1000 + host + n % 8, n % 16,
         intHash64(s + 1), if(luck % 100 = 99, {UNNAMED}, {function_id(leaf)}),
         intHash32(n) % 4 * 16 + if(luck % 100 = 99, luck % 997 * 64, 0), 1, {PERIOD}
-        FROM (SELECT number + {number * ROWS_AN_HOUR} AS n, intDiv(n, {ROWS_A_PUSH}) AS b,
+        FROM (SELECT number + {number * ROWS_AN_HOUR} AS n, intDiv(n, {ROWS}) AS b,
             b % {HOSTS} AS host, host % {SERVICES} AS service,
             service * {STACKS} + toUInt64({STACKS} * pow(intHash32(n + 1) / 4294967296, 4)) AS s,
             cityHash64(s) AS luck FROM numbers({ROWS_AN_HOUR}))"""
-    stored = f"{ROWS_A_PUSH}"
-    counters = f"arrayMap(i -> toUInt64(if(i < 2 OR i = 15, {stored}, 0)), range(24))"
+
+    def counters(samples: int) -> str:
+        """Received, stored and whole stacks."""
+        return f"arrayMap(i -> toUInt64(if(i < 2 OR i = 15, {samples}, 0)), range(24))"
+
+    length, flush = SECONDS * 10**9, SECONDS * 10**9 // FLUSHES
     yield f"""INSERT INTO {{db}}.batches (day, session, batch, first_flush, last_flush,
         began, ended, resolution, label_keys, label_values, run, samples, run_id, host,
-        boot_id, kernel_release, machine, cpu_model, target, separation, begin_ns,
-        end_ns, stretch_begin_ns, stretch_end_ns, account_event, account_begin_ns,
-        account_end_ns, account_counters)
-        SELECT {DAY}, intHash64(h + 1), intHash64(b + 1), minute * 6 + 1, minute * 6 + 6,
-        toDateTime(t), toDateTime(t + 60), 1000000000, ['release', 'service'],
+        boot_id, kernel_release, machine, cpu_model, target, separation, finished,
+        begin_ns, end_ns, stretch_begin_ns, stretch_end_ns, account_event,
+        account_begin_ns, account_end_ns, account_counters, total_event, total_counters)
+        SELECT {DAY}, intHash64(h + 1), intHash64(b + 1), turn * {FLUSHES} + 1,
+        (turn + 1) * {FLUSHES}, toDateTime(t), toDateTime(t + {SECONDS}), 1000000000,
+        ['release', 'service'],
         [toString(1 + intDiv(h, 500)), concat('service', toString(h % {SERVICES}))],
-        intHash64(h + 1), {stored}, toString(MD5(toString(h))), concat('host', toString(h)),
+        intHash64(h + 1), {ROWS}, toString(MD5(toString(h))), concat('host', toString(h)),
         lower(hex(MD5(toString(h)))), '6.1.0', 'x86_64', 'Made-up CPU', 'everything', 3,
-        ns, ns + 60000000000, [ns], [ns + 60000000000],
-        arrayMap(i -> {EVENT}, flushes), flushes,
-        arrayMap(i -> i + 60000000000, flushes), arrayMap(i -> counters, flushes)
-        FROM (SELECT number + {number * HOSTS * 60} AS b, b % {HOSTS} AS h,
-            intDiv(b, {HOSTS}) AS minute, {START} + minute * 60 AS t,
-            toInt64(t) * 1000000000 AS ns, [ns] AS flushes, {counters} AS counters
-            FROM numbers({HOSTS * 60}))"""
+        turn = {HOURS * BATCHES - 1}, ns, ns + {length}, [ns], [ns + {length}],
+        arrayMap(i -> {EVENT}, flushes), flushes, arrayMap(i -> i + {flush}, flushes),
+        arrayMap(i -> of_flush, flushes), [{EVENT}], [of_batch]
+        FROM (SELECT number + {number * HOSTS * BATCHES} AS b, b % {HOSTS} AS h,
+            intDiv(b, {HOSTS}) AS turn, {START} + turn * {SECONDS} AS t,
+            toInt64(t) * 1000000000 AS ns,
+            arrayMap(i -> ns + toInt64(i) * {flush}, range({FLUSHES})) AS flushes,
+            {counters(ROWS // FLUSHES)} AS of_flush, {counters(ROWS)} AS of_batch
+            FROM numbers({HOSTS * BATCHES}))"""
 
 
 def statements() -> Iterator[str]:

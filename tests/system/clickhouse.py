@@ -46,6 +46,7 @@ CONFIG = """<yandex>
 USERS = """<yandex>
 <profiles>
 <default><background_pool_size>2</background_pool_size>
+<max_memory_usage>4000000000</max_memory_usage>
 <background_schedule_pool_size>2</background_schedule_pool_size></default>
 <reader><readonly>1</readonly>{reader_settings}</reader>
 </profiles>
@@ -67,6 +68,13 @@ def reserve_port():
     holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     holder.bind(("127.0.0.1", 0))
     return holder
+
+
+def roomy_memory():
+    """Tables are thousands of small files, which a disk takes seconds to delete."""
+    place = "/dev/shm"
+    is_roomy = os.access(place, os.W_OK) and shutil.disk_usage(place).free > 2 << 30
+    return place if is_roomy else None
 
 
 def run_sql(url, statement, data=None):
@@ -113,12 +121,14 @@ class Server:
         config.write_text(CONFIG.format(extra=self.extra_config, **vars(self)))
         return config
 
+    def command(self):
+        return [PROGRAM, f"--config-file={self._configure()}"]
+
     def start(self, wait=True):
         with open(self.folder / "output", "ab") as output:
             self.process = subprocess.Popen(
                 # It must not outlive a test run that is killed.
-                ["setpriv", "--pdeathsig=KILL", PROGRAM]
-                + [f"--config-file={self._configure()}"],
+                ["setpriv", "--pdeathsig=KILL", *self.command()],
                 cwd=self.folder,
                 stdin=subprocess.DEVNULL,
                 stdout=output,
@@ -162,7 +172,7 @@ class Servers(contextlib.ExitStack):
         """A server that is not started yet."""
         if not PROGRAM:
             pytest.skip("needs clickhouse-server: run scripts/install-deps --tests")
-        folder = self.enter_context(tempfile.TemporaryDirectory(prefix="clickhouse-"))
+        folder = self.enter_context(tempfile.TemporaryDirectory(prefix="clickhouse-", dir=roomy_memory()))
         return self.enter_context(contextlib.closing(Server(folder)))
 
     def one(self):

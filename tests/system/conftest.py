@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("expect", "kernel_walks", "report", "sandbox", "stacks", "waiting")
+pytest.register_assert_rewrite("expect", "fleet_reports", "kernel_walks", "report", "sandbox", "stacks", "waiting")
 pytest_plugins = ["long_tests"]
 
 from sandbox import NOBODY, Sandbox, wait_until  # noqa: E402
