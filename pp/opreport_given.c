@@ -34,7 +34,7 @@ const struct poptOption opreport_table[] = {
 	  "KEYS" },
 	{ "compare", 0, POPT_ARG_NONE, &opreport_given.compare,
 	  OPREPORT_AT_COMPARE,
-	  "show how costs changed from OLD to NEW, the next two words: session directories or names, comma lists of repeated runs, or time: ranges",
+	  "show how costs changed from OLD to NEW, the next two words: session directories or names, comma lists of repeated runs, or time:, host: or label: words",
 	  NULL },
 	{ "fail-above", 0, POPT_ARG_STRING, &opreport_given.fail_above, 0,
 	  "exit with 2 if a function or the total rose by more, and beyond noise",

@@ -36,7 +36,8 @@ static struct op_error *add_stack(struct op_fleet_code *code,
 {
 	uint32_t position = 0, node = OP_NONE;
 
-	OP_TRY(op_fleet_need(&code->stacks, op_reply_uint(reply, 8), &position));
+	OP_TRY(op_fleet_need(&code->stacks, op_reply_uint(reply, 8),
+			     &position));
 	struct op_reader functions = op_reply_array(reply, 8);
 	struct op_reader displacements = op_reply_array(reply, 8);
 
@@ -53,7 +54,8 @@ static struct op_error *add_stack(struct op_fleet_code *code,
 }
 
 struct op_error *op_fleet_read_stacks(const struct op_fleet_scope *scope,
-				      bool addresses, struct op_fleet_code *code)
+				      bool addresses,
+				      struct op_fleet_code *code)
 {
 	op_auto(reply) struct op_reply reply = {};
 

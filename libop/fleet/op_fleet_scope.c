@@ -10,7 +10,6 @@ enum {
 	DAYS_A_WEEK = 7,
 };
 
-
 #define LAST_SECOND ((int64_t)OP_FLEET_LAST_DAY * SECONDS_A_DAY)
 
 void op_fleet_scope_clear(struct op_fleet_scope *scope)
@@ -39,8 +38,9 @@ static struct op_error *add_table(struct op_fleet_scope *scope,
 	return NULL;
 }
 
-struct op_error *op_fleet_among(struct op_fleet_scope *scope, struct op_sql *sql,
-				const char *value, const struct op_ids *ids)
+struct op_error *op_fleet_among(struct op_fleet_scope *scope,
+				struct op_sql *sql, const char *value,
+				const struct op_ids *ids)
 {
 	const char *table;
 
@@ -144,17 +144,18 @@ void op_fleet_add_count_times(const struct op_fleet_scope *scope,
 			      struct op_sql *sql)
 {
 	struct op_period period = op_fleet_period(scope);
-	/* Resolutions divide a second, a minute or an hour, but not each other. */
+	/* Resolutions divide a second, a minute or an hour, but not each other.
+	 */
 	int64_t first = op_time_floor(
 		period.begin, scope->resolution <= OP_SECOND ? OP_SECOND :
-			      scope->resolution <= OP_MINUTE ? OP_MINUTE : OP_HOUR);
+			      scope->resolution <= OP_MINUTE ? OP_MINUTE :
+							       OP_HOUR);
 
 	op_sql_add(sql, " AND day >= toDate(%" PRIu32 ")", scope->first_day);
 	if (limits_begin(scope))
 		op_sql_add(sql, " AND time >= toDateTime(%" PRId64 ")",
 			   first / OP_SECOND);
-	if (limits_begin(scope) &&
-	    first != period.begin)
+	if (limits_begin(scope) && first != period.begin)
 		op_sql_add(sql,
 			   " AND " OP_FLEET_COUNT_TIME
 			   " + greatest(resolution, 1) > %" PRId64,
@@ -188,10 +189,9 @@ struct op_error *op_fleet_select(const struct op_fleet_scope *scope,
 {
 	OP_TRY(op_sql_check(&scope->on_batches));
 	OP_TRY(op_sql_check(query));
-	return op_clickhouse_select_among(scope->server, types,
-					  op_sql_text(query),
-					  scope->tables.items,
-					  scope->tables.count, ret);
+	return op_clickhouse_select_among(
+		scope->server, types, op_sql_text(query), scope->tables.items,
+		scope->tables.count, ret);
 }
 
 struct op_error *op_fleet_look_up(const struct op_fleet_scope *scope,

@@ -1,7 +1,6 @@
 #include "libop/fleet/op_fleet_sums.h"
 
 #include <inttypes.h>
-#include <xxhash.h>
 
 #include "libop/fleet/op_fleet_code.h"
 #include "libop/fleet/op_fleet_kinds.h"
@@ -120,9 +119,11 @@ static void choose_columns(struct summing *summing)
  */
 static uint64_t factor_of(enum column column)
 {
-	const uint8_t seed = column;
+	uint64_t factor = 1;
 
-	return XXH3_64bits(&seed, sizeof(seed)) | 1;
+	for (size_t power = 0; power <= column; power++)
+		factor *= 0x9e3779b97f4a7c15;
+	return factor;
 }
 
 static bool is_in_key(const struct summing *summing, enum column column)

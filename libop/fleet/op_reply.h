@@ -45,7 +45,8 @@ static inline uint64_t op_reply_uint(struct op_reply *reply, size_t size)
 	return op_read_uint(&reply->reader, size);
 }
 
-/** Step over an Array of numbers of @size bytes, and return a reader of them. */
+/** Step over an Array of numbers of @size bytes, and return a reader of them.
+ */
 static inline struct op_reader op_reply_array(struct op_reply *reply,
 					      size_t size)
 {

@@ -126,6 +126,10 @@ static struct op_error *slice_into(const struct op_html_job *job,
 	samples->step = round_step((int64_t)(length / slices),
 				   resolution_of(job->profile));
 	samples->origin = op_time_floor(samples->span.begin, samples->step);
+	if (job->profile->merged_away & OP_DIMENSION_TIME) {
+		samples->origin = samples->span.begin;
+		samples->step = (int64_t)length;
+	}
 	op_table_clear(&samples->rows);
 	for (size_t i = 0; i < count; i++) {
 		OP_TRY(add_count(job, samples, i));

@@ -24,7 +24,8 @@ static struct op_error *choose_by_text(struct op_fleet_scope *scope,
 
 	if (!hash)
 		return op_error_nomem();
-	op_sql_add(&sql, "sipHash64(met), met FROM (SELECT DISTINCT %s AS met FROM ",
+	op_sql_add(&sql,
+		   "sipHash64(met), met FROM (SELECT DISTINCT %s AS met FROM ",
 		   value);
 	op_fleet_add_batches(scope, &sql);
 	op_sql_add(&sql, ")");
@@ -44,13 +45,15 @@ struct op_error *op_fleet_choose_batches(const struct op_spec *spec,
 					 struct op_fleet_scope *scope)
 {
 	if (spec->texts[OP_TAG_HOST].count)
-		OP_TRY(choose_by_text(scope, "host", &spec->texts[OP_TAG_HOST]));
+		OP_TRY(choose_by_text(scope, "host",
+				      &spec->texts[OP_TAG_HOST]));
 	op_for_each (label, &spec->labels) {
 		op_auto(sql) struct op_sql value = {};
 
 		op_fleet_add_label(&value, label->key);
 		OP_TRY(op_sql_check(&value));
-		OP_TRY(choose_by_text(scope, op_sql_text(&value), &label->globs));
+		OP_TRY(choose_by_text(scope, op_sql_text(&value),
+				      &label->globs));
 	}
 	return NULL;
 }
@@ -123,7 +126,8 @@ static struct op_error *choose_texts(const struct op_spec *spec,
 		if (allowed)
 			OP_TRY(op_vector_push(&chosen, id));
 		if (!op_reply_next(&reply))
-			return require(scope, &scope->on_counts, column, &chosen);
+			return require(scope, &scope->on_counts, column,
+				       &chosen);
 		id = op_reply_uint(&reply, 8);
 		OP_TRY(op_reply_text(&reply, &text));
 	}
@@ -196,9 +200,12 @@ struct op_error *op_fleet_choose_counts(struct op_query *query,
 	uint32_t dimensions = op_filter_dimensions(spec);
 
 	OP_TRY(choose_events(query, &runs->events, scope));
-	OP_TRY(choose_numbers(&spec->numbers[OP_TAG_CPU], "toUInt64(cpu)", scope));
-	OP_TRY(choose_numbers(&spec->numbers[OP_TAG_TID], "toUInt64(tid)", scope));
-	OP_TRY(choose_numbers(&spec->numbers[OP_TAG_TGID], "toUInt64(tgid)", scope));
+	OP_TRY(choose_numbers(&spec->numbers[OP_TAG_CPU], "toUInt64(cpu)",
+			      scope));
+	OP_TRY(choose_numbers(&spec->numbers[OP_TAG_TID], "toUInt64(tid)",
+			      scope));
+	OP_TRY(choose_numbers(&spec->numbers[OP_TAG_TGID], "toUInt64(tgid)",
+			      scope));
 	if (dimensions & OP_DIMENSION_COMM)
 		OP_TRY(choose_texts(spec, "comm", allows_comm, scope));
 	if (dimensions & OP_DIMENSION_CGROUP)

@@ -196,7 +196,6 @@ static const struct op_group_key label_keys[OP_MOST_KEYS] = {
 };
 
 static const struct op_group_key keys[] = {
-	{ "host", "by_host", 0, false, host_of, describe_name, NULL },
 	{ "comm", "by_comm", OP_DIMENSION_COMM, false, comm_of, describe_name,
 	  NULL },
 	{ "tgid", "by_tgid", OP_DIMENSION_TGID, false, tgid_of, describe_tgid,
@@ -210,6 +209,7 @@ static const struct op_group_key keys[] = {
 	{ "cpu", "by_cpu", OP_DIMENSION_CPU, true, cpu_of, describe_cpu, NULL },
 	{ "time", "by_time", OP_DIMENSION_TIME, true, time_of, describe_time,
 	  prepare_time },
+	{ "host", "by_host", 0, false, host_of, describe_name, NULL },
 };
 
 static struct op_error *find_key(const char *name,

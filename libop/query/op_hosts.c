@@ -10,7 +10,8 @@ static int by_boot_and_time(const void *left, const void *right)
 {
 	const struct boot_stretch *a = left, *b = right;
 
-	return OP_COMPARE(a->host, b->host) ?: OP_COMPARE(a->boot, b->boot) ?:
+	return OP_COMPARE(a->host, b->host)	    ?:
+		       OP_COMPARE(a->boot, b->boot) ?:
 		       OP_COMPARE(a->period.begin, b->period.begin);
 }
 
@@ -22,7 +23,8 @@ struct op_error *op_count_hosts(const struct op_profile *profile,
 
 	op_for_each (stretch, &profile->stretches) {
 		const struct op_run *run = &profile->runs.items[stretch->run];
-		struct boot_stretch own = { run->host, run->boot_id,
+		struct boot_stretch own = { run->host,
+					    run->boot_id,
 					    { stretch->begin, stretch->end } };
 
 		OP_TRY(op_vector_push(&all, own));
@@ -36,8 +38,9 @@ struct op_error *op_count_hosts(const struct op_profile *profile,
 		if (new_host || at->boot != at[-1].boot)
 			reached = INT64_MIN;
 		coverage->hosts += new_host;
-		coverage->host_time += (double)op_period_length((struct op_period){
-			OP_MAX(at->period.begin, reached), at->period.end });
+		coverage->host_time += (double)op_period_length(
+			(struct op_period){ OP_MAX(at->period.begin, reached),
+					    at->period.end });
 		reached = OP_MAX(reached, at->period.end);
 	}
 	return NULL;

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import seeds_binaries
+import seeds_fleet
 import seeds_recordings
 import seeds_text
 from common import Tools
@@ -14,6 +15,7 @@ from common import Tools
 MAKERS: dict[str, Callable[[Tools], Iterator[bytes]]] = {
     "config": seeds_text.config,
     "elf": seeds_binaries.elf,
+    "fleet": seeds_fleet.fleet,
     "history": seeds_recordings.history,
     "jit": seeds_text.jit,
     "perf": seeds_recordings.perf,

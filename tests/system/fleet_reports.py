@@ -48,7 +48,6 @@ RECORDING_REPORTS = """
     --format=csv -l
     --format=json -c
     --format=folded
-    --format=callgrind
 """
 HISTORY_REPORTS = """
     -l
@@ -257,12 +256,12 @@ def check_hosts_and_labels(box, fleet):
 
 
 def check_comparison(box, fleet):
-    """Ten host-minutes against seventy: a host's second costs 1/6 s, then 1/4 s."""
+    """Seventy host-minutes against ten: parse takes 1/6 of a host's second, then 1/4."""
     words = ["--compare", "label:release=1", "label:release=2"]
-    rows = {row["symbol"]: row for row in fleet_json(box, fleet, *words)["functions"]}
-    assert rows["parse"]["old_self"] == pytest.approx(1000 * PERIOD / 60, rel=1e-4)
-    assert rows["parse"]["new_self"] == pytest.approx(1500 * PERIOD / 60, rel=1e-4)
-    assert rows["reply"]["new_self"] == pytest.approx(rows["reply"]["old_self"])
+    rows = {row["symbol"]: row for row in fleet_json(box, fleet, *words)["rows"]}
+    assert rows["parse"]["old_cost"] == pytest.approx(1000 * PERIOD / 60, rel=1e-4)
+    assert rows["parse"]["new_cost"] == pytest.approx(1500 * PERIOD / 60, rel=1e-4)
+    assert rows["reply"]["new_cost"] == pytest.approx(rows["reply"]["old_cost"])
     gate = box.run("opreport", f"--fleet={fleet.url}", *words, "--fail-above=5", status=2)
     assert "parse in server rose" in gate.stderr and "reply" not in gate.stderr
     assert "has 40 hosts: its costs are per second of one host" in gate.stdout

@@ -78,6 +78,8 @@ def shell(tmp_path_factory, build_dir, programs):
         ("opreport -l lib-i", "mage:"),
         ("opreport --history tim", "e:"),
         ("opreport --by=comm,cont", "ainer "),
+        ("opreport --by=ho", "st "),
+        ("opreport labe", "l:"),
         ("opreport session:be", "fore "),
         ("opreport session:current,be", "fore "),
         ("opreport --session-dir=elsewhere session:b", "aseline "),

@@ -11,7 +11,7 @@ from expect import CLOCK, SHARES, assert_shares
 from fleet_reports import ODD, Push, assert_same, commands, make_up, push
 from report import report
 from test_debuginfod import mock, sending  # noqa: F401
-from test_exports import need, pprof
+from test_exports import callgrind, pprof
 from test_names import build_id, install_debug_file, record, stripped_copy
 
 
@@ -48,8 +48,7 @@ def test_a_rolled_up_history_reads_the_same_after_two_pushes(box, fleet):
         assert_same(box, fleet.url, words)
 
 
-def test_pprof_holds_the_same_samples(box, workload, fleet):
-    need("go")
+def test_the_readers_of_exports_find_the_same(box, workload, fleet):
     checks.record_two_runs(box, workload)
     push(box, fleet)
 
@@ -57,8 +56,13 @@ def test_pprof_holds_the_same_samples(box, workload, fleet):
         box.run("opreport", "--format=pprof", "-o", "out.pprof", *words)
         return sorted(re.split(r"-+\+-+\n", pprof(box, "-traces", "-lines"))[1:])
 
-    local = traces()
-    assert local and traces(f"--fleet={fleet.url}") == local
+    def costs(*words):
+        box.run("opreport", "--format=callgrind", "-o", "out.callgrind", *words)
+        return callgrind(box, "--inclusive=yes")
+
+    for read in [traces, costs]:
+        local = read()
+        assert "seventy" in str(local) and read(f"--fleet={fleet.url}") == local
 
 
 def test_waits_read_the_same(bpf, workload, fleet):
