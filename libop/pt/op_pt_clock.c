@@ -82,17 +82,3 @@ struct op_pt_setup op_pt_setup_of(const struct op_perf_header *header)
 	setup.keeps_order = keeps_order(&setup.config.cpu);
 	return setup;
 }
-
-int64_t op_pt_time(const struct op_perf_time_conversion *conversion,
-		   uint64_t stamp, uint64_t reference)
-{
-	if (reference)
-		stamp = reference + ((int64_t)((stamp - reference) << 8) >> 8);
-	uint64_t whole = stamp >> conversion->shift;
-	uint64_t part = stamp - (whole << conversion->shift);
-	int64_t time =
-		(int64_t)(conversion->zero + whole * conversion->multiplier +
-			  (part * conversion->multiplier >> conversion->shift));
-
-	return OP_MIN(OP_MAX(time, 0), INT64_MAX - 1);
-}
