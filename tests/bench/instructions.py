@@ -35,8 +35,8 @@ def against_perf(bench: Bench, count: int, *options: str) -> Iterator[Row]:
     # As root it may mount tracefs.
     perf = [*["unshare", "-m"] * (os.geteuid() == 0), "perf", "script"]
     program = bench.compile(SOURCE / "tests/workloads/branches.c")
-    words = ["-o", "perf.data", f"--instructions={count}", *options, program, "2"]
-    bench.run([bench.build / "pt-truth", *words])
+    words = ["-o", "perf.data", f"--instructions={count}", *options]
+    bench.run([bench.build / "pt-truth", *words, program, "2"])
     check_addresses(bench, perf)
     for view, fields, target in VIEWS:
         commands: list[Command] = [
