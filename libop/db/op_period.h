@@ -47,7 +47,7 @@ static inline struct op_period op_period_overlap(struct op_period a,
 
 static inline int64_t op_period_length(struct op_period period)
 {
-	return period.end > period.begin ? period.end - period.begin : 0;
+	return OP_MAX(op_time_between(period.begin, period.end), 0);
 }
 
 static inline void op_period_join(struct op_period *into, struct op_period from)

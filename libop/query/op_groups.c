@@ -118,6 +118,10 @@ static int64_t end_of_stretch(const struct op_coverage *coverage, int64_t begin)
 	return op_slice_begin(coverage->slicing, hole->period.end);
 }
 
+enum {
+	MOST_SLICES = 1000000
+};
+
 /* A time line must show the quiet and the missing too. */
 static struct op_error *add_empty_slices(struct division *division)
 {
@@ -130,6 +134,13 @@ static struct op_error *add_empty_slices(struct division *division)
 	while (slice.key.time < coverage->covered.end) {
 		uint32_t position = 0;
 
+		if (groups->list.count > MOST_SLICES)
+			return op_error_hint(
+				op_error_new(
+					OP_ERROR_USAGE,
+					"that would make more than %d slices of time",
+					MOST_SLICES),
+				"take a longer step, or a shorter range with time:");
 		OP_TRY(find_group(division, &slice, &position));
 		struct op_group *group = &groups->list.items[position];
 

@@ -5,6 +5,7 @@
 #include "libop/query/op_filter.h"
 #include "libop/query/op_fleet_reading.h"
 #include "libop/query/op_health.h"
+#include "libop/query/op_horizon.h"
 #include "libop/query/op_reading.h"
 #include "libop/query/op_session_paths.h"
 
@@ -31,7 +32,8 @@ static struct op_error *resolve_time(const struct op_query *query,
 
 		OP_TRY(op_explain_session(query,
 					  op_session_size(*path, &size)));
-		op_period_extend(&coverage->held, size.held);
+		op_period_extend(&coverage->held,
+				 op_period_within_horizon(size.held));
 	}
 	return resolve_range(query, coverage->now, coverage->held,
 			     &coverage->asked);

@@ -2,6 +2,7 @@
 
 #include "libop/query/op_filter.h"
 #include "libop/query/op_fleet_reading.h"
+#include "libop/query/op_horizon.h"
 #include "libop/query/op_session_paths.h"
 #include "libop/query/op_thinning.h"
 #include "libutil/op_progress.h"
@@ -128,6 +129,7 @@ static struct op_error *add_segment(void *context, struct op_profile *segment)
 	struct op_profile *profile = &reading->selection->profile;
 	uint32_t kept = op_kept_dimensions(query, meet_runs(reading, segment));
 
+	op_bring_within_horizon(segment, kept & OP_DIMENSION_TIME);
 	count_samples(reading, segment, kept);
 	op_progress_update(&reading->progress,
 			   reading->selection->session_samples);
@@ -278,6 +280,9 @@ static struct op_error *read_session(struct op_query *query, const char *path,
 				     &summary) :
 		       op_explain_session(query, op_session_read(path, &reader,
 								 &summary)));
+	summary.held = op_period_within_horizon(summary.held);
+	summary.accounted = op_period_within_horizon(summary.accounted);
+	summary.resolution = OP_MIN(summary.resolution, OP_DAY);
 	reading.holes.items[0].period =
 		(struct op_period){ INT64_MIN, summary.held.begin };
 	OP_TRY(add_tail(&reading, &summary));

@@ -167,3 +167,29 @@ TEST(a_dimension_that_was_rolled_away_is_never_silent)
 			"rolled up without cpu");
 	ck_assert_ptr_null(strstr(made_report("comm:spike")->err, "rolled"));
 }
+
+TEST(times_at_the_ends_of_their_range_make_a_time_line)
+{
+	const int64_t edge = INT64_MAX / OP_SECOND;
+	struct made_run run = { 1, .begin = -edge, .end = edge };
+
+	setenv("TZ", "UTC", 1);
+	made_stretch(run, BUSY(1, "first", -edge - NIGHT),
+		     BUSY(2, "last", edge - NIGHT));
+	const struct made_output *output = made_report("--by=time");
+
+	ck_assert_int_eq(output->status, 0);
+	assert_contains(output->out, "1966-");
+	assert_contains(output->out, "2223-");
+}
+
+TEST(too_many_slices_are_refused)
+{
+	struct made_run run = { 1, .begin = NIGHT, .end = NIGHT + 86000 };
+
+	setenv("TZ", "UTC", 1);
+	for (int day = 0; day < 12;
+	     day++, run.begin = run.end, run.end += 86000)
+		made_stretch(run, BUSY(1, "f", run.begin - NIGHT));
+	assert_refused("--by=time:1s", "more than 1000000 slices");
+}
