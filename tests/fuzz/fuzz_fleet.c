@@ -1,12 +1,10 @@
 /* A server's replies, one after another, through all of opreport --fleet. */
 #include "libop/fleet/op_http.h"
-#include "pp/opreport_compare.h"
-#include "pp/opreport_given.h"
-#include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/report.h"
 
 #define NEXT_REPLY "<|>"
 
-static const char *const command_lines[][3] = {
+static const char *const command_lines[][FUZZ_WORDS] = {
 	{ "--format=folded" },
 	{ "--format=html" },
 	{ "--callgraph", "--wall" },
@@ -44,33 +42,11 @@ struct op_error *__wrap_op_http_post(struct op_http *http,
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
 
-static struct op_error *report(const char *const *words)
-{
-	op_auto(options) struct opreport_options options = {};
-	op_auto(findings) struct opreport_findings findings = {};
-	const char *argv[] = { "opreport", "--fleet=http://127.0.0.1:1",
-			       words[0],   words[1],
-			       words[2],   NULL };
-	int argc = 0;
-
-	while (argv[argc])
-		argc++;
-	/* popt leaves its strings to a program that would exit. */
-	free(opreport_given.by);
-	free(opreport_given.fleet);
-	free(opreport_given.format);
-	opreport_given = (struct opreport_given){};
-	fuzz_must(opreport_parse(argc, argv, &options));
-	options.source.search.names_packages = false;
-	OP_TRY(opreport_find(&options, &findings));
-	return options.format->write(fuzz_sink(), &findings.document);
-}
-
 FUZZ_TARGET(fleet)
 {
 	size_t choice = op_read_uint(&in, 1) % OP_COUNT_OF(command_lines);
 
 	replies = in;
 	setenv("OPSCOPE_FLEET_ATTEMPTS", "1", true);
-	return fuzz_accepts(report(command_lines[choice]));
+	return fuzz_report("--fleet=http://127.0.0.1:1", command_lines[choice]);
 }

@@ -1,10 +1,8 @@
 /* perf.data and the kernel's records, as far as opimport takes them. */
 #include <zstd.h>
 
-#include "libop/collect/op_import.h"
-#include "libop/db/op_session.h"
 #include "libop/perf/op_perf_data.h"
-#include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/import.h"
 
 enum {
 	RECORD_COMPRESSED = 81,
@@ -26,30 +24,6 @@ static bool feed_reader(struct op_reader in)
 	fuzz_write("perf.data", in);
 	return fuzz_accepts(op_perf_data_open("perf.data", &data)) &&
 	       fuzz_accepts(op_perf_data_read(data, &visitor));
-}
-
-static struct op_error *skip(void *context, struct op_profile *segment)
-{
-	(void)context, (void)segment;
-	return NULL;
-}
-
-static bool feed_import(struct op_reader in)
-{
-	const struct op_import_options options = { .path = "perf.data",
-						   .session_dir = "imported" };
-	const struct op_session_reader reader = { .visit = skip };
-	struct op_import_outcome outcome;
-	struct op_session_summary summary;
-
-	fuzz_write(options.path, in);
-	if (!fuzz_accepts(op_import(&options, &outcome)))
-		return false;
-	/* Whatever is imported can be read back. */
-	fuzz_must(
-		op_session_read("imported/samples/current", &reader, &summary));
-	fuzz_assert(!summary.damaged_segments);
-	return true;
 }
 
 /* The start of a pipe, and then records that are compressed here. */
@@ -113,6 +87,6 @@ static bool feed_record(struct op_reader in)
 
 FUZZ_TARGET(perf)
 {
-	return fuzz_pick(in, feed_import, feed_reader, feed_compressed,
+	return fuzz_pick(in, fuzz_import, feed_reader, feed_compressed,
 			 feed_record);
 }

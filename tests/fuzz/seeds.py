@@ -8,6 +8,7 @@ from pathlib import Path
 
 import seeds_binaries
 import seeds_fleet
+import seeds_pt
 import seeds_recordings
 import seeds_text
 from common import Tools
@@ -19,6 +20,7 @@ MAKERS: dict[str, Callable[[Tools], Iterator[bytes]]] = {
     "history": seeds_recordings.history,
     "jit": seeds_text.jit,
     "perf": seeds_recordings.perf,
+    "pt": seeds_pt.pt,
     "segment": seeds_recordings.segment,
     "spec": seeds_text.spec,
     "trace": seeds_recordings.trace,

@@ -3,8 +3,6 @@
  * sends them here, so that they find only what a target has put into its own
  * directory, alike on every machine.
  */
-#include <errno.h>
-
 #include "events/op_event_catalog.h"
 #include "events/op_event_names.h"
 #include "libutil/op_file.h"
@@ -18,10 +16,7 @@ typeof(op_event_catalog_visit) __wrap_op_event_catalog_visit;
 
 int __wrap_op_open_regular(int dir, const char *path)
 {
-	if (*path != '/' && !strstr(path, ".."))
-		return __real_op_open_regular(dir, path);
-	errno = ENOENT;
-	return -1;
+	return __real_op_open_regular(dir, basename(path));
 }
 
 struct op_error *__wrap_op_encode_tracepoint(struct op_event *event)
