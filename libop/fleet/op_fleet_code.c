@@ -18,38 +18,99 @@ void op_fleet_code_clear(struct op_fleet_code *code)
 	op_drop_fleet_ids(&code->stacks);
 	op_drop_fleet_ids(&code->functions);
 	op_drop_fleet_ids(&code->images);
-	op_table_clear(&code->nodes);
+	op_vector_clear(&code->nodes);
 }
 
 struct op_error *op_fleet_add_node(struct op_fleet_code *code, uint32_t caller,
 				   uint64_t function, uint64_t displacement,
 				   uint32_t *ret)
 {
-	struct op_fleet_node node = { { displacement, 0, caller } };
+	struct op_fleet_node node = { displacement, 0, caller };
 
-	OP_TRY(op_fleet_need(&code->functions, function, &node.key.function));
-	return op_table_intern(&code->nodes, &node, ret);
+	if (code->nodes.count >= OP_NONE)
+		return op_error_nomem();
+	OP_TRY(op_fleet_need(&code->functions, function, &node.function));
+	*ret = code->nodes.count;
+	return op_vector_push(&code->nodes, node);
 }
 
-static struct op_error *add_stack(struct op_fleet_code *code,
-				  struct op_reply *reply, bool addresses)
+/* One row of a reply. */
+struct path {
+	uint64_t id;
+	struct op_reader functions, displacements;
+};
+
+static int compare_bytes(struct op_reader a, struct op_reader b)
+{
+	size_t left = op_reader_left(&a), right = op_reader_left(&b);
+
+	return (left && right ? memcmp(a.at, b.at, OP_MIN(left, right)) : 0) ?:
+		       OP_COMPARE(left, right);
+}
+
+static int compare_paths(const void *left, const void *right)
+{
+	const struct path *a = left, *b = right;
+
+	return compare_bytes(a->functions, b->functions) ?:
+		       compare_bytes(a->displacements, b->displacements);
+}
+
+static bool node_is(const struct op_fleet_code *code, uint32_t position,
+		    uint64_t function, uint64_t displacement)
+{
+	const struct op_fleet_node *node = &code->nodes.items[position];
+
+	return node->displacement == displacement &&
+	       code->functions.list.items[node->function].key == function;
+}
+
+/* It shares what it can of the path before it, whose nodes @trail holds. */
+static struct op_error *add_path(struct op_fleet_code *code, struct path path,
+				 bool addresses, struct op_numbers *trail)
 {
 	uint32_t position = 0, node = OP_NONE;
 
-	OP_TRY(op_fleet_need(&code->stacks, op_reply_uint(reply, 8),
-			     &position));
-	struct op_reader functions = op_reply_array(reply, 8);
-	struct op_reader displacements = op_reply_array(reply, 8);
+	for (size_t depth = 0; op_reader_left(&path.functions); depth++) {
+		uint64_t function = op_read_uint(&path.functions, 8);
+		uint64_t displacement =
+			addresses || function & OP_FLEET_UNNAMED ?
+				op_read_uint(&path.displacements, 8) :
+				0;
 
-	while (op_reader_left(&functions)) {
-		uint64_t function = op_read_uint(&functions, 8);
-		bool placed = addresses || function & OP_FLEET_UNNAMED;
-
-		OP_TRY(op_fleet_add_node(
-			code, node, function,
-			placed ? op_read_uint(&displacements, 8) : 0, &node));
+		if (depth < trail->count && node_is(code, trail->items[depth],
+						    function, displacement)) {
+			node = trail->items[depth];
+			continue;
+		}
+		OP_TRY(op_fleet_add_node(code, node, function, displacement,
+					 &node));
+		trail->count = depth;
+		OP_TRY(op_vector_push(trail, node));
 	}
+	OP_TRY(op_fleet_need(&code->stacks, path.id, &position));
 	code->stacks.list.items[position].row = node;
+	return NULL;
+}
+
+/* Sorting is quicker than hashing each frame, and reports walk faster after it.
+ */
+static struct op_error *add_paths(struct op_fleet_code *code,
+				  struct op_reply *reply, bool addresses)
+{
+	op_auto(vector) OP_VECTOR(struct path) paths = {};
+	op_auto(vector) struct op_numbers trail = {};
+
+	while (op_reply_next(reply)) {
+		struct path path = { .id = op_reply_uint(reply, 8) };
+
+		path.functions = op_reply_array(reply, 8);
+		path.displacements = op_reply_array(reply, 8);
+		OP_TRY(op_vector_push(&paths, path));
+	}
+	op_vector_sort(&paths, compare_paths);
+	op_for_each (path, &paths)
+		OP_TRY(add_path(code, *path, addresses, &trail));
 	return NULL;
 }
 
@@ -66,8 +127,7 @@ struct op_error *op_fleet_read_stacks(const struct op_fleet_scope *scope,
 			"functions, arrayFilter((d, f) -> bitAnd(f, 1) = 1, "
 			"displacements, functions)",
 		"8[8[8", &code->stacks, &reply));
-	while (op_reply_next(&reply))
-		OP_TRY(add_stack(code, &reply, addresses));
+	OP_TRY(add_paths(code, &reply, addresses));
 	return op_fleet_require(scope, "stacks", &code->stacks);
 }
 
@@ -140,12 +200,12 @@ static struct op_error *add_stacks(const struct op_fleet_code *code,
 	op_for_each (node, &code->nodes) {
 		const struct function *in =
 			&functions->items[code->functions.list
-						  .items[node->key.function]
+						  .items[node->function]
 						  .row];
 		struct op_frame frame = { { in->function.key.image, in->row,
 					    in->function.key.start +
-						    node->key.displacement } };
-		struct op_stack stack = { .key.caller = node->key.caller };
+						    node->displacement } };
+		struct op_stack stack = { .key.caller = node->caller };
 
 		OP_TRY(op_table_intern(&profile->frames, &frame,
 				       &stack.key.frame));

@@ -5,30 +5,28 @@
 
 /** A stack, while its function is still an id. It keeps its position. */
 struct op_fleet_node {
-	struct {
-		uint64_t displacement;
-		uint32_t function; /* a position among the functions' ids */
-		uint32_t caller;
-	} key;
+	uint64_t displacement;
+	uint32_t function; /* a position among the functions' ids */
+	uint32_t caller;
 };
 
 /** A zeroed one is empty. */
 struct op_fleet_code {
 	struct op_fleet_ids stacks; /* whose rows are nodes */
 	struct op_fleet_ids functions, images;
-	OP_TABLE(struct op_fleet_node) nodes;
+	OP_VECTOR(struct op_fleet_node) nodes; /* some may be equal */
 };
 
 void op_fleet_code_clear(struct op_fleet_code *code);
 
-/** Set *@ret to the node of that place in @function, below @caller. */
+/** Set *@ret to a new node for that place in @function, below @caller. */
 struct op_error *op_fleet_add_node(struct op_fleet_code *code, uint32_t caller,
 				   uint64_t function, uint64_t displacement,
 				   uint32_t *ret);
 
 /**
- * Make nodes for the stacks that are needed. Without @addresses, a caller that
- * has a name lies at the start of its function.
+ * Make nodes for the stacks that are needed, depth first. Without @addresses, a
+ * caller that has a name lies at the start of its function.
  */
 struct op_error *op_fleet_read_stacks(const struct op_fleet_scope *scope,
 				      bool addresses,

@@ -41,9 +41,12 @@ struct op_error *op_fleet_ask_for(const struct op_fleet_scope *scope,
 	op_sql_add(&sql, "id, %s FROM ", columns);
 	op_fleet_add_names(scope, &sql, table);
 	op_sql_add(&sql, " AND id");
-	/* The order keeps ties in a report from changing between two runs. */
-	return op_fleet_look_up(scope, types, &sql, &wanted,
-				"ORDER BY id LIMIT 1 BY id", ret);
+	/* This keeps ties from changing. Stacks are sorted by their reader. */
+	bool sorts = strcmp(table, "stacks") != 0;
+
+	return op_fleet_look_up(
+		scope, types, &sql, &wanted,
+		sorts ? "ORDER BY id LIMIT 1 BY id" : "LIMIT 1 BY id", ret);
 }
 
 struct op_error *op_fleet_require(const struct op_fleet_scope *scope,

@@ -4,6 +4,7 @@
 
 #include "libop/fleet/op_fleet_code.h"
 #include "libop/fleet/op_fleet_kinds.h"
+#include "libutil/op_sort.h"
 
 enum column {
 	KIND,
@@ -47,6 +48,9 @@ struct summing {
 	uint32_t examples; /* a bit for each column that is no key */
 	uint64_t defaults[COLUMNS];
 	struct op_reply reply;
+	uint64_t factors[COLUMNS]; /* in the key */
+	size_t offsets[COLUMNS],
+		row_size; /* 0 for a column that is not there */
 
 	struct op_fleet_ids events, texts;
 	struct op_fleet_code code;
@@ -181,44 +185,44 @@ static struct op_error *ask(struct summing *summing)
 	return op_fleet_select(summing->scope, types, &sql, &summing->reply);
 }
 
-struct sum {
-	uint64_t of[COLUMNS];
-};
+/* Where each column lies in a row, all of which have one size. */
+static void lay_out(struct summing *summing)
+{
+	summing->row_size = 1;
+	for (int column = 0; column < COLUMNS; column++) {
+		if (column < FUNCTION && is_in_key(summing, column))
+			summing->factors[column] = factor_of(column);
+		if (column != FUNCTION && !is_asked(summing, column))
+			continue;
+		summing->offsets[column] = summing->row_size;
+		summing->row_size += sizeof(uint64_t);
+	}
+}
+
+static uint64_t value_at(const struct summing *summing, size_t row,
+			 enum column column)
+{
+	uint64_t value;
+
+	if (!summing->offsets[column])
+		return summing->defaults[column];
+	memcpy(&value,
+	       summing->reply.bytes.items + row * summing->row_size +
+		       summing->offsets[column],
+	       sizeof(value));
+	return le64toh(value);
+}
 
 /* What the key holds besides the other values is the function. */
-static bool next_sum(struct summing *summing, const uint64_t *factors,
-		     struct sum *sum)
+static void read_sum(const struct summing *summing, size_t row, uint64_t *sum)
 {
 	uint64_t others = 0;
 
-	if (!op_reply_next(&summing->reply))
-		return false;
 	for (int column = 0; column < COLUMNS; column++) {
-		sum->of[column] =
-			is_asked(summing, column) || column == FUNCTION ?
-				op_reply_uint(&summing->reply, 8) :
-				summing->defaults[column];
-		others += factors[column] * sum->of[column];
+		sum[column] = value_at(summing, row, column);
+		others += summing->factors[column] * sum[column];
 	}
-	sum->of[FUNCTION] -= others;
-	return true;
-}
-
-static struct op_error *
-for_each_sum(struct summing *summing,
-	     struct op_error *(*visit)(struct summing *, const uint64_t *))
-{
-	struct op_reader start = summing->reply.reader;
-	uint64_t factors[COLUMNS] = {};
-	struct sum sum;
-
-	for (int column = 0; column < FUNCTION; column++)
-		factors[column] =
-			is_in_key(summing, column) ? factor_of(column) : 0;
-	while (next_sum(summing, factors, &sum))
-		OP_TRY(visit(summing, sum.of));
-	summing->reply.reader = start;
-	return NULL;
+	sum[FUNCTION] -= others;
 }
 
 static struct op_error *need(struct op_fleet_ids *ids, uint64_t id)
@@ -226,13 +230,20 @@ static struct op_error *need(struct op_fleet_ids *ids, uint64_t id)
 	return id ? op_fleet_need(ids, id, NULL) : NULL;
 }
 
-static struct op_error *note_needs(struct summing *summing, const uint64_t *sum)
+/* Its key in @order becomes the position of its stack's id. */
+static struct op_error *note_needs(struct summing *summing,
+				   struct op_sort_entry *order)
 {
-	OP_TRY(op_fleet_need(&summing->events, sum[EVENT], NULL));
-	OP_TRY(need(&summing->texts, sum[COMM]));
-	OP_TRY(need(&summing->texts, sum[CGROUP]));
-	OP_TRY(need(&summing->code.images, sum[APPLICATION]));
-	return need(&summing->code.stacks, sum[STACK]);
+	uint64_t stack = value_at(summing, order->item, STACK);
+	uint32_t position = OP_NONE;
+
+	if (stack)
+		OP_TRY(op_fleet_need(&summing->code.stacks, stack, &position));
+	order->key = position;
+	OP_TRY(op_fleet_need(&summing->events,
+			     value_at(summing, order->item, EVENT), NULL));
+	OP_TRY(need(&summing->texts, value_at(summing, order->item, COMM)));
+	return need(&summing->texts, value_at(summing, order->item, CGROUP));
 }
 
 static op_string text_of(struct summing *summing, uint64_t id)
@@ -255,7 +266,8 @@ static struct op_error *find_task(struct summing *summing, const uint64_t *sum,
 }
 
 /* A run or an event that began between two queries is left out. */
-static struct op_error *add_count(struct summing *summing, const uint64_t *sum)
+static struct op_error *add_count(struct summing *summing, const uint64_t *sum,
+				  uint32_t caller)
 {
 	const struct op_fleet_kind wanted = { .key = { sum[KIND],
 						       sum[LABELS] } };
@@ -268,9 +280,6 @@ static struct op_error *add_count(struct summing *summing, const uint64_t *sum)
 		.samples = sum[SAMPLES],
 		.weight = sum[WEIGHT],
 	};
-	uint32_t caller =
-		sum[STACK] ? op_fleet_row(&summing->code.stacks, sum[STACK]) :
-			     OP_NONE;
 
 	if (!kind || count.key.event == OP_NONE)
 		return NULL;
@@ -303,20 +312,47 @@ static void resolve_applications(const struct summing *summing)
 	op_table_reindex(&summing->profile->tasks);
 }
 
+/* In the order of their callers, in which reports walk them fastest. */
+static struct op_error *add_in_order(struct summing *summing,
+				     struct op_sort_entry *order)
+{
+	size_t rows = summing->reply.rows;
+	uint64_t sum[COLUMNS];
+
+	for (size_t i = 0; i < rows; i++)
+		if (order[i].key != OP_NONE)
+			order[i].key =
+				summing->code.stacks.list.items[order[i].key]
+					.row;
+	OP_TRY(op_sort(order, rows));
+	OP_TRY(op_vector_reserve(&summing->profile->counts, rows));
+	for (size_t i = 0; i < rows; i++) {
+		read_sum(summing, order[i].item, sum);
+		OP_TRY(add_count(summing, sum, order[i].key));
+	}
+	return NULL;
+}
+
 static struct op_error *add_counts(struct summing *summing)
 {
 	const struct op_fleet_scope *scope = summing->scope;
 	struct op_profile *profile = summing->profile;
+	op_auto(free) struct op_sort_entry *order =
+		calloc(summing->reply.rows + 1, sizeof(*order));
 
-	OP_TRY(for_each_sum(summing, note_needs));
+	if (!order)
+		return op_error_nomem();
+	for (size_t row = 0; row < summing->reply.rows; row++) {
+		order[row].item = row;
+		OP_TRY(note_needs(summing, &order[row]));
+	}
 	op_for_each (event, &summing->events.list)
 		OP_TRY(op_fleet_take_event(&summing->runs->events, event->key,
 					   profile, &event->row));
 	OP_TRY(op_fleet_read_texts(scope, &summing->texts, profile));
 	OP_TRY(op_fleet_read_stacks(scope, summing->plan->addresses,
 				    &summing->code));
-	OP_TRY(op_vector_reserve(&profile->counts, summing->reply.rows));
-	OP_TRY(for_each_sum(summing, add_count));
+	OP_TRY(add_in_order(summing, order));
 	OP_TRY(op_fleet_read_code(scope, &summing->code, profile));
 	resolve_applications(summing);
 	return summing->plan->functions ? NULL : add_only_stack(profile);
@@ -334,6 +370,7 @@ struct op_error *op_fleet_read_counts(struct op_fleet_scope *scope,
 	OP_TRY(op_fleet_find_kinds(scope, runs, plan, profile, &summing.kinds));
 	choose_columns(&summing);
 	OP_TRY(ask(&summing));
+	lay_out(&summing);
 	return add_counts(&summing);
 }
 
