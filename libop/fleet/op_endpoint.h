@@ -17,4 +17,5 @@ struct op_endpoint {
 struct op_error *op_endpoint_read(const struct op_clickhouse_options *options,
 				  struct op_endpoint *ret);
 void op_endpoint_clear(struct op_endpoint *endpoint);
+#define op_drop_endpoint op_endpoint_clear
 #endif

@@ -274,7 +274,9 @@ static struct op_error *add_count(struct summing *summing, const uint64_t *sum,
 	const struct op_fleet_kind *kind =
 		op_table_find(&summing->kinds.list, &wanted.key);
 	struct op_count count = {
-		.key.time = (int64_t)(sum[TIME] * summing->plan->time_step),
+		.key.time =
+			(int64_t)OP_MIN(sum[TIME] * summing->plan->time_step,
+					(uint64_t)OP_FLEET_LAST_DAY * OP_DAY),
 		.key.event = op_fleet_row(&summing->events, sum[EVENT]),
 		.key.cpu = sum[CPU],
 		.samples = sum[SAMPLES],

@@ -114,6 +114,19 @@ def test_a_reply_grows_with_the_result_and_not_with_the_samples(box, empty):
     assert received() < one_minute + 100
 
 
+def test_many_batches_keep_their_accounts(box, empty):
+    empty.sql(
+        f"""INSERT INTO {{db}}.batches (day, run, batch, first_flush, last_flush, began,
+        ended, begin_ns, end_ns, stretch_begin_ns, stretch_end_ns, total_event, total_counters)
+        SELECT toDate(20454), 1, number + 1, number + 1, number + 1,
+        toDateTime({checks.START}) AS t, t, {checks.START * 10**9} AS ns, ns + 1, [ns], [ns + 1],
+        [1], [[0, 0, 0, 0, 0, 0, 0, 2]] FROM numbers(6000)"""
+    )
+    make_up(empty, [Push("one", {"parse": 36_000})])
+    warning = box.run("opreport", f"--fleet={empty.url}").stderr
+    assert "12000 samples (25.00%) were lost in the kernel" in warning
+
+
 def test_a_large_fleets_page_sums_over_time_and_says_so(box, empty):
     make_up(empty, [Push(host, {"parse": 600_000}) for host in "ab"])
     page = ["opreport", f"--fleet={empty.url}", "--format=html"]

@@ -46,7 +46,7 @@ class Proxy(http.server.ThreadingHTTPServer):
     def __init__(self, fleet):
         super().__init__(("127.0.0.1", 0), Handler)
         self.fleet, self.spoil, self.spoilt, self.seen = fleet, send, 0, []
-        self.scheme = "http"
+        self.scheme, self.asks_for_gzip, self.gzipped = "http", False, 0
 
     def url(self, host="127.0.0.1"):
         return f"{self.scheme}://{host}:{self.server_port}/?database={self.fleet.database}"
@@ -63,11 +63,16 @@ class Handler(http.server.BaseHTTPRequestHandler):
         proxy = self.server
         query = self.rfile.read(int(self.headers["Content-Length"]))
         proxy.seen.append((self.path, self.headers))
+        if proxy.asks_for_gzip:  # as opreport does of other machines
+            self.headers["Accept-Encoding"] = "gzip"
         real = http.client.HTTPConnection("127.0.0.1", proxy.fleet.server.http_port)
         with contextlib.closing(real):
             real.request("POST", self.path, query, self.headers)
             reply = real.getresponse()
             body = reply.read()
+        if reply.getheader("Content-Encoding") == "gzip":
+            proxy.gzipped += 1
+            return send(self, body, reply.status, Content_Encoding="gzip")
         if SUMS not in query:
             return send(self, body, reply.status)
         proxy.spoilt += 1
@@ -136,6 +141,12 @@ def test_a_partial_reply_is_never_a_result(box, proxy):
     for message, spoilers in SPOILERS.items():
         for proxy.spoil in spoilers:
             assert message in opreport(box, proxy.url(), 1)
+
+
+def test_the_servers_own_compression_is_read(box, proxy):
+    proxy.asks_for_gzip = True
+    opreport(box, proxy.url(), 0)
+    assert proxy.gzipped > 3
 
 
 def test_a_compressed_reply_must_be_whole_too(box, proxy):
