@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "libutil/op_time.h"
+#include "libutil/op_units.h"
 
 enum {
 	MAX_PID = 1 << 22,
@@ -33,7 +34,7 @@ const struct poptOption count_option_table[] = {
 	{ "separate-cpu", 'c', POPT_ARG_NONE, &given.by_cpu, 0,
 	  "with -s or -C, show each CPU apart", NULL },
 	{ "time-interval", 'i', POPT_ARG_STRING, &given.interval, 0,
-	  "show the counts of each MS milliseconds, and stop after N",
+	  "show the counts of each MS milliseconds, or a time like 2s, and stop after N",
 	  "MS[:N]" },
 	{ "brief-format", 'b', POPT_ARG_NONE, &given.brief, 0,
 	  "write comma-separated values", NULL },
@@ -101,16 +102,34 @@ static struct op_error *read_target(struct count_options *options)
 	return NULL;
 }
 
+static struct op_error *bad_interval(void)
+{
+	return misuse(
+		"--time-interval takes TIME or TIME:COUNT, both above 0, as in 500ms:10");
+}
+
+/* Without a unit it is OProfile's milliseconds, and not seconds. */
+static struct op_error *read_milliseconds(const char *text, uint64_t *ret)
+{
+	int64_t nanoseconds = 0;
+
+	if (!text[strspn(text, "0123456789. ")])
+		return op_parse_number(text, 10, ret) ? NULL : bad_interval();
+	struct op_error *err = op_parse_duration(text, &nanoseconds);
+
+	*ret = (nanoseconds + OP_MILLISECOND - 1) / OP_MILLISECOND;
+	return err ? op_error_wrap(err, "--time-interval") : NULL;
+}
+
 static struct op_error *read_interval(char *text, struct count_options *options)
 {
-	uint64_t length;
+	uint64_t length = 0;
 
-	if (!op_parse_number(strsep(&text, ":"), 10, &length) || !length ||
-	    length > UINT32_MAX ||
+	OP_TRY(read_milliseconds(strsep(&text, ":"), &length));
+	if (!length || length > UINT32_MAX ||
 	    (text && (!op_parse_number(text, 10, &options->intervals) ||
 		      !options->intervals)))
-		return misuse(
-			"--time-interval takes MILLISECONDS or MILLISECONDS:COUNT, both above 0");
+		return bad_interval();
 	int64_t steps =
 		(int64_t)(length + INTERVAL_STEP_MS / 2) / INTERVAL_STEP_MS;
 

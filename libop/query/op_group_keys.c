@@ -217,6 +217,8 @@ static struct op_error *find_key(const char *name,
 {
 	char known[256] = "";
 
+	if (!strcasecmp(name, "process")) /* as optop calls it */
+		name = "tgid";
 	for (size_t i = 0, used = 0; i < OP_COUNT_OF(keys); i++) {
 		if (!strcasecmp(keys[i].name, name)) {
 			*ret = &keys[i];

@@ -147,6 +147,8 @@ struct op_error *op_spec_add(struct op_spec *spec, const char *word)
 		return set_time(spec, word);
 	if (has_tag(word, "label:"))
 		return set_label(spec, word);
+	if (has_tag(word, "pid:")) /* as in the recorders' --pid */
+		return set_numbers(&spec->numbers[OP_TAG_TGID], word);
 	for (size_t tag = 0; tag < OP_COUNT_OF(text_tags); tag++)
 		if (has_tag(word, text_tags[tag]))
 			return split_values(word, &spec->texts[tag]);

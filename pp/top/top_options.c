@@ -31,8 +31,8 @@ static struct poptOption recording_table[] = {
 	  "samples a second on each CPU (default: up to 997)", "HZ" },
 	{ "no-callgraph", 0, POPT_ARG_NONE, &given.no_callgraph, 0,
 	  "take no call stacks, which costs less", NULL },
-	{ "callgraph", 'g', POPT_ARG_NONE | POPT_ARGFLAG_DOC_HIDDEN,
-	  &given.callgraph, 0, NULL, NULL },
+	{ "callgraph", 'g', POPT_ARG_NONE, &given.callgraph, 0,
+	  "take them, which is the default", NULL },
 	POPT_TABLEEND
 };
 

@@ -121,8 +121,9 @@ def test_intervals_hold_their_own_counts(box, workload):
     assert 0 < sum(int(count) for _, count in rows) - 2 * PAGES < 5 * START_UP
 
 
-def test_the_last_interval_ends_the_command(box):
-    text = box.run("ocount", "-i", "120:2", "sleep", "1000").stdout
+@pytest.mark.parametrize("interval", ["120:2", "0.12s:2"])
+def test_the_last_interval_ends_the_command(box, interval):
+    text = box.run("ocount", "-i", interval, "sleep", "1000").stdout
     assert text.count("Current time (seconds since epoch): ") == 2
 
 
@@ -154,7 +155,8 @@ def test_the_command_is_left_as_it_was(box):
         ("", "exactly one"),
         ("-t touch ran", "--separate-thread needs"),
         ("-c touch ran", "--separate-cpu needs"),
-        ("-i 1s touch ran", "--time-interval takes"),
+        ("-i 1.5 touch ran", "--time-interval takes"),
+        ("-i 1x touch ran", "is not a duration"),
         ("-i 100:0 touch ran", "--time-interval takes"),
         ("-C 8000", "not online"),
         ("-p 4194303", "no process 4194303"),

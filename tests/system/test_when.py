@@ -58,6 +58,8 @@ def test_every_format_gives_each_group_its_own_samples(box, workload):
     by_id = {g["by_tgid"]: g["samples"] for g in groups(box, "--by=tgid")}
     assert len(by_id) > 1
     assert by_id == {tgid: report(box, f"tgid:{tgid}").total for tgid in by_id}
+    assert by_id == {tgid: report(box, f"pid:{tgid}").total for tgid in by_id}
+    assert groups(box, "--by=process") == groups(box, "--by=tgid")
 
     def sums(pairs):
         pairs = list(pairs)
