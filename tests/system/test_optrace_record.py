@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import shutil
 import signal
 import stat
 
@@ -12,9 +11,9 @@ from expect import truth
 from sandbox import children_of, is_running, read_until, wait_until
 from segment_reader import NONE, read_session
 from trace_reports import objects
-from traces import CLOSES, closed, events_in, lost_by_cpu, trace_cmd
+from traces import CLOSES, closed, events_in, in_tracefs, lost_by_cpu
+from traces import require_tracing, trace_cmd
 
-FIRST_PID_NAMESPACE = "pid:[4026531836]"
 MILLISECOND = 1_000_000
 SKEW = 50_000
 RECORD = ["optrace", "record"]
@@ -22,23 +21,13 @@ RECORD = ["optrace", "record"]
 
 @pytest.fixture
 def box(root):
-    if not (root.programs / "optrace").exists() or not shutil.which("trace-cmd"):
-        pytest.skip("needs optrace and trace-cmd")
-    if os.readlink("/proc/self/ns/pid") != FIRST_PID_NAMESPACE:
-        pytest.skip("needs the first pid namespace, to trace only its own processes")
-    if not in_tracefs(root, "ls -d events/syscalls"):
-        pytest.skip("needs tracefs, with events for system calls")
+    require_tracing(root)
     return root
 
 
 @pytest.fixture
 def closes(workload):
     return workload("closes")
-
-
-def in_tracefs(box, script):
-    script = f"mount -t tracefs none /mnt && cd /mnt && {script}"
-    return box.run("unshare", "-m", "sh", "-c", script, status=None).stdout
 
 
 def instances_of(box, pid):

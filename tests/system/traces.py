@@ -1,14 +1,33 @@
 """What trace-cmd, which shares no code with our writer, finds in a trace.dat."""
 
 import collections
+import os
 import re
+import shutil
 import subprocess
 
+import pytest
+
+FIRST_PID_NAMESPACE = "pid:[4026531836]"
 FIRST = 100_000_000  # the first descriptor of the workload closes
 CLOSES = ["-e", "sys_enter_close", "-f", f"fd >= {FIRST}"]
 LINE = re.compile(r"^ *(.+)-(\d+) +\[(\d+)\] +(\d+)\.(\d{9}): (\w+): *(.*)", re.MULTILINE)
 
 Event = collections.namedtuple("Event", "comm pid cpu time name text")
+
+
+def in_tracefs(box, script):
+    script = f"mount -t tracefs none /mnt && cd /mnt && {script}"
+    return box.run("unshare", "-m", "sh", "-c", script, status=None).stdout
+
+
+def require_tracing(root):
+    if not (root.programs / "optrace").exists() or not shutil.which("trace-cmd"):
+        pytest.skip("needs optrace and trace-cmd")
+    if os.readlink("/proc/self/ns/pid") != FIRST_PID_NAMESPACE:
+        pytest.skip("needs the first pid namespace, to trace only its own processes")
+    if not in_tracefs(root, "ls -d events/syscalls"):
+        pytest.skip("needs tracefs, with events for system calls")
 
 
 def trace_cmd(*words):
