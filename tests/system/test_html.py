@@ -8,6 +8,7 @@ from collections import Counter
 
 import pytest
 from page import Page, browser, chromium, run, samples, show  # noqa: F401
+from sandbox import wait_until
 
 MILL = [
     run(lost=250, cut=50),
@@ -275,6 +276,14 @@ def test_a_deep_stack_scrolls(made):
     page = made([run(), samples(1, f"mill;{stack}")])
     page.press("/", "f2999", "ENTER")
     assert list(page.boxes().values())[-1].name == "f2999"
+
+
+def test_a_taller_window_is_filled(made):
+    stack = ";".join(f"f{depth}" for depth in range(100))
+    page = made([run(), samples(1, f"mill;{stack}")])
+    rows = len(page.boxes())
+    browser.set_screen(page.driver, 1048, 1400)
+    wait_until(lambda: len(page.boxes()) > rows, "more rows")
 
 
 def test_options_choose_samples_and_direction(made, reader):

@@ -98,13 +98,14 @@ function prepareCanvas(canvas, width, height) {
 
 /**
  * @param {HTMLElement} target
- * @param {() => void} action called when its width has changed
+ * @param {() => void} action called when its width or height has changed
  */
-function onWidthChange(target, action) {
-  let width = target.clientWidth;
+function onResize(target, action) {
+  const measure = () => `${target.clientWidth} ${target.clientHeight}`;
+  let size = measure();
   new ResizeObserver(() => {
-    if (width === target.clientWidth) return;
-    width = target.clientWidth;
+    if (size === measure()) return;
+    size = measure();
     requestAnimationFrame(action);
   }).observe(target);
 }

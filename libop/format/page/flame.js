@@ -56,7 +56,7 @@ class FlameGraph {
       Backspace: () => this.zoomTo(this.zoomed?.parent),
       Escape: () => this.zoomTo(this.rows[0][0].box),
     });
-    onWidthChange(this.frame, () => this.zoomed && this.show(this.zoomed));
+    onResize(this.frame, () => this.zoomed && this.show(this.zoomed));
     addEventListener("theme", () => this.draw());
   }
 

@@ -73,7 +73,7 @@ class TimeStrip {
       PageDown: (event) => this.move(Math.ceil(this.count / 10), event.shiftKey),
       Escape: () => view.set({ time: "" }, true),
     });
-    onWidthChange(canvas, () => this.draw());
+    onResize(canvas, () => this.draw());
     addEventListener("theme", () => this.draw());
   }
 
