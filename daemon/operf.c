@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "daemon/recording_options.h"
+#include "libop/collect/op_hotspot.h"
 #include "libop/db/op_session.h"
 #include "libop/perf/op_wait.h"
 #include "libutil/op_units.h"
@@ -118,6 +119,42 @@ static struct op_error *choose_times(struct op_recording_options *options)
 	return NULL;
 }
 
+/* Whether an entry of /proc/PID/NAME, which ends with @end, holds @text. */
+static bool proc_mentions(uint32_t pid, const char *name, char end,
+			  const char *text)
+{
+	op_auto(free) char *path = op_format("/proc/%u/%s", pid, name);
+	op_auto(free) char *entry = NULL;
+	FILE *file = path ? fopen(path, "re") : NULL;
+	bool found = false;
+
+	if (!file)
+		return false;
+	for (size_t size = 0; !found && getdelim(&entry, &size, end, file) > 0;)
+		found = strstr(entry, text);
+	fclose(file);
+	return found;
+}
+
+/* Once a report says that names are missing, it is too late for them. */
+static void advise_on_jvm(uint32_t pid, bool wants_stacks)
+{
+	static const char option[] = "-XX:+PreserveFramePointer";
+
+	if (!proc_mentions(pid, "maps", '\n', "/" OP_HOTSPOT_LIBRARY))
+		return;
+	op_notify(
+		&op_cli_stderr,
+		"process %u is a JVM: to name its methods, run "
+		"'jcmd %u Compiler.perfmap' shortly before the recording ends",
+		pid, pid);
+	if (wants_stacks && !proc_mentions(pid, "cmdline", '\0', option))
+		op_notify(
+			&op_cli_stderr,
+			"Java methods have callers only in a JVM that was started with %s",
+			option);
+}
+
 static void announce(void *context)
 {
 	const struct op_recording_options *options = context;
@@ -208,8 +245,11 @@ static int record(const char *const *command)
 	struct op_recording_outcome outcome = {};
 	struct op_error *err = configure(&options);
 
-	if (!err)
+	if (!err) {
+		op_for_each (pid, &options.pids)
+			advise_on_jvm(*pid, options.settings.max_depth);
 		err = op_record(&options, &outcome);
+	}
 	if (!err)
 		fputs("\nProfiling done.\n", stderr);
 	int status = op_cli_finish(err);

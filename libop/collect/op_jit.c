@@ -5,8 +5,12 @@
 #include <sys/stat.h>
 #include <xxhash.h>
 
+#include "libop/collect/op_hotspot.h"
 #include "libutil/op_time.h"
 
+enum {
+	LONGEST_INSTRUCTION = 16
+};
 static const int64_t search_interval = 200 * OP_MILLISECOND;
 
 void op_jit_init(struct op_jit *jit, struct op_code_view memory)
@@ -86,8 +90,9 @@ static void try_file(struct op_jit *jit,
 		return;
 	int64_t last_read = jit->file.last_read;
 
-	/* A dump has times, so it takes over from a map. */
-	if (dump) {
+	/* A dump has times, so it takes over from a map. A snapshot is
+	 * outdated. */
+	if (dump || jit->file.is_snapshot) {
 		op_jit_code_clear(&jit->code);
 		last_read = 0;
 	}
@@ -162,17 +167,41 @@ struct op_error *op_jit_update(struct op_jit *jit,
 	return NULL;
 }
 
+int64_t op_jit_snapshot_time(const struct op_jit *jit)
+{
+	/* An imported recording leaves no code to check a snapshot against. */
+	return jit->file.is_snapshot && !jit->broker->past ?
+		       jit->file.modified - op_wall_offset() :
+		       INT64_MAX;
+}
+
 uint32_t op_jit_fingerprint(const struct op_jit *jit, uint64_t address,
 			    int64_t since)
 {
 	struct op_code_view view = jit->memory;
-	unsigned char code[16];
+	uint64_t start = address - address % OP_JIT_PIECE;
+	unsigned char code[LONGEST_INSTRUCTION + OP_JIT_PIECE] = {};
+	unsigned char *piece = code + LONGEST_INSTRUCTION;
 
 	view.since = since;
-	if (!view.code || op_code_read(&view, address - address % sizeof(code),
-				       code, sizeof(code)) < sizeof(code))
+	if (!view.code ||
+	    op_code_read(&view, start, piece, OP_JIT_PIECE) < OP_JIT_PIECE)
 		return 0;
-	return XXH3_64bits(code, sizeof(code)) | 1;
+	if (jit->is_jvm) {
+		op_code_read(&view, start - LONGEST_INSTRUCTION, code,
+			     LONGEST_INSTRUCTION);
+		op_hotspot_blank_operands(code, sizeof(code));
+	}
+	return XXH3_64bits(piece, OP_JIT_PIECE) | 1;
+}
+
+static char *jvm_problem(const struct op_jit *jit, const char *cause)
+{
+	return op_format(
+		"%s; record again and run 'jcmd %u Compiler.perfmap' shortly "
+		"before the recording ends, or start java with "
+		"-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
+		cause, jit->pid);
 }
 
 char *op_jit_problem(const struct op_jit *jit)
@@ -180,6 +209,8 @@ char *op_jit_problem(const struct op_jit *jit)
 	const struct op_jit_file *file = &jit->file;
 	const char *kind = file->is_dump ? "jitdump file" : "perf map";
 
+	if (!file->modified && !jit->refusal && jit->is_jvm)
+		return jvm_problem(jit, "the JVM wrote no perf map");
 	if (!file->modified)
 		return jit->refusal ? strdup(jit->refusal) : NULL;
 	if (file->problem)
@@ -191,6 +222,9 @@ char *op_jit_problem(const struct op_jit *jit)
 	if (file->offset != file->size || !file->size)
 		return op_format("its %s was cut short, or still in a buffer",
 				 kind);
+	if (op_jit_snapshot_time(jit) != INT64_MAX)
+		return jvm_problem(
+			jit, "the JVM's perf map tells of another moment");
 	return op_format("its %s lists no function there, or several with "
 			 "nothing to tell which came when",
 			 kind);

@@ -8,6 +8,10 @@
 #include "libop/image/op_jit_file.h"
 #include "libop/process/op_procfs.h"
 
+enum {
+	OP_JIT_PIECE = 64 /* bytes of code that a fingerprint covers */
+};
+
 struct op_jit {
 	const struct op_broker *broker;
 	uint32_t pid;
@@ -18,6 +22,7 @@ struct op_jit {
 	struct op_jit_file file; /* whose fd is -1 until one is found */
 	struct op_jit_code code;
 	int64_t last_update, file_read, next_search;
+	bool is_jvm;
 	bool is_stalled; /* a search timed out, so there are no more */
 	char *refusal; /* why a file was not believed, or NULL */
 };
@@ -36,10 +41,12 @@ void op_jit_clear(struct op_jit *jit);
 struct op_error *op_jit_update(struct op_jit *jit,
 			       const struct op_process *process, bool thorough);
 
+/** When its map was written, if that is a snapshot; else INT64_MAX. */
+int64_t op_jit_snapshot_time(const struct op_jit *jit);
 /** A hash of the code at @address after @since; 0 if it cannot be read. */
 uint32_t op_jit_fingerprint(const struct op_jit *jit, uint64_t address,
 			    int64_t since);
-/** Why its code may lack names, beyond having no file; or NULL. Caller frees.
- */
+/** Why its code may lack names, and maybe "; " and a cure; or NULL. Caller
+ * frees. */
 char *op_jit_problem(const struct op_jit *jit);
 #endif

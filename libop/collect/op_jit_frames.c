@@ -1,12 +1,16 @@
 #include "libop/collect/op_jit_frames.h"
 
+#include "libop/collect/op_hotspot.h"
 #include "libutil/op_time.h"
 
 enum {
-	MAX_WAITING = 1 << 15
+	MAX_WAITING = 1 << 15,
+	MAX_PIECES = 1 << 16
 };
 /* A buffered dump has times, which tell reuse apart down to this. */
 static const int64_t dump_slot = 5 * OP_MILLISECOND;
+/* A JVM's threads run on a little after it has written its map at exit. */
+static const int64_t time_to_exit = 500 * OP_MILLISECOND;
 
 /* An address that has been sampled since the last flush. */
 struct site {
@@ -31,9 +35,19 @@ struct waiting {
 	struct op_span sampled;
 };
 
+/* Sampled code as it was last read, which has not been seen to differ since. */
+struct piece {
+	uint64_t key; /* its address over OP_JIT_PIECE */
+	uint32_t fingerprint;
+	int64_t since;
+};
+
 struct op_jit_process {
 	struct op_jit jit;
 	bool has_ended;
+	int64_t snapshot_time;
+	struct op_hotspot hotspot;
+	OP_TABLE(struct piece) pieces;
 	OP_TABLE(struct site) sites;
 	OP_TABLE(struct waiting) waiting;
 };
@@ -43,6 +57,8 @@ static void destroy(struct op_jit_process *process)
 	op_jit_clear(&process->jit);
 	op_table_clear(&process->sites);
 	op_table_clear(&process->waiting);
+	op_table_clear(&process->pieces);
+	op_hotspot_forget_code(&process->hotspot);
 	free(process);
 }
 
@@ -69,6 +85,9 @@ static struct op_error *find_process(struct op_jit_frames *frames,
 			return op_error_nomem();
 		op_jit_init(&added.process->jit,
 			    op_jit_frames_code(frames, sighting, 0));
+		added.process->jit.is_jvm =
+			op_hotspot_runs_in(sighting->process);
+		added.process->snapshot_time = INT64_MAX;
 		frames->processes.items[frames->processes.count++] = added;
 	}
 	*ret = known ? known->process : added.process;
@@ -83,6 +102,58 @@ struct op_code_view op_jit_frames_code(struct op_jit_frames *frames,
 	frames->code.broker = frames->broker;
 	return (struct op_code_view){ &frames->code, sighting->process->key,
 				      sighting->tid, since };
+}
+
+struct op_error *op_jit_frames_hides_caller(struct op_jit_frames *frames,
+					    const struct op_sighting *sighting,
+					    uint64_t address, int64_t time,
+					    bool *ret)
+{
+	const struct op_code_view code =
+		op_jit_frames_code(frames, sighting, time);
+	struct op_jit_process *process;
+
+	OP_TRY(find_process(frames, sighting, &process));
+	if (process->jit.is_jvm && !frames->broker->past)
+		OP_TRY(op_hotspot_examine(&process->hotspot, &code, address));
+	*ret = op_hotspot_hides_callers(&process->hotspot);
+	return NULL;
+}
+
+static struct op_error *update(struct op_jit_process *process,
+			       const struct op_process *alive, bool thorough)
+{
+	OP_TRY(op_jit_update(&process->jit, alive, thorough));
+	process->snapshot_time = op_jit_snapshot_time(&process->jit);
+	return NULL;
+}
+
+static struct piece *piece_at(struct op_jit_process *process, uint64_t address)
+{
+	uint64_t key = address / OP_JIT_PIECE;
+
+	return op_table_find(&process->pieces, &key);
+}
+
+static struct op_error *take_fingerprint(struct op_jit_process *process,
+					 struct site *site)
+{
+	site->fingerprint = op_jit_fingerprint(&process->jit, site->key.address,
+					       site->sampled.last);
+	if (!site->fingerprint)
+		return NULL;
+	if (process->pieces.count >= MAX_PIECES)
+		op_table_clear(&process->pieces);
+	struct piece *known = piece_at(process, site->key.address);
+	const struct piece read = { site->key.address / OP_JIT_PIECE,
+				    site->fingerprint,
+				    op_now(CLOCK_MONOTONIC) };
+
+	if (!known)
+		return op_vector_push(&process->pieces, read);
+	if (known->fingerprint != read.fingerprint)
+		*known = read;
+	return NULL;
 }
 
 static struct op_error *add_function(struct op_jit_frames *frames,
@@ -123,8 +194,7 @@ static struct op_error *add_site(struct op_jit_frames *frames,
 		OP_TRY(add_function(frames, &process->jit, function, 0,
 				    &frame));
 	else if (!process->jit.file.is_dump)
-		site->fingerprint = op_jit_fingerprint(
-			&process->jit, site->key.address, site->sampled.last);
+		OP_TRY(take_fingerprint(process, site));
 	/* Not interned: settling may give each a different function. */
 	site->frame = frames->profile->frames.count;
 	OP_TRY(op_vector_push(&frames->profile->frames, frame));
@@ -145,13 +215,16 @@ struct op_error *op_jit_frames_find(struct op_jit_frames *frames,
 	struct op_jit *jit = &process->jit;
 
 	if (time > jit->last_update && !process->has_ended)
-		OP_TRY(op_jit_update(jit, sighting->process, false));
+		OP_TRY(update(process, sighting->process, false));
 	enum op_jit_answer answer =
 		op_jit_code_find(&jit->code, address, site.sampled, &function);
 
-	site.key.is_named =
-		answer == OP_JIT_CERTAIN && time <= jit->file.complete_until;
-	if (site.key.is_named)
+	site.key.is_named = answer == OP_JIT_CERTAIN &&
+			    time <= jit->file.complete_until &&
+			    process->snapshot_time == INT64_MAX;
+	if (time > process->snapshot_time)
+		site.key.which = (uint32_t)jit->file.modified | 1;
+	else if (site.key.is_named)
 		site.key.which =
 			(uint32_t)function->appeared.last + function->name;
 	else if (jit->file.is_dump || answer == OP_JIT_AMBIGUOUS)
@@ -167,14 +240,57 @@ struct op_error *op_jit_frames_find(struct op_jit_frames *frames,
 	return NULL;
 }
 
+/* @now is 0 if the code cannot be read, as once the process has ended. */
+static bool has_changed(const struct piece *piece, uint32_t fingerprint,
+			uint32_t now)
+{
+	uint32_t latest = now || !piece ? now : piece->fingerprint;
+
+	return fingerprint && latest && latest != fingerprint;
+}
+
+/*
+ * A snapshot names code that was the same before and after it. So a sample
+ * after it has a name only if its code had been read by then.
+ */
+static const struct op_jit_function *
+identify_in_snapshot(struct op_jit_process *process, uint64_t address,
+		     uint32_t fingerprint, struct op_span sampled,
+		     bool *hopeless)
+{
+	struct op_jit *jit = &process->jit;
+	const struct op_span ever_after = { INT64_MAX, INT64_MAX };
+	const struct piece *piece = piece_at(process, address);
+	const struct op_jit_function *function;
+	int64_t lateness = sampled.last - process->snapshot_time;
+	bool was_read = piece && piece->since <= process->snapshot_time;
+
+	if ((lateness > time_to_exit && !was_read) ||
+	    op_jit_code_find(&jit->code, address, ever_after, &function) !=
+		    OP_JIT_CERTAIN)
+		return NULL;
+	uint32_t now = op_jit_fingerprint(jit, address, jit->file_read);
+
+	*hopeless = has_changed(piece, fingerprint, now);
+	if (*hopeless)
+		return NULL;
+	if (lateness <= 0 || (process->has_ended && lateness <= time_to_exit))
+		return function;
+	return was_read && now == piece->fingerprint ? function : NULL;
+}
+
 /* NULL if there is no name yet; *@hopeless if there will be none. */
 static const struct op_jit_function *
-identify(struct op_jit *jit, uint64_t address, uint32_t fingerprint,
+identify(struct op_jit_process *process, uint64_t address, uint32_t fingerprint,
 	 struct op_span sampled, bool *hopeless)
 {
+	struct op_jit *jit = &process->jit;
 	const struct op_jit_function *function;
 
 	*hopeless = false;
+	if (process->snapshot_time != INT64_MAX)
+		return identify_in_snapshot(process, address, fingerprint,
+					    sampled, hopeless);
 	if (sampled.last > jit->file.complete_until)
 		return NULL;
 	enum op_jit_answer answer =
@@ -187,9 +303,9 @@ identify(struct op_jit *jit, uint64_t address, uint32_t fingerprint,
 	if (answer != OP_JIT_LISTED_LATER ||
 	    (jit->file.is_dump && function->appeared.first > sampled.first))
 		return NULL;
-	uint32_t now = op_jit_fingerprint(jit, address, jit->file_read);
-
-	*hopeless = fingerprint && now && now != fingerprint;
+	*hopeless =
+		has_changed(piece_at(process, address), fingerprint,
+			    op_jit_fingerprint(jit, address, jit->file_read));
 	return *hopeless ? NULL : function;
 }
 
@@ -201,8 +317,8 @@ static struct op_error *redeem_waiting(struct op_jit_frames *frames,
 		struct op_frame unused;
 		bool hopeless;
 		const struct op_jit_function *function = identify(
-			&process->jit, waiting->key.address,
-			waiting->key.fingerprint, waiting->sampled, &hopeless);
+			process, waiting->key.address, waiting->key.fingerprint,
+			waiting->sampled, &hopeless);
 
 		if (function)
 			OP_TRY(add_function(frames, &process->jit, function,
@@ -254,8 +370,8 @@ static struct op_error *settle_sites(struct op_jit_frames *frames,
 		if (site->key.is_named)
 			continue;
 		const struct op_jit_function *function =
-			identify(&process->jit, site->key.address,
-				 site->fingerprint, site->sampled, &hopeless);
+			identify(process, site->key.address, site->fingerprint,
+				 site->sampled, &hopeless);
 
 		if (function) {
 			OP_TRY(add_function(frames, &process->jit, function, 0,
@@ -269,6 +385,7 @@ static struct op_error *settle_sites(struct op_jit_frames *frames,
 			OP_TRY(give_ticket(frames, process, site, frame));
 	}
 	op_table_clear(&process->sites);
+	op_hotspot_forget_code(&process->hotspot);
 	return NULL;
 }
 
@@ -293,7 +410,7 @@ static struct op_error *read_all(struct op_jit_frames *frames,
 
 	if (process->has_ended)
 		return NULL;
-	OP_TRY(op_jit_update(jit, alive, true));
+	OP_TRY(update(process, alive, true));
 	process->has_ended = !alive;
 	if (!alive)
 		op_jit_close_files(jit);

@@ -32,6 +32,12 @@ struct op_error *op_jit_frames_find(struct op_jit_frames *frames,
 				    uint32_t image, uint64_t address,
 				    int64_t time, uint32_t *ret);
 
+/** Whether the code at @address is known to keep no frame pointer. */
+struct op_error *op_jit_frames_hides_caller(struct op_jit_frames *frames,
+					    const struct op_sighting *sighting,
+					    uint64_t address, int64_t time,
+					    bool *ret);
+
 /** The code of the process of @sighting, as read after the time @since. */
 struct op_code_view op_jit_frames_code(struct op_jit_frames *frames,
 				       const struct op_sighting *sighting,

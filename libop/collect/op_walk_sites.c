@@ -94,7 +94,12 @@ static struct op_error *find_frame(struct op_walk_sites *sites,
 		    sites->sighting.backing ? OP_SITE_GENERATED :
 					      OP_SITE_NO_CODE;
 	ret->place = place_of(sites, !*site);
-	return NULL;
+	ret->hides_caller = false;
+	if (ret->kind != OP_SITE_GENERATED)
+		return NULL;
+	return op_jit_frames_hides_caller(&sites->frames->jit, &sites->sighting,
+					  address, sites->record->time,
+					  &ret->hides_caller);
 }
 
 static struct op_error *locate(void *context, uint64_t address,
@@ -136,8 +141,10 @@ static struct op_error *find(void *context, uint64_t address, bool is_return,
 	if (is_return && call->address == address && call->flush == flush &&
 	    call->serial == process->serial && call->mmaps == process->mmaps &&
 	    address + 1 != sites->missed) {
-		*ret = (struct op_walk_site){ OP_SITE_IMAGE, call->frame,
-					      call->rule, NULL, call->place };
+		*ret = (struct op_walk_site){ .kind = OP_SITE_IMAGE,
+					      .frame = call->frame,
+					      .rule = call->rule,
+					      .place = call->place };
 		return NULL;
 	}
 	OP_TRY(find_site(sites, address, is_return, ret));

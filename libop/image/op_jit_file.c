@@ -31,6 +31,15 @@ struct reading {
 	bool to_the_end;
 };
 
+/* HotSpot alone pads the size as it does the address: "0x%016lx 0x%016lx". */
+static bool is_hotspots(const char *line, const char *size_at, const char *name)
+{
+	size_t width = size_at - line;
+
+	return (width == 10 || width == 18) && !strncmp(size_at, " 0x0", 4) &&
+	       (size_t)(name - size_at) == width + 1;
+}
+
 /* "START SIZE name", in hex. A line that is something else is passed over. */
 static struct op_error *read_line(const struct reading *reading, char *line)
 {
@@ -40,6 +49,8 @@ static struct op_error *read_line(const struct reading *reading, char *line)
 
 	if (size_at == line || !strspn(size_at, " \t") || !strspn(name, " \t"))
 		return NULL;
+	if (!reading->code->functions.count)
+		reading->file->is_snapshot = is_hotspots(line, size_at, name);
 	name += strspn(name, " \t");
 	name[strcspn(name, "\r")] = '\0';
 	return op_jit_code_add(reading->code, start, size, name,
@@ -199,7 +210,9 @@ static struct op_error *read_news(const struct reading *reading)
 	if (!chunk)
 		return op_error_nomem();
 	read_tail(file, tail);
-	if (file->size < file->offset ||
+	if (file->is_snapshot)
+		op_jit_code_clear(reading->code);
+	if (file->is_snapshot || file->size < file->offset ||
 	    memcmp(tail, file->tail, sizeof(tail)) != 0)
 		file->offset = 0;
 	for (uint64_t before = UINT64_MAX; file->offset != before &&

@@ -9,6 +9,9 @@
 struct op_jit_file {
 	int fd;
 	bool is_dump;
+	/* A JVM's map: the code of the moment modified, and nothing of later.
+	 */
+	bool is_snapshot;
 	uint64_t offset, size; /* read up to the one, of the other */
 	int64_t modified, last_read;
 	/* The bytes before offset, which tell that a map was written anew. */

@@ -15,6 +15,8 @@ struct position {
 	struct op_stack_view stack;
 	struct op_walk_site site;
 	bool is_return; /* the pc follows a call, rather than was interrupted */
+	bool met_dead_end; /* the kernel walked on where no frame pointer is
+			      kept */
 	unsigned int signals; /* whose frames were met */
 	bool sp_is_vague; /* it is only known not to be higher than the true one
 			   */
@@ -80,6 +82,8 @@ static struct op_rule generated_rule(const struct position *at)
 
 	bool has_link_register = !cpu->frameless.saved[OP_SAVED_RETURN];
 
+	if (at->site.hides_caller)
+		return (struct op_rule){};
 	if (at->is_return ||
 	    (!has_link_register && !code_on_top(at, 0) && !code_on_top(at, 1)))
 		return cpu->framed;
@@ -329,6 +333,8 @@ static struct op_error *check_begun(struct position *at,
 			(!i || is_plain_call(&at->site));
 		if (*ret)
 			frames->items[frames->count++] = at->site.frame;
+		at->met_dead_end |= *ret && at->site.hides_caller;
+		*ret &= !at->met_dead_end;
 	}
 	walk->was_misled = fingerprint != walk->begun->fingerprint;
 	if (walk->was_misled)
@@ -350,6 +356,8 @@ take_over(struct position *at, struct op_numbers *frames, enum op_walk_end *ret)
 	if (frames->count > walk->max_frames) {
 		frames->count = walk->max_frames;
 		*ret = OP_WALK_TOO_DEEP;
+	} else if (at->met_dead_end && !walk->was_misled) {
+		*ret = OP_WALK_NO_RULE;
 	} else if (!is_right) {
 		*ret = walk->was_misled ? OP_WALK_NO_PROCESS : OP_WALK_INVALID;
 	} else if (begun->end == OP_KERNEL_WALK_WHOLE) {

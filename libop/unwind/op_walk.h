@@ -27,6 +27,7 @@ struct op_walk_site {
 		OP_SITE_IMAGE,
 		OP_SITE_GENERATED
 	} kind;
+	bool hides_caller; /* generated code that keeps no frame pointer */
 	uint32_t frame; /* the host's number for it */
 	struct op_rule rule; /* in an image */
 	Dwarf_Frame *row; /* of a general rule; valid until the next call */

@@ -1,6 +1,7 @@
 """Code that JIT compilers make: perf maps and jitdump files."""
 
 import os
+import platform
 import shutil
 import signal
 import tempfile
@@ -10,6 +11,7 @@ import pytest
 from expect import CLOCK, PERIOD, assert_samples, assert_shares, assert_spent, truth
 from report import report
 from sandbox import one_cpu, read_until, wait_until
+from stacks import RECORD, count, read_stacks
 
 SCRIPT = """
 function seventy(n) { let x = 1; while (n--) x = (x * 33 + 7) | 0; return x; }
@@ -32,6 +34,21 @@ public class Spin {
     public static void main(String[] args) throws Exception {
         for (int round = 0; round < 1000; round++) sink += spin(1000000);
         System.out.println("pid " + ProcessHandle.current().pid());
+        System.in.read();
+    }
+}
+"""
+
+CALLS = """
+public class Calls {
+    static int leaf(int n) { int x = 1; while (n-- > 0) x = x * 33 + (x >> 7); return x; }
+    static int middle(int n) { return leaf(n) + 1; }
+    public static void main(String[] args) throws Exception {
+        for (int round = 0; round < 3000; round++) middle(10);
+        System.out.println("ready");
+        System.in.read();
+        for (int round = 0; round < 100; round++) middle(1000000);
+        System.out.println("done");
         System.in.read();
     }
 }
@@ -113,6 +130,34 @@ def test_a_late_map_does_not_name_the_code_that_was_there_before(root, workload,
     assert "anon (" in found.symbols.most_common(1)[0][0]
 
 
+def test_a_snapshot_does_not_name_the_code_that_comes_after_it(box, workload, maps):
+    spent = truth(box.run("operf", "-e", CLOCK, workload("jit"), 200, "outdated"))
+    maps(spent["pid"])
+    found = report(box)
+    unnamed = sum(n for name, n in found.symbols.items() if "anon (" in name)
+    assert unnamed > found.symbols["first"]
+    assert f"jcmd {spent['pid']} Compiler.perfmap" in found.stderr
+
+
+@pytest.mark.long
+def test_a_snapshot_names_later_samples_of_code_that_stays(root, workload, maps):
+    def has_flushed():
+        return "anon (" in root.run("opreport", "-l", status=None).stdout
+
+    program = root.start(workload("jit"), 2000, "around")
+    maps(program.pid)
+    operf = root.start_operf("-e", CLOCK, "--pid", program.pid)
+    read_until(program.stdout, "ready")
+    wait_until(has_flushed, "a flush")
+    os.write(program.stdin.fileno(), b"\n")
+    after = int(read_until(program.stdout, "ready").split("after")[1].split()[0])
+    operf.send_signal(signal.SIGINT)
+    operf.finish()
+    found = report(root).symbols
+    assert not [name for name in found if "anon (" in name]
+    assert found["first"] > 0.8 * after / PERIOD
+
+
 def test_another_users_map_is_not_believed(root, workload, maps):
     operf = root.start("operf", "-e", CLOCK, workload("jit"), 1000, "late")
     path = maps(int(read_until(operf.stdout, "pid").split()[-1]))
@@ -167,3 +212,34 @@ def test_java_with_a_map_asked_for_while_recording(box, maps):
     found = report(box)
     spin = sum(n for row, n in found.symbols.items() if "Spin.spin(int)" in row)
     assert spin > 0.8 * found.user
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="knows only x86-64's prologues")
+@pytest.mark.parametrize("keeps", ["-", pytest.param("+", marks=pytest.mark.long)])
+def test_a_java_method_has_its_own_caller_or_none(root, maps, keeps):
+    if not shutil.which("javac", path=root.env["PATH"]):
+        pytest.skip("needs a JDK")
+    (root.dir / "Calls.java").write_text(CALLS)
+    root.run("javac", "-J-XX:TieredStopAtLevel=1", "Calls.java")
+    options = f"{keeps}PreserveFramePointer -Inline -BackgroundCompilation TieredStopAtLevel=1"
+    java = root.start("java", *(f"-XX:{word}" for word in options.split()), "Calls")
+    maps(java.pid)
+    read_until(java.stdout, "ready")
+    operf = root.start(*RECORD, "--pid", java.pid)
+    advice = read_until(operf.stderr, "Profiler started")
+    assert f"jcmd {java.pid} Compiler.perfmap" in advice
+    assert ("+PreserveFramePointer" in advice) == (keeps == "-")
+    os.write(java.stdin.fileno(), b"\n")
+    read_until(java.stdout, "done")
+    root.run("jcmd", java.pid, "Compiler.perfmap")
+    operf.send_signal(signal.SIGINT)
+    operf.finish()
+    leaf, middle = "int Calls.leaf(int)", "int Calls.middle(int)"
+    stacks = [stack for stack in read_stacks(root) if stack.user[-1:] == (leaf,)]
+    whole = [stack for stack in stacks if not stack.is_cut]
+    assert count(stacks) > 0
+    if keeps == "-":
+        assert {stack.user for stack in stacks} == {(leaf,)}
+        assert not whole
+    else:
+        assert count(s for s in whole if s.user[-2] == middle) > 0.9 * count(stacks)

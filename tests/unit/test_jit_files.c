@@ -54,6 +54,21 @@ TEST(a_map_reads_alike_however_it_was_saved)
 	ck_assert_str_eq(name_now(0x4000), "unended");
 }
 
+TEST(a_jvms_map_is_a_snapshot_that_replaces_the_last)
+{
+	read_map("0x0000000000001000 0x0000000000000010 void Old.gone()\n");
+	ck_assert(file.is_snapshot);
+	read_map("0x0000000000002000 0x0000000000000010 void New.come()\n");
+	ck_assert_str_eq(name_now(0x1000), "unlisted");
+	ck_assert_str_eq(name_now(0x2000), "void New.come()");
+}
+
+TEST(a_map_with_only_its_addresses_padded_is_no_snapshot)
+{
+	read_map("0x0000000000001000 0x10 streamed\n");
+	ck_assert(!file.is_snapshot);
+}
+
 TEST(reuse_in_a_map_is_told_by_when_its_lines_came)
 {
 	read_map("1000 10 old\n");

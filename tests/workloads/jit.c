@@ -5,6 +5,8 @@
  *   buffered      a dump that is written at exit
  *   late          "first" all along, and a map written at exit
  *   replaced      other code takes its place before a map is written
+ *   outdated      and after a snapshot such as a JVM's, of "first" alone
+ *   around        "first" before and after a snapshot, waiting after each part
  */
 #include <sys/mman.h>
 
@@ -17,6 +19,10 @@ static __attribute__((section("jit_loop"), noinline, used)) void loop(long left)
 	while (left--)
 		__asm__ volatile("" : "+r"(left));
 }
+
+enum {
+	OTHER_PLACE = 16
+};
 
 static char *code;
 static size_t code_size;
@@ -102,6 +108,39 @@ static void run_then_list(int64_t total, bool replace)
 		wait_if_asked(3, (char *[]){ "", "", "wait" });
 }
 
+static void write_snapshot(const char *name)
+{
+	FILE *file = create(false);
+
+	fprintf(file, "0x%016lx 0x%016zx %s\n", (unsigned long)code,
+		code_size + OTHER_PLACE, name);
+	fclose(file);
+}
+
+static void run_past_snapshot(int64_t total)
+{
+	run("first", total / 4);
+	write_snapshot("first");
+	sleep_for(600 * MILLISECOND);
+	memmove(code + OTHER_PLACE, code, code_size);
+	memset(code, 0xcc, OTHER_PLACE);
+	code += OTHER_PLACE;
+	__builtin___clear_cache(code, code + code_size);
+	run("second", total * 3 / 4);
+}
+
+static void run_around_snapshot(int64_t total)
+{
+	char *wait[] = { "", "", "wait" };
+
+	run("before", total / 2);
+	wait_if_asked(3, wait);
+	write_snapshot("first");
+	sleep_for(600 * MILLISECOND);
+	run("after", total / 2);
+	wait_if_asked(3, wait);
+}
+
 int main(int argc, char **argv)
 {
 	int64_t total = amount(argc, argv) * MILLISECOND;
@@ -114,7 +153,12 @@ int main(int argc, char **argv)
 	memcpy(code, __start_jit_loop, code_size);
 	__builtin___clear_cache(code, code + code_size);
 	print_truth("pid", getpid());
-	if (has_mode(argc, argv, "late") || has_mode(argc, argv, "replaced"))
+	if (has_mode(argc, argv, "outdated"))
+		run_past_snapshot(total);
+	else if (has_mode(argc, argv, "around"))
+		run_around_snapshot(total);
+	else if (has_mode(argc, argv, "late") ||
+		 has_mode(argc, argv, "replaced"))
 		run_then_list(total, has_mode(argc, argv, "replaced"));
 	else
 		run_both(total, !has_mode(argc, argv, "map"), is_buffered);
