@@ -15,13 +15,14 @@ enum {
 uint64_t op_fleet_id(const uint8_t *secret, const void *data, size_t size)
 {
 	uint8_t digest[SHA1_DIGEST_LENGTH];
-	struct op_reader reader = op_reader_of(digest, sizeof(digest));
 	SHA1_CTX sha1;
 
 	SHA1Init(&sha1);
 	SHA1Update(&sha1, secret, OP_FLEET_SECRET_BYTES);
 	SHA1Update(&sha1, data, size);
 	SHA1Final(digest, &sha1);
+	struct op_reader reader = op_reader_of(digest, sizeof(digest));
+
 	return op_read_uint(&reader, sizeof(uint64_t));
 }
 
