@@ -20,6 +20,7 @@ import jobs
 import lines
 import month
 import pages
+import pushing
 import reports
 import screens
 import timelines
@@ -152,6 +153,7 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     **imports.BENCHMARKS,
     **month.BENCHMARKS,
     **pages.BENCHMARKS,
+    **pushing.BENCHMARKS,
     **screens.BENCHMARKS,
     **traces.BENCHMARKS,
     **instructions.BENCHMARKS,
