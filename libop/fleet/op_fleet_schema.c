@@ -48,8 +48,8 @@ const struct op_fleet_layout op_fleet_layouts[OP_FLEET_TABLES] = {
 			{ "function", "UInt64" }, { "displacement", "UInt64" },
 			{ "samples", "UInt64" }, { "weight", "UInt64" }),
 		.engine = "MergeTree",
-		.order = "toStartOfFifteenMinutes(time), batch, comm, stack, "
-			 "function, displacement",
+		.order = "toStartOfFifteenMinutes(time), application, batch, "
+			 "comm, stack, function, displacement",
 		.shard = "session",
 		.granularity = 8192,
 	},

@@ -13,6 +13,8 @@ enum {
 	/* Of those that were sent before, the newest tell what names are known.
 	 */
 	SEGMENTS_RECALLED = 64,
+	/* A late batch of another pusher's can spoil what was settled. */
+	ROUNDS_A_FULL_CHECK = 32,
 };
 
 /* The newest batch that the server is known to have, with all before it. */
@@ -26,6 +28,7 @@ struct op_pusher {
 	struct op_session_view
 		pushed; /* at the last success; its path is stale */
 	struct anchor anchor;
+	unsigned rounds; /* that have succeeded */
 	uint64_t expired_samples;
 };
 
@@ -37,6 +40,7 @@ struct round {
 	struct op_surveys surveys;
 	struct op_ledger ledger;
 	struct anchor anchor; /* once the outbox is committed */
+	uint64_t from; /* earlier flushes are taken to be on the server */
 	bool recalls; /* this pusher is new to the session */
 };
 
@@ -92,7 +96,7 @@ static struct op_error *add_survey(struct round *round,
 {
 	op_auto(survey) struct op_survey survey = {};
 
-	if (file->entry->last_flush < round->pusher->anchor.last_flush)
+	if (file->entry->last_flush < round->from)
 		return NULL;
 	if (day_of(file->entry) < round->meta.horizon) {
 		round->pusher->expired_samples += file->entry->samples;
@@ -319,7 +323,7 @@ static struct op_error *push_some(struct round *round, size_t *next)
 	if (is_first && op_ledger_reach(&round->ledger, pusher->anchor.run) <
 				pusher->anchor.last_flush) {
 		forget_server(pusher);
-		*next = 0;
+		round->from = pusher->expired_samples = *next = 0;
 		return NULL;
 	}
 	op_for_each (survey, &round->surveys)
@@ -342,6 +346,8 @@ static void check_memory(struct round *round)
 		forget_server(pusher);
 	memcpy(secret, round->meta.secret, OP_FLEET_SECRET_BYTES);
 	round->recalls = !pusher->anchor.last_flush;
+	if (pusher->rounds % ROUNDS_A_FULL_CHECK)
+		round->from = pusher->anchor.last_flush;
 }
 
 static struct op_error *run_round(struct op_pusher *pusher, const char *path)
@@ -357,6 +363,7 @@ static struct op_error *run_round(struct op_pusher *pusher, const char *path)
 	for (size_t next = 0; next < round.view.files.count;)
 		OP_TRY(push_some(&round, &next));
 	pusher->anchor = round.anchor;
+	pusher->rounds++;
 	op_spool_keep_parts(&round.view);
 	struct op_session_view earlier = pusher->pushed;
 

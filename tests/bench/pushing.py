@@ -45,15 +45,17 @@ def programs(bench: Bench) -> dict[str, Command]:
     }
 
 
-def start(bench: Bench, command: Command, **options: Any) -> "subprocess.Popen[str]":
-    streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, **options}
+def start(
+    bench: Bench, command: Command, stderr: int = subprocess.DEVNULL
+) -> "subprocess.Popen[str]":
     return subprocess.Popen(
         command,
         cwd=bench.dir,
         env=bench.env,
         text=True,
         start_new_session=True,
-        **streams,
+        stdout=subprocess.DEVNULL,
+        stderr=stderr,
     )
 
 
@@ -113,7 +115,7 @@ def pprof_bytes(bench: Bench, recording: Path) -> int:
     end = int(max(path.stat().st_mtime for path in last.glob("*.seg"))) + 1
     output, total = bench.dir / "profile.pb.gz", 0
     for at in range(end - 10, end - 60 * MINUTES - 20, -10):
-        words = [f"session:{last}", f"time:{at}..{at + 10}", f"--output={output}"]
+        words = [f"session:{last}", f"time:{at}..{at + 10}", f"-o{output}"]
         try:
             bench.run(["opreport", "--format=pprof", *words])
         except Failed as error:

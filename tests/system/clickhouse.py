@@ -49,6 +49,7 @@ USERS = """<yandex>
 <max_memory_usage>4000000000</max_memory_usage>
 <background_schedule_pool_size>2</background_schedule_pool_size></default>
 <reader><readonly>1</readonly>{reader_settings}</reader>
+<writer><max_memory_usage>400000000</max_memory_usage></writer>
 </profiles>
 <users>{users}</users>
 <quotas><default/></quotas>
@@ -112,7 +113,7 @@ class Server:
             USER.format(
                 name=name,
                 password=password,
-                profile="reader" if name == "reader" else "default",
+                profile=name,
             )
             for name, password in {"default": "", **PASSWORDS}.items()
         )
