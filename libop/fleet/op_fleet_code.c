@@ -196,6 +196,8 @@ static struct op_error *add_stacks(const struct op_fleet_code *code,
 				   const struct functions *functions,
 				   struct op_profile *profile)
 {
+	if (!functions->count)
+		return NULL;
 	OP_TRY(op_vector_reserve(&profile->stacks, code->nodes.count));
 	op_for_each (node, &code->nodes) {
 		const struct function *in =

@@ -248,6 +248,8 @@ def check_hosts_and_labels(box, fleet):
     assert groups(box, fleet, "comm", *chosen) == {("server",): 50 * 1500}
     assert groups(box, fleet, "host", "label:service=") == {("bare",): 7}
     assert ("bare",) not in groups(box, fleet, "host", "label:service=*")
+    accounts = box.run("opreport", f"--fleet={fleet.url}", "--stats").stdout
+    assert "\n  on web39\n" in accounts and re.search(r"stored +125007\n", accounts)
     second_minute = f"time:{START + 60}..{START + 120}"
     assert groups(box, fleet, "label:release", second_minute, "*/server") == {
         ("1",): 30 * 1500,
