@@ -281,9 +281,11 @@ def test_a_deep_stack_scrolls(made):
 def test_a_taller_window_is_filled(made):
     stack = ";".join(f"f{depth}" for depth in range(100))
     page = made([run(), samples(1, f"mill;{stack}")])
-    rows = len(page.boxes())
-    browser.set_screen(page.driver, 1048, 1400)
-    wait_until(lambda: len(page.boxes()) > rows, "more rows")
+    canvas = page.find(".flame canvas")
+    height = canvas.get_property("height")
+    # No scroll bar comes or goes, which would change the width too.
+    browser.set_screen(page.driver, 1048, 940)
+    wait_until(lambda: canvas.get_property("height") > height, "a taller graph")
 
 
 def test_options_choose_samples_and_direction(made, reader):
