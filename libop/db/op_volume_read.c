@@ -185,7 +185,7 @@ static enum op_stream_kind choose_kind(const struct reader *reader,
 static struct op_error *choose_streams(struct reader *reader)
 {
 	const struct op_volume *volume = reader->volume;
-	bool total_will_do = reader->timeless;
+	bool total_will_do = reader->timeless && reader->flat;
 
 	for (size_t i = 0; i < volume->index.parts.count;
 	     i = op_volume_next_stream(volume, i)) {

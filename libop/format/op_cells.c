@@ -36,7 +36,7 @@ const char *op_percent_text(double percent, char text[OP_NUMBER_SIZE])
 		snprintf(text, OP_NUMBER_SIZE, "%7.1e", percent);
 		return text;
 	}
-	long scaled = lrint(percent * 10000);
+	long scaled = lrint(fmin(percent, 100) * 10000);
 
 	if (scaled >= 1000000)
 		return "100.000";

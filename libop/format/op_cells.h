@@ -9,7 +9,7 @@
 const char *op_decimal_text(uint64_t number, char text[OP_NUMBER_SIZE]);
 /** @number in hex, with zeros up to @digits, somewhere within @text. */
 const char *op_hex_text(uint64_t number, int digits, char text[OP_NUMBER_SIZE]);
-/** @percent, from 0 to 100, in seven characters. */
+/** @percent, brought within 0 to 100, in seven characters. */
 const char *op_percent_text(double percent, char text[OP_NUMBER_SIZE]);
 
 /** A line of left-aligned cells. Padding waits, so that the last has none. */

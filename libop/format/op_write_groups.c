@@ -120,7 +120,7 @@ static void put_bar(struct table *table, const struct op_group *group)
 	double share = bar_of(table->groups, group) / table->longest_bar;
 	char bar[BAR_LENGTH + 1] = "";
 
-	memset(bar, '#', lrint(share * BAR_LENGTH));
+	memset(bar, '#', share > 0 ? lrint(fmin(share, 1) * BAR_LENGTH) : 0);
 	if (*bar)
 		op_line_number(&table->line, bar, 0);
 }

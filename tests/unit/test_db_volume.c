@@ -231,3 +231,24 @@ TEST(volume_changed_under_right_checksums_is_refused_or_safe)
 	ck_assert_int_gt(accepted, rounds / 20);
 	ck_assert_int_lt(accepted, rounds - rounds / 20);
 }
+
+TEST(the_total_does_not_stand_in_for_stacks_where_sums_are_missing)
+{
+	op_auto(fd) int fd = pack_flush((struct model_flush){ 1, 8, START });
+	op_auto(volume) struct op_volume volume = {};
+	op_auto(profile) struct op_profile head = {};
+	op_auto(answer) struct answer answer = {};
+	const struct op_volume_reading reading = { OP_ALL_TIME,
+						   OP_DIMENSION_TIME, add_piece,
+						   &answer,
+						   &answer.summary.widened };
+	size_t kept = 0;
+
+	assert_ok(op_volume_open(&volume, fd, &head));
+	op_for_each (part, &volume.index.parts)
+		if (part->kind != OP_STREAM_SUMS)
+			volume.index.parts.items[kept++] = *part;
+	volume.index.parts.count = kept;
+	assert_ok(op_volume_read(&volume, &head, &reading));
+	ck_assert_uint_eq(answer.tally.samples, volume.index.samples);
+}

@@ -24,6 +24,8 @@ TEST(percentages_take_seven_characters)
 	ck_assert_str_eq(op_percent_text(200.0 / 3, text), "66.6667");
 	ck_assert_str_eq(op_percent_text(99.99996, text), "100.000");
 	ck_assert_str_eq(op_percent_text(100, text), "100.000");
+	/* Weights in a damaged file can overflow their total. */
+	ck_assert_str_eq(op_percent_text(1e21, text), "100.000");
 }
 
 TEST(summary_nests_libraries_under_their_application)
