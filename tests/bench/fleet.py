@@ -19,7 +19,7 @@ from bench import SOURCE, Bench, Unavailable
 from table import Row, count, megabytes, seconds
 
 TOP_FUNCTIONS, FLAME_GRAPH = 0.5, 2.0
-BEGIN = data.START + 4 * 3600 + 600  # not where the table's parts begin
+BEGIN = data.START + 4 * 3600 + 17 * data.SECONDS  # with a batch, but no part of the table
 HOUR = f"time:{BEGIN}..{BEGIN + 3600}"
 IN_HOUR = f"time >= toDateTime({BEGIN}) AND time < toDateTime({BEGIN + 3600})"
 REPORTS = [
