@@ -10,6 +10,7 @@
 #include "libop/db/op_profile.h"
 #include "libop/perf/op_perf_open.h"
 #include "libop/process/op_procfs.h"
+#include "libutil/op_file.h"
 #include "libutil/op_time.h"
 
 struct run {
@@ -22,27 +23,10 @@ struct run {
 	bool ended_command; /* ourselves, after the last interval */
 };
 
-/* Where execvp() finds @name. The caller frees it. */
-static char *find_program(const char *name)
-{
-	const char *folder = strchr(name, '/') ? NULL : getenv("PATH");
-
-	while (folder) {
-		const char *end = strchrnul(folder, ':');
-		op_auto(free) char *path =
-			op_format("%.*s/%s", (int)(end - folder), folder, name);
-
-		if (path && !access(path, X_OK))
-			return op_take(&path);
-		folder = *end ? end + 1 : NULL;
-	}
-	return realpath(name, NULL) ?: strdup(name);
-}
-
 static char *subject_of(const struct count_options *options)
 {
 	if (options->command)
-		return find_program(options->command[0]);
+		return op_find_program(options->command[0]);
 	if (options->pids.count)
 		return strdup("the specified process(es)");
 	if (options->tids.count)

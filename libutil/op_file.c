@@ -4,6 +4,8 @@
 #include <limits.h>
 #include <string.h>
 
+#include "libutil/op_text.h"
+
 enum {
 	READ_STEP = 16384
 };
@@ -177,4 +179,21 @@ FILE *op_scratch_file(void)
 	if (fd >= 0)
 		unlink(path);
 	return op_stream_of(fd, "w+");
+}
+
+char *op_find_program(const char *name)
+{
+	op_auto(free) char *folders = strdup(getenv("PATH") ?: "/bin:/usr/bin");
+	struct stat status;
+
+	for (char *rest = folders; rest && !strchr(name, '/');) {
+		const char *folder = strsep(&rest, ":");
+		op_auto(free) char *path =
+			op_format("%s/%s", *folder ? folder : ".", name);
+
+		if (path && !access(path, X_OK) && !stat(path, &status) &&
+		    S_ISREG(status.st_mode))
+			return op_take(&path);
+	}
+	return realpath(name, NULL) ?: strdup(name);
 }

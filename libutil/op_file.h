@@ -49,6 +49,9 @@ struct op_error *op_publish_file(int dir, const char *name, mode_t mode,
 /** A new file without a name in $TMPDIR or /tmp; or NULL, with errno set. */
 FILE *op_scratch_file(void);
 
+/** The file that execvp() would run, or else @name. The caller frees it. */
+char *op_find_program(const char *name);
+
 /** Like mkdir -p. */
 struct op_error *op_make_directories(const char *path, mode_t mode);
 #endif

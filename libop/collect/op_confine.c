@@ -121,7 +121,8 @@ struct op_error *op_confine(struct op_inbox *inbox, struct op_user user,
 	OP_TRY(give_up_rights(user, dir));
 	/* Copies of stacks hold secrets, for no core dump or tracer to see. */
 	prctl(PR_SET_DUMPABLE, 0);
-	OP_TRY(op_inbox_start(inbox));
+	if (inbox)
+		OP_TRY(op_inbox_start(inbox));
 	setpriority(PRIO_PROCESS, 0, niceness);
 	return op_seccomp_enter();
 }

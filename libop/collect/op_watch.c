@@ -148,6 +148,8 @@ static void take_signal(struct op_watch *watch)
 
 	if (watch->options->service && info.ssi_signo == SIGHUP)
 		watch->wants_reload = true;
+	else if (watch->keeps_usr2 && info.ssi_signo == SIGUSR2)
+		watch->has_usr2 = true;
 	else if (!watch->options->command)
 		watch->is_over |= info.ssi_signo != SIGCHLD &&
 				  info.ssi_signo != SIGUSR1 &&

@@ -24,6 +24,8 @@ struct op_watch {
 	struct op_cpu_time used_before;
 	OP_VECTOR(struct op_cpu_time) used;
 	bool is_over, wants_reload;
+	/* With the first, SIGUSR2 sets the second and is not passed on. */
+	bool keeps_usr2, has_usr2;
 };
 
 /** Fork the command, take over signals, and find the processes. */

@@ -4,6 +4,7 @@
  */
 #include "libop/image/op_demangle.h"
 
+#include <fnmatch.h>
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <string.h>
@@ -173,4 +174,15 @@ const char *op_demangle(const char *name, enum op_demangling style,
 	if (style == OP_DEMANGLE_SMART && !is_rust)
 		op_shorten_templates((char *)scratch->items);
 	return (const char *)scratch->items;
+}
+
+bool op_function_matches(const char *glob, const char *symbol, const char *name)
+{
+	if (!strcmp(glob, name) || !fnmatch(glob, name, 0) ||
+	    !fnmatch(glob, symbol, 0))
+		return true;
+	op_auto(free) char *called =
+		strchr(name, '(') ? op_format("%s(*", glob) : NULL;
+
+	return called && !fnmatch(called, name, 0);
 }

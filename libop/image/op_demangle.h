@@ -1,6 +1,8 @@
 /* op_demangle.h: C++ and Rust names as their authors wrote them. */
 #ifndef OP_DEMANGLE_H
 #define OP_DEMANGLE_H
+#include <stdbool.h>
+
 #include "libutil/op_vector.h"
 
 enum op_demangling {
@@ -16,4 +18,8 @@ enum op_demangling {
  */
 const char *op_demangle(const char *name, enum op_demangling style,
 			struct op_buffer *scratch);
+/** Whether @glob fits @symbol, or its readable @name with or without
+ * parameters. */
+bool op_function_matches(const char *glob, const char *symbol,
+			 const char *name);
 #endif

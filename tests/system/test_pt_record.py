@@ -345,4 +345,8 @@ def test_neighbours_share_a_filter_and_there_are_few(box, branches):
     assert f"filter {TEXT + 0x100:#x}/0x100\n" in shown
     shown = plan("-l", "twice,descend,third_function", branches, status=1)
     assert "lie in 3 places, and this CPU can filter 2" in shown
+    box.mkdir(f"decoy/{branches.name}")
+    words = ["-e", "intel_pt//u", "--dry-run", "-l", "twice", branches.name]
+    path = f"{box.dir}/decoy:{branches.parent}"
+    assert f"@{branches}\n" in machine.run(*words, before=["env", f"PATH={path}"]).stdout
     assert "chosen processes" in plan("-a", "-l", f"twice@{branches}", status=1)

@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 
+#include "libop/collect/op_reader.h"
 #include "libop/image/op_demangle.h"
 #include "libop/image/op_symtab.h"
 #include "libutil/op_file.h"
@@ -13,24 +14,26 @@ enum {
 	FUNCTION_ALIGNMENT = 16
 };
 
-/* A C++ function may be given without its parameters. */
+struct search {
+	const char *glob, *path;
+};
+
+/* Offsets in a file. */
+struct span {
+	uint64_t start, end;
+};
+
 static bool matches(const char *glob, const char *symbol,
 		    struct op_buffer *scratch)
 {
 	char bare[strcspn(symbol, "@") + 1];
 
 	snprintf(bare, sizeof(bare), "%s", symbol);
-	const char *name = op_demangle(bare, OP_DEMANGLE_NORMAL, scratch);
-
-	if (!fnmatch(glob, bare, 0) || !fnmatch(glob, name, 0))
-		return true;
-	op_auto(free) char *called =
-		name == bare ? NULL : op_format("%s(*", glob);
-
-	return called && !fnmatch(called, name, 0);
+	return op_function_matches(
+		glob, bare, op_demangle(bare, OP_DEMANGLE_NORMAL, scratch));
 }
 
-static struct op_error *add_function(struct pt_filter *filter, uint32_t file,
+static struct op_error *add_function(struct op_buffer *spans,
 				     const struct op_elf *binary,
 				     const struct op_indexed_function *function)
 {
@@ -40,19 +43,17 @@ static struct op_error *add_function(struct pt_filter *filter, uint32_t file,
 	for (size_t i = 0; i < count; i++) {
 		uint64_t within = function->start - loads[i].address;
 		uint64_t start = loads[i].offset + within;
+		const struct span span = { start,
+					   start + function->range.size };
 
 		if (within < loads[i].size && function->range.size)
-			return op_vector_push(
-				&filter->ranges,
-				(struct pt_filter_range){
-					file, start,
-					start + function->range.size });
+			return op_buffer_append(spans, &span, sizeof(span));
 	}
 	return NULL;
 }
 
-static struct op_error *search_table(struct pt_filter *filter, uint32_t file,
-				     const char *glob, struct op_elf *binary,
+static struct op_error *search_table(struct op_buffer *spans, const char *glob,
+				     struct op_elf *binary,
 				     const struct op_symtab *table)
 {
 	op_auto(vector) struct op_buffer text = {}, scratch = {};
@@ -64,7 +65,7 @@ static struct op_error *search_table(struct pt_filter *filter, uint32_t file,
 		if (name && strlen(name) < PATH_MAX &&
 		    function->range.rank != OP_RANK_RESOLVER &&
 		    matches(glob, name, &scratch))
-			OP_TRY(add_function(filter, file, binary, function));
+			OP_TRY(add_function(spans, binary, function));
 	}
 	return NULL;
 }
@@ -108,25 +109,43 @@ static struct op_error *hold_file(struct pt_filter *filter, const char *given,
 		(struct pt_filter_file){ op_take(&path), op_take_fd(&fd) });
 }
 
-static struct op_error *search_file(struct pt_filter *filter, const char *glob,
-				    const char *path)
+static struct op_error *find_spans(int fd, const void *context,
+				   struct op_buffer *spans)
 {
 	op_auto(elf) struct op_elf *binary = NULL, *names = NULL;
 	op_auto(symtab) struct op_symtab *table = NULL;
-	uint32_t file;
+	const struct search *search = context;
 
-	OP_TRY(hold_file(filter, path, &file));
-	const struct pt_filter_file *held = &filter->files.items[file];
-
-	OP_TRY(op_elf_open(fcntl(held->fd, F_DUPFD_CLOEXEC, 0), held->path,
-			   &binary));
+	OP_TRY(op_elf_open(fd, search->path, &binary));
 	OP_TRY(open_names(binary, &names));
 	if (op_failed(
 		    op_symtab_open(names, binary, OP_SYMTAB_STATIC, &table)) &&
 	    op_failed(
 		    op_symtab_open(binary, binary, OP_SYMTAB_DYNAMIC, &table)))
 		return NULL;
-	return search_table(filter, file, glob, binary, table);
+	return search_table(spans, search->glob, binary, table);
+}
+
+static struct op_error *search_file(struct pt_filter *filter, const char *glob,
+				    const char *path)
+{
+	op_auto(vector) struct op_buffer answer = {};
+	uint32_t file;
+
+	OP_TRY(hold_file(filter, path, &file));
+	const struct pt_filter_file *held = &filter->files.items[file];
+
+	OP_TRY(op_read_confined(held->fd, held->path, find_spans,
+				&(struct search){ glob, held->path }, &answer));
+	for (size_t i = 0; i < answer.count / sizeof(struct span); i++) {
+		struct span span;
+
+		memcpy(&span, answer.items + i * sizeof(span), sizeof(span));
+		OP_TRY(op_vector_push(&filter->ranges,
+				      (struct pt_filter_range){
+					      file, span.start, span.end }));
+	}
+	return NULL;
 }
 
 static struct op_error *search_kernel(struct pt_filter *filter,

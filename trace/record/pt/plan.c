@@ -4,6 +4,7 @@
 
 #include "libop/perf/op_aux_ring.h"
 #include "libop/perf/op_perf_open.h"
+#include "libutil/op_file.h"
 
 /* Bytes a CPU. It can write some hundred megabytes a second. */
 enum {
@@ -104,20 +105,9 @@ static char *find_program(const struct pt_plan *plan)
 {
 	const struct trace_target *target = &plan->request->target;
 
-	if (!plan->traces_command)
-		return op_format("/proc/%u/exe", target->pids.items[0]);
-	const char *name = target->command[0];
-	op_auto(free) char *folders = strdup(getenv("PATH") ?: "/bin:/usr/bin");
-
-	for (char *rest = folders; rest && !strchr(name, '/');) {
-		const char *folder = strsep(&rest, ":");
-		char *path = op_format("%s/%s", *folder ? folder : ".", name);
-
-		if (path && !access(path, X_OK))
-			return path;
-		free(path);
-	}
-	return strdup(name);
+	return plan->traces_command ?
+		       op_find_program(target->command[0]) :
+		       op_format("/proc/%u/exe", target->pids.items[0]);
 }
 
 static struct op_error *choose_filter(struct pt_plan *plan)

@@ -1,9 +1,6 @@
 #include "trace/record/pt/record.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <signal.h>
-#include <sys/signalfd.h>
 
 #include "libop/perf/op_perf_data_stream.h"
 #include "libutil/op_cli.h"
@@ -22,8 +19,7 @@ struct recording {
 	struct pt_file file;
 	struct pt_header header;
 	struct pt_side_band side_band;
-	int snapshot_signal; /* a signalfd, or -1 */
-	/* That, then one for each CPU, then those of the watch. */
+	/* One for each CPU, then those of the watch. */
 	OP_VECTOR(struct pollfd) polled;
 	uint64_t trace_bytes;
 };
@@ -112,32 +108,12 @@ static struct op_error *take_snapshot(struct recording *recording, bool goes_on)
 	return NULL;
 }
 
-/* The watch would pass SIGUSR2 on to the command. It has blocked it for us. */
-static struct op_error *take_over_snapshot_signal(struct recording *recording)
-{
-	sigset_t watched, ours;
-
-	sigprocmask(SIG_BLOCK, NULL, &watched);
-	sigdelset(&watched, SIGUSR2);
-	sigdelset(&watched, SIGPIPE);
-	sigdelset(&watched, SIGXFSZ);
-	sigemptyset(&ours);
-	sigaddset(&ours, SIGUSR2);
-	recording->snapshot_signal = signalfd(-1, &ours, SFD_CLOEXEC);
-	if (recording->snapshot_signal < 0 ||
-	    signalfd(recording->watch->fds.items[OP_SUPERVISOR_FDS].fd,
-		     &watched, 0) < 0)
-		return op_error_os(errno, "cannot wait for signals");
-	return NULL;
-}
-
 static struct op_error *list_descriptors(struct recording *recording)
 {
 	typeof(recording->polled) *polled = &recording->polled;
-	struct pollfd next = { recording->snapshot_signal, POLLIN, 0 };
+	struct pollfd next = { .events = POLLIN };
 
 	polled->count = 0;
-	OP_TRY(op_vector_push(polled, next));
 	/* Any source tells of its ring, while it has a task. */
 	op_for_each (cpu, &recording->events.cpus) {
 		next.fd = cpu->ended_sources < cpu->sources.count ?
@@ -154,10 +130,7 @@ static struct op_error *list_descriptors(struct recording *recording)
 
 static struct op_error *answer_signal(struct recording *recording)
 {
-	struct signalfd_siginfo info;
-
-	if (read(recording->snapshot_signal, &info, sizeof(info)) < 0)
-		return NULL;
+	recording->watch->has_usr2 = false;
 	OP_TRY(take_snapshot(recording, true));
 	if (!recording->request->quiet)
 		op_notify(&op_cli_stderr, "took a snapshot");
@@ -173,8 +146,6 @@ static struct op_error *serve(struct recording *recording, int64_t rest)
 
 	poll(recording->polled.items, recording->polled.count,
 	     (int)((rest + OP_MILLISECOND - 1) / OP_MILLISECOND));
-	if (news++->revents)
-		OP_TRY(answer_signal(recording));
 	op_for_each (cpu, &recording->events.cpus)
 		cpu->ended_sources += !!(news++->revents & (POLLHUP | POLLERR));
 	while (news < end)
@@ -182,6 +153,8 @@ static struct op_error *serve(struct recording *recording, int64_t rest)
 	if (concerns_watch)
 		op_watch_wait(recording->watch,
 			      op_now(CLOCK_MONOTONIC) + OP_MILLISECOND / 10);
+	if (recording->watch->has_usr2)
+		OP_TRY(answer_signal(recording));
 	return empty_rings(recording, true);
 }
 
@@ -208,8 +181,7 @@ static struct op_error *prepare(struct recording *recording)
 	pid_t command = recording->watch->command.pid;
 
 	OP_TRY(pt_plan_make(request, &op_cli_stderr, &recording->plan));
-	if (request->snapshot)
-		OP_TRY(take_over_snapshot_signal(recording));
+	recording->watch->keeps_usr2 = request->snapshot;
 	OP_TRY(pt_file_create(&recording->file, request->target.output));
 	OP_TRY(pt_events_open(&recording->events, &recording->plan, command));
 	OP_TRY(pt_header_begin(&recording->header, &recording->events,
@@ -296,7 +268,7 @@ static struct op_error *record(struct recording *recording)
 struct op_error *trace_pt_record(const struct trace_request *request,
 				 struct op_watch *watch)
 {
-	struct recording recording = { request, watch, .snapshot_signal = -1 };
+	struct recording recording = { .request = request, .watch = watch };
 
 	recording.side_band.out = &recording.file.out;
 	struct op_error *err = record(&recording);
@@ -305,7 +277,6 @@ struct op_error *trace_pt_record(const struct trace_request *request,
 	pt_file_close(&recording.file);
 	pt_side_band_clear(&recording.side_band);
 	pt_plan_clear(&recording.plan);
-	op_drop_fd(&recording.snapshot_signal);
 	op_vector_clear(&recording.polled);
 	return err;
 }

@@ -5,6 +5,7 @@
 #include <sys/sysmacros.h>
 
 #include "libop/collect/op_mapped_file.h"
+#include "libop/collect/op_reader.h"
 #include "libop/image/op_kernel_file.h"
 #include "libop/image/op_modules.h"
 #include "libop/image/op_vdso.h"
@@ -44,8 +45,29 @@ static struct op_perf_build_id build_id_of(const char *hex)
 	return id;
 }
 
+static struct op_error *find_build_id(int fd, const void *path,
+				      struct op_buffer *answer)
+{
+	op_auto(elf) struct op_elf *elf = NULL;
+
+	OP_TRY(op_elf_open(fd, path, &elf));
+	const char *hex = op_elf_build_id(elf) ?: "";
+
+	return op_buffer_append(answer, hex, strlen(hex) + 1);
+}
+
+static struct op_perf_build_id read_build_id(int fd, const char *path)
+{
+	op_auto(vector) struct op_buffer hex = {};
+
+	if (op_failed(op_read_confined(fd, path, find_build_id, path, &hex)) ||
+	    !hex.count || hex.items[hex.count - 1])
+		return (struct op_perf_build_id){};
+	return build_id_of((const char *)hex.items);
+}
+
 /* Its path may be a container's, or lead to a newer file by now. */
-static struct op_perf_build_id read_build_id(const struct mapping_record *map)
+static int open_mapped(const struct mapping_record *map)
 {
 	const struct op_file_identity identity = {
 		.device = makedev(map->major, map->minor), .inode = map->inode
@@ -58,13 +80,11 @@ static struct op_perf_build_id read_build_id(const struct mapping_record *map)
 			op_texts_add(&routes, "%s", map->path));
 	op_for_each (route, &routes) {
 		op_auto(fd) int fd = op_open_regular(AT_FDCWD, *route);
-		op_auto(elf) struct op_elf *elf = NULL;
 
-		if (fd >= 0 && op_file_maps_as(fd, &identity) &&
-		    !op_failed(op_elf_open(op_take_fd(&fd), map->path, &elf)))
-			return build_id_of(op_elf_build_id(elf));
+		if (fd >= 0 && op_file_maps_as(fd, &identity))
+			return op_take_fd(&fd);
 	}
-	return (struct op_perf_build_id){};
+	return -1;
 }
 
 /* The kernel gives it only since Linux 5.12, and only if it is in memory. */
@@ -78,13 +98,16 @@ static struct op_error *add_build_id(struct pt_side_band *side_band,
 					       map->inode, map->generation } };
 	const struct pt_known_file *known =
 		op_table_find(&side_band->files, &file.key);
+	op_auto(fd) int fd = known ? -1 : open_mapped(map);
 
-	file.id = known ? known->id : read_build_id(map);
-	if (!file.id.size)
+	if (!known && fd < 0)
 		return NULL;
-	map->header.misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
-	map->build_id_size = file.id.size;
-	memcpy(map->build_id, file.id.bytes, sizeof(map->build_id));
+	file.id = known ? known->id : read_build_id(fd, map->path);
+	if (file.id.size) {
+		map->header.misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
+		map->build_id_size = file.id.size;
+		memcpy(map->build_id, file.id.bytes, sizeof(map->build_id));
+	}
 	return known || side_band->files.count >= MAX_KNOWN_FILES ?
 		       NULL :
 		       op_vector_push(&side_band->files, file);
