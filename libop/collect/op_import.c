@@ -87,7 +87,7 @@ static struct op_error *describe_instructions(struct op_events *events,
 	free(event->name);
 	free(event->description);
 	event->name = strdup(is_taken ? "traced-instructions" : "instructions");
-	event->description = strdup("each one that Intel PT traced");
+	event->description = strdup(OP_TRACED_EVENT);
 	event->attr.freq = false;
 	event->attr.sample_period = 1;
 	return event->name && event->description ? NULL : op_error_nomem();

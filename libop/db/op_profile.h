@@ -73,6 +73,9 @@ enum op_event_flags {
 	OP_EVENT_ELAPSED = 1 << 5,
 };
 
+/** The description by which the event of an instruction trace is known. */
+#define OP_TRACED_EVENT "each one that Intel PT traced"
+
 struct op_event_info {
 	struct {
 		uint64_t period; /* events a sample; 0 if frequency rules */
@@ -96,7 +99,7 @@ enum op_counter {
 	/* Beside that sum: what never reached us, and what to check it by. */
 	OP_LOST_SAMPLES, /* to a full ring */
 	OP_LOST_PROCESS_RECORDS, /* mmap, fork, exec; under the first event */
-	OP_THROTTLES, /* times that the kernel paused the event */
+	OP_THROTTLES, /* times that the kernel paused it; a trace's gaps */
 	OP_RECEIVED_WEIGHT, /* to compare with OP_EVENT_COUNT */
 	OP_EVENT_COUNT, /* the event's own count */
 	OP_TIME_ENABLED, /* nanoseconds, summed over CPUs or tasks */

@@ -122,7 +122,12 @@ static void write_event(FILE *out, const struct op_profile *profile,
 
 	write_event_title(out, profile, event);
 	for (size_t i = 0; i < OP_COUNT_OF(counter_titles); i++)
-		write_number(out, counter_titles[i], counters[i]);
+		write_number(out,
+			     i == OP_THROTTLES && op_event_is_traced(profile,
+								     event) ?
+				     "gaps in the trace" :
+				     counter_titles[i],
+			     counters[i]);
 	write_number(out, "weight received", counters[OP_RECEIVED_WEIGHT]);
 	write_share(out, "  of the event's own count",
 		    counters[OP_RECEIVED_WEIGHT], counters[OP_EVENT_COUNT]);

@@ -3,6 +3,8 @@
  * marks a round. Whatever is older than the newest record of one round has been
  * written by the end of the next.
  */
+#include <sys/stat.h>
+
 #include "libop/perf/op_perf_data_private.h"
 #include "libutil/op_sort.h"
 
@@ -160,6 +162,17 @@ static struct op_error *enqueue(struct reading *reading,
 	return NULL;
 }
 
+/* 0 if more follows the records: then a size is damaged, and the file whole. */
+static uint64_t rest_of_file(const struct op_perf_stream *stream, uint64_t from)
+{
+	struct stat status;
+
+	if (!stream->is_seekable || fstat(stream->fd, &status) < 0 ||
+	    (uint64_t)status.st_size > stream->limit)
+		return 0;
+	return status.st_size - OP_MIN(from, (uint64_t)status.st_size);
+}
+
 static struct op_error *pass_trace(struct reading *reading,
 				   struct op_perf_stream *stream,
 				   struct op_fields in)
@@ -175,7 +188,9 @@ static struct op_error *pass_trace(struct reading *reading,
 	aux.cpu = op_field32(&in);
 	OP_TRY(op_perf_stream_skip(stream, aux.size));
 	reading->data->tally.aux_buffers++;
-	return visitor->aux && !stream->is_truncated ?
+	if (stream->is_truncated)
+		aux.size = rest_of_file(stream, aux.file_offset);
+	return visitor->aux && (aux.size || !stream->is_truncated) ?
 		       visitor->aux(visitor->context, &aux) :
 		       NULL;
 }

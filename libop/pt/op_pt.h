@@ -27,6 +27,8 @@ struct op_pt_function {
 	const struct op_pt_function *whole;
 	bool is_chosen; /* see op_pt_options */
 	bool starts_thread, switches_task;
+	bool unwinds; /* it may go on in any caller, as longjmp does */
+	bool ends_caller; /* but not in the one that called it */
 	char name[]; /* demangled and untrusted; "[libc.so.6]" if unknown */
 };
 

@@ -36,20 +36,6 @@ static void name_cpu(struct pt_config *config, const char *id)
 	pt_cpu_errata(&config->errata, &config->cpu);
 }
 
-/*
- * A CPU may hold addresses back until a packet of branch bits is full, and Atom
- * cores do. These models, from Broadwell to Granite Rapids, have no such cores.
- */
-static bool keeps_order(const struct pt_cpu *cpu)
-{
-	static const uint8_t models[] = { 0x3d, 0x47, 0x4f, 0x56, 0x4e, 0x5e,
-					  0x55, 0x8e, 0x9e, 0xa5, 0xa6, 0x66,
-					  0x6a, 0x6c, 0x7d, 0x7e, 0x8c, 0x8d,
-					  0xa7, 0x8f, 0xcf, 0xad, 0xae };
-
-	return cpu->family == 6 && memchr(models, cpu->model, sizeof(models));
-}
-
 struct op_pt_setup op_pt_setup_of(const struct op_perf_header *header)
 {
 	uint64_t period_bits = word(header, MTC_PERIOD_BITS);
@@ -79,6 +65,5 @@ struct op_pt_setup op_pt_setup_of(const struct op_perf_header *header)
 			  setup.conversion.shift < 64 &&
 			  setup.attr->config & word(header, TSC_BIT);
 	name_cpu(&setup.config, header->cpu_id);
-	setup.keeps_order = keeps_order(&setup.config.cpu);
 	return setup;
 }

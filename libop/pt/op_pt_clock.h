@@ -11,7 +11,6 @@ struct op_pt_setup {
 	struct op_perf_time_conversion conversion;
 	const struct perf_event_attr *attr; /* of the event that traced */
 	bool has_times, has_snapshots;
-	bool keeps_order; /* it writes no address after later branches' bits */
 };
 
 /** From a @header that has been read to its end, and has an event. */

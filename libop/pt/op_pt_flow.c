@@ -28,14 +28,14 @@ OP_INLINE int read_branch(struct op_pt_period *period,
 	int status, taken;
 
 	if (block->exit == OP_PT_EXIT_CONDITIONAL) {
-		status = pt_qry_cond_branch(period->decoder, &taken);
+		status = op_pt_read_bit(period, &taken);
 		if (status >= 0 && !taken)
 			*target = end;
 		return status;
 	}
 	if (block->exit == OP_PT_EXIT_RETURN) {
 		*target = pop_return(period);
-		status = pt_qry_cond_branch(period->decoder, &taken);
+		status = op_pt_read_bit(period, &taken);
 		if (status != -pte_bad_query)
 			return status < 0 || taken ? status : -pte_bad_query;
 	}

@@ -47,7 +47,10 @@ struct op_pt_period {
 
 	struct op_pt_task task;
 	int64_t task_since, task_until;
-	bool has_skipped_bits; /* since the last event */
+	uint32_t bits, scanned_bits; /* of branches, read by either decoder */
+	struct pt_packet_decoder *scanner; /* or NULL */
+	bool has_skipped_bits; /* since the last event or address */
+	uint32_t doubtful; /* addresses to come that may have been deferred */
 	struct op_pt_step unknown_code; /* the last gap of that kind */
 
 	uint32_t return_top, return_count;

@@ -43,6 +43,7 @@ struct op_error *op_pt_apply_event(struct op_pt_flow *flow)
 	bool is_following = period->state == OP_PT_FOLLOWING;
 
 	period->has_event = period->has_skipped_bits = false;
+	period->doubtful = 0;
 	if (!period->task_until)
 		OP_TRY(op_pt_keep_task_current(flow));
 	op_pt_read_time(flow);
@@ -55,6 +56,8 @@ struct op_error *op_pt_apply_event(struct op_pt_flow *flow)
 		op_pt_add_step(flow, OP_PT_BEGIN, NULL, period->address, 0);
 	} else if (event->type == ptev_overflow) {
 		op_pt_add_step(flow, OP_PT_GAP, NULL, 0, OP_PT_GAP_OVERFLOW);
+		/* For an erratum, libipt may have passed over some. */
+		period->scanned_bits = UINT32_MAX;
 		period->return_count = 0;
 		go_to(period, event->variant.overflow.ip);
 		if (event->ip_suppressed)
@@ -118,7 +121,7 @@ struct op_error *op_pt_seek_address(struct op_pt_flow *flow)
 	uint64_t target;
 	int taken;
 
-	period->status = pt_qry_cond_branch(period->decoder, &taken);
+	period->status = op_pt_read_bit(period, &taken);
 	period->has_skipped_bits |= period->status >= 0;
 	if (period->status != -pte_bad_query)
 		return period->status < 0 ? op_pt_fail(flow, period->status) :
@@ -126,9 +129,13 @@ struct op_error *op_pt_seek_address(struct op_pt_flow *flow)
 	period->status = pt_qry_indirect_branch(period->decoder, &target);
 	if (period->status < 0)
 		return op_pt_fail(flow, period->status);
-	/* Some of the skipped bits may be of branches after this address. */
-	if (period->status & pts_ip_suppressed ||
-	    (period->has_skipped_bits && !flow->trace->setup.keeps_order))
+	if (period->has_skipped_bits)
+		OP_TRY(op_pt_count_deferred(period, &period->doubtful));
+	bool is_doubtful = period->doubtful;
+
+	period->has_skipped_bits = false;
+	period->doubtful -= is_doubtful;
+	if (is_doubtful || period->status & pts_ip_suppressed)
 		return NULL;
 	op_pt_read_time(flow);
 	go_to(period, target);

@@ -22,6 +22,7 @@ struct op_error *op_pt_find_task(struct op_pt_flow *flow, bool is_switching)
 void op_pt_end_period(struct op_pt_period *period)
 {
 	pt_qry_free_decoder(op_take(&period->decoder));
+	pt_pkt_free_decoder(op_take(&period->scanner));
 	period->state = OP_PT_BETWEEN;
 }
 

@@ -24,6 +24,10 @@ struct op_error *op_pt_apply_event(struct op_pt_flow *flow);
 struct op_error *op_pt_read_event(struct op_pt_flow *flow);
 /** Skip a packet. One that leads into more unknown code is the same gap. */
 struct op_error *op_pt_seek_address(struct op_pt_flow *flow);
+/** How many addresses after the last bit that was read may have come before it.
+ */
+struct op_error *op_pt_count_deferred(struct op_pt_period *period,
+				      uint32_t *ret);
 /** Go on a little within a period, adding no more steps than there is room for.
  */
 struct op_error *op_pt_take_turn(struct op_pt_flow *flow);
@@ -39,6 +43,14 @@ OP_INLINE void op_pt_add_step(struct op_pt_flow *flow,
 	flow->steps.items[flow->steps.count++] =
 		(struct op_pt_step){ block, address, flow->period.time, kind,
 				     count };
+}
+
+OP_INLINE int op_pt_read_bit(struct op_pt_period *period, int *taken)
+{
+	int status = pt_qry_cond_branch(period->decoder, taken);
+
+	period->bits += status >= 0;
+	return status;
 }
 
 OP_INLINE void op_pt_read_time(struct op_pt_flow *flow)

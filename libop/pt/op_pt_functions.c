@@ -1,21 +1,9 @@
 #include "libop/pt/op_pt_functions.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 
 #include "libop/collect/op_user_chain.h"
 #include "libop/image/op_demangle.h"
-
-/* A C++ function may be named without its parameters. */
-static bool matches(const char *glob, const char *symbol, const char *name)
-{
-	const char *parameters = strchr(name + !!*name, '(');
-	op_auto(free) char *bare =
-		parameters ? strndup(name, parameters - name) : NULL;
-
-	return !strcmp(glob, name) || !fnmatch(glob, name, 0) ||
-	       !fnmatch(glob, symbol, 0) || (bare && !fnmatch(glob, bare, 0));
-}
 
 static struct op_pt_function *create(struct op_pt_functions *functions,
 				     const char *symbol)
@@ -31,9 +19,13 @@ static struct op_pt_function *create(struct op_pt_functions *functions,
 	function->whole = function;
 	function->starts_thread = op_starts_a_thread(symbol);
 	function->switches_task = !strcmp(symbol, "__switch_to");
+	function->unwinds =
+		!strncmp(symbol, "_Unwind_", 8) || strstr(symbol, "longjmp");
+	function->ends_caller = !strcmp(symbol, "_Unwind_Resume");
 	if (functions->globs)
 		op_for_each (glob, functions->globs)
-			function->is_chosen |= matches(*glob, symbol, name);
+			function->is_chosen |=
+				op_function_matches(*glob, symbol, name);
 	return function;
 }
 

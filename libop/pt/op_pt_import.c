@@ -135,12 +135,19 @@ static struct op_error *add_task(struct importer *importer,
 	return op_table_intern(&profile->tasks, &row, &importer->task_row);
 }
 
+static uint64_t *counters_of(const struct importer *importer)
+{
+	const struct op_import_sink *sink = importer->sink;
+
+	return sink->profile->accounts.items[sink->event].counters;
+}
+
 static struct op_error *spread(struct importer *importer,
 			       const struct tally *tally)
 {
 	struct op_profile *profile = importer->sink->profile;
 	uint32_t event = importer->sink->event, frame;
-	uint64_t *counters = profile->accounts.items[event].counters;
+	uint64_t *counters = counters_of(importer);
 	uint64_t total = tally->runs * tally->key.count;
 	struct op_count count = { .key = { tally->key.time, event,
 					   tally->key.task, tally->key.cpu, 0 },
@@ -233,6 +240,8 @@ static struct op_error *count_steps(void *context,
 		OP_TRY(op_pt_stacks_step(&importer->stacks, thread, step));
 		if (step->kind == OP_PT_RUN)
 			OP_TRY(count_run(importer, thread, step));
+		else if (step->kind == OP_PT_GAP)
+			counters_of(importer)[OP_THROTTLES]++;
 	}
 	importer->time = steps[count - 1].time;
 	return NULL;

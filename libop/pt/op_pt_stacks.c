@@ -64,11 +64,14 @@ OP_INLINE struct op_error *enter(struct op_pt_stacks *stacks,
 		frame.function->is_chosen || block->function->is_chosen ||
 		(thread->frames.count && op_pt_innermost(thread)->is_chosen);
 	frame.begin = thread->time;
+	frame.is_unwound = false;
 	frame.in_callees = 0;
 	frame.note = frame.note_flush = 0;
 	if (!thread->frames.count)
 		thread->is_whole |=
 			block->is_entry_point || frame.function->starts_thread;
+	else if (frame.function->ends_caller)
+		op_pt_innermost(thread)->is_unwound = true;
 	OP_TRY(op_vector_push(&thread->frames, frame));
 	thread->function = frame.function;
 	return visitor->enter ? visitor->enter(visitor->context, thread) : NULL;
@@ -129,7 +132,8 @@ static size_t find_function(const struct op_pt_thread *thread,
 	size_t count = thread->frames.count;
 
 	for (size_t i = count; i && count - i < MOST_SEARCHED; i--)
-		if (thread->frames.items[i - 1].function == function)
+		if (thread->frames.items[i - 1].function == function &&
+		    !thread->frames.items[i - 1].is_unwound)
 			return i;
 	return 0;
 }
@@ -146,7 +150,8 @@ static struct op_error *jump(struct op_pt_stacks *stacks,
 
 	if (!thread->frames.count)
 		return enter_unseen(stacks, thread, run);
-	if (op_pt_innermost(thread)->function == function)
+	if (op_pt_innermost(thread)->function == function &&
+	    !op_pt_innermost(thread)->is_unwound)
 		return NULL;
 	size_t kept = run->block->function_offset ?
 			      find_function(thread, function) :
@@ -208,6 +213,25 @@ static struct op_error *leave_kernel(struct op_pt_stacks *stacks,
 	return NULL;
 }
 
+/* Whether longjmp or an exception lands in a call that the trace never showed.
+ */
+static bool unwinds_all(const struct op_pt_thread *thread,
+			const struct op_pt_step *run)
+{
+	const struct op_pt_frame *frame = op_pt_innermost(thread);
+	/* The function that jumps may be a helper without a name. */
+	bool unwinds =
+		frame->function->unwinds ||
+		(thread->frames.count > 1 && frame[-1].function->unwinds);
+
+	return unwinds && run->block->function_offset &&
+	       (thread->exit == OP_PT_EXIT_RETURN ||
+		(thread->exit == OP_PT_EXIT_JUMP &&
+		 !thread->last_block->is_direct)) &&
+	       !find_function(thread, run->block->function->whole) &&
+	       find_return(thread, run->address) == SIZE_MAX;
+}
+
 static struct op_error *arrive(struct op_pt_stacks *stacks,
 			       struct op_pt_thread *thread,
 			       const struct op_pt_step *run)
@@ -220,6 +244,9 @@ static struct op_error *arrive(struct op_pt_stacks *stacks,
 	    find_return(thread, run->address) == SIZE_MAX)
 		OP_TRY(cut_all(stacks, thread));
 	thread->time = run->time;
+	if (thread->frames.count && !thread->is_whole &&
+	    unwinds_all(thread, run))
+		OP_TRY(leave_down_to(stacks, thread, 0));
 	if (!thread->frames.count)
 		return enter_unseen(stacks, thread, run);
 	if (!in_kernel && op_pt_innermost(thread)->in_kernel) {

@@ -23,6 +23,7 @@ struct op_pt_frame {
 	uint8_t entry; /* of enum op_pt_entry */
 	bool has_begun_unseen;
 	bool in_kernel;
+	bool is_unwound; /* it has passed an exception on */
 	bool is_chosen; /* its function is, or one further out */
 	int64_t begin, in_callees;
 	uint32_t note, note_flush; /* the user's; both start as 0 */

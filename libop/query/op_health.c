@@ -43,6 +43,13 @@ struct op_account op_event_account(const struct op_profile *profile,
 	return sum;
 }
 
+bool op_event_is_traced(const struct op_profile *profile,
+			const struct op_event_info *event)
+{
+	return !strcmp(op_profile_text(profile, event->description),
+		       OP_TRACED_EVENT);
+}
+
 uint64_t op_stacks_recorded(const uint64_t *counters)
 {
 	uint64_t sum = 0;
@@ -177,6 +184,17 @@ static void notify_pauses(const struct op_notifier *notifier, const char *event,
 			event, 100 / scale, scale);
 }
 
+static void notify_gaps(const struct op_notifier *notifier, const char *event,
+			uint64_t gaps)
+{
+	if (gaps)
+		op_notify(
+			notifier,
+			"%s: the trace has %" PRIu64
+			" gap%s, whose instructions are not counted; optrace report tells why",
+			event, gaps, gaps > 1 ? "s" : "");
+}
+
 void op_health_notify(const struct op_query *query,
 		      const struct op_selection *selection)
 {
@@ -192,6 +210,10 @@ void op_health_notify(const struct op_query *query,
 		const char *name = op_profile_text(profile, event->key.name);
 
 		notify_losses(&query->notifier, name, account.counters);
-		notify_pauses(&query->notifier, name, account.counters);
+		if (op_event_is_traced(profile, event))
+			notify_gaps(&query->notifier, name,
+				    account.counters[OP_THROTTLES]);
+		else
+			notify_pauses(&query->notifier, name, account.counters);
 	}
 }

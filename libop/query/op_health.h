@@ -15,6 +15,9 @@ const char *op_run_state_name(enum op_run_state state);
 /** The counters of @event, summed over all runs. Its key means nothing. */
 struct op_account op_event_account(const struct op_profile *profile,
 				   const struct op_event_info *event);
+/** Whether it counts a trace's instructions; its throttles are then gaps. */
+bool op_event_is_traced(const struct op_profile *profile,
+			const struct op_event_info *event);
 /** How many samples of an account's @counters have a stack, whole or cut. */
 uint64_t op_stacks_recorded(const uint64_t *counters);
 /** Scale the weights of each multiplexed event to the whole time. Call once. */

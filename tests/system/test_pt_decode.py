@@ -232,6 +232,9 @@ def test_an_overflow_is_a_gap(box, branches):
     assert "1 gap: overflow in the CPU; record less" in result.stderr
     export = box.run("optrace", "report", truth.path, "--format=chrome").stdout
     assert "overflow in the CPU" in [e["name"] for e in json.loads(export)["traceEvents"]]
+    box.run("opimport", truth.path)
+    assert "the trace has 1 gap, " in box.run("opreport").stderr
+    assert re.search(r"gaps in the trace +1\n", box.run("opreport", "--stats").stdout)
 
 
 def test_damage_costs_one_period_and_invents_nothing(box, branches):

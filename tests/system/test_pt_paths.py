@@ -4,7 +4,7 @@ import re
 import struct
 
 import pytest
-from perf_data import KERNEL, Recording
+from perf_data import KERNEL, Recording, padded
 from pt_reports import (
     MadeUp,
     calls,
@@ -34,6 +34,9 @@ USER = {
     "hot.cold": "jmp 1b",
     "spin": "jmp spin",
     "narrow": ".code32; inc %eax; inc %eax; int $0x80; .code64",
+    "again": "jne 1f; call again; int3; 1: call _Unwind_Resume; syscall",
+    "_Unwind_Resume": "jne 1f; jmp *%rax; 1: ret",
+    "_ZN2ns12_GLOBAL__N_14hideEi": "syscall",
 }
 KERNEL_CODE = {
     "startup": "int3",
@@ -130,6 +133,29 @@ def test_a_tail_call_and_a_retpoline_take_their_callers_place(box, user, made):
         ("wary", 1),
         ("outer", 0),
     ]
+
+
+@pytest.mark.parametrize("by_return", ["N", "T"])
+def test_an_exception_ends_the_calls_that_it_passes(box, user, made, by_return):
+    for landing in (user["again"] + 13, user["outer"] + 6):
+        start = psb(1000 + made.offset) + enable(user["again"])
+        made.trace(start, tnt("NT" + by_return), tip(landing), disable(), b"\x02\xf3")
+    save(box, made)
+    passed = [("_Unwind_Resume", 2, None), ("again", 1, None)]
+    assert [(call.name, call.depth, call.note) for call in calls(box)] == [
+        *passed,
+        ("again", 0, "exit not seen"),
+        *passed,
+        ("again", 0, None),
+        ("outer", 0, "exit not seen"),
+    ]
+
+
+def test_a_function_is_chosen_without_its_parameters(box, user, made):
+    made.trace(psb(1000), enable(user["_ZN2ns12_GLOBAL__N_14hideEi"]), disable())
+    save(box, made)
+    assert len(lines(box, "--insn", "-g", "ns::*::hide")) == 1
+    assert "choose more functions" in box.refused("optrace", "report", "-g", "hide")
 
 
 def test_a_cold_part_is_no_call(box, user, made):
@@ -288,15 +314,40 @@ def test_kernel_code_that_was_rewritten_or_not_saved_is_a_gap(box, user, made):
     assert "rewritten" in reason
 
 
-@pytest.mark.parametrize("model, rest", [(85, "tail+0 tail+1"), (92, "")])
-def test_a_cpu_that_defers_addresses_waits_for_the_next_psb(box, user, made, model, rest):
-    made.describe(9, f"GenuineIntel,6,{model},4")
-    made.trace(psb(1000), enable(0x1000), tnt("TN"), tip(user["tail"]), disable())
+@pytest.mark.parametrize(
+    "before, after, is_in_order",
+    [
+        (b"", tnt("T"), True),
+        (tnt("TN"), tnt("T"), True),
+        (tnt("TNTNTN"), tnt("T"), False),
+        (tnt("TNTNTN") + tip(0x1000), tnt("T"), False),
+        (tnt("TNTNTN") + tsc(1100), tnt("T"), True),
+        (tnt("TN"), tsc(1100) + tnt("T"), False),
+        (tnt("TN"), tip(0x1000) + tnt("T"), False),
+    ],
+    ids=["no bits", "few", "full", "second", "sent", "forced", "not last"],
+)
+def test_no_address_that_may_be_deferred_ends_a_gap(box, user, made, before, after, is_in_order):
+    made.trace(psb(1000), enable(user["inner"]), tnt("T"), tip(0x1000))
+    made.trace(before, tip(user["inner"]), after, disable())
     made.trace(psb(2000), enable(user["hot"]), tnt("N"), disable())
     save(box, made)
     parts, (reason,) = stretches(box)
     assert "no mapping" in reason
-    assert places(parts[1]) == f"{rest} hot+0 hot+1 hot+3".strip()
+    rest = "inner+0 inner+1 inner+4 " if is_in_order else ""
+    assert places(parts[1]) == f"{rest}hot+0 hot+1 hot+3"
+
+
+def test_a_file_that_ends_within_a_piece_shows_its_start(box, user, made):
+    # The table of build-ids goes with the end, so the mapping needs its own.
+    where = (7, 7, user.base, 0x1000, user.offset)
+    body = made.pack("IIQQQI20sII", *where, 20, bytes.fromhex(user.id), 5, 2)
+    made.add_timed(10, body + padded(user.path), 7, 200, 2 | 1 << 14)
+    made.trace(through_the_system_call(user), disable(), tsc(1500), bytes(64))
+    whole = made.as_file()
+    (box.dir / "trace.dat").write_bytes(whole[: whole.index(tsc(1500)) + 3])
+    assert places(instructions(box)).endswith("inner+4 outer+6")
+    assert "is truncated" in box.run("optrace", "report").stderr
 
 
 def test_files_without_a_trace_are_refused(box, made):

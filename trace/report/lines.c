@@ -70,5 +70,5 @@ struct op_error *trace_no_calls(void)
 {
 	return op_error_hint(
 		op_error_new(OP_ERROR_MISSING, "no function calls were found"),
-		"record with -p function_graph, or choose more tasks, CPUs or time");
+		"choose more functions, tasks, CPUs or time; with ftrace, record with -p function_graph");
 }

@@ -30,6 +30,7 @@ struct trace_lead {
 	int32_t tid;
 	uint32_t cpu;
 	int64_t time;
+	uint64_t microsecond; /* the start of the one that holds it */
 	size_t task_size; /* 0 before the first task */
 	struct trace_out text;
 };
@@ -37,12 +38,34 @@ struct trace_lead {
 void trace_lead_set_task(struct trace_lead *lead, const char *comm, int32_t tid,
 			 uint32_t cpu);
 
-/** Call this after the above. */
+/* In an instruction trace, most often only the last three digits change. */
+static inline bool trace_lead_nudge(struct trace_lead *lead, int64_t time)
+{
+	uint64_t last = (uint64_t)time - lead->microsecond;
+
+	if (last >= 1000 || lead->text.used <= lead->task_size ||
+	    !lead->report->style.nanoseconds ||
+	    !lead->report->source->in_nanoseconds)
+		return false;
+	char *digits =
+		(char *)lead->text.data + lead->text.used - sizeof("123");
+
+	digits[0] = (char)('0' + (unsigned)last / 100);
+	digits[1] = (char)('0' + (unsigned)last / 10 % 10);
+	digits[2] = (char)('0' + (unsigned)last % 10);
+	lead->time = time;
+	return true;
+}
+
+/** Call this after trace_lead_set_task(). */
 static inline void trace_lead_set_time(struct trace_lead *lead, int64_t time)
 {
 	if (time == lead->time && lead->text.used > lead->task_size)
 		return;
+	if (trace_lead_nudge(lead, time))
+		return;
 	lead->time = time;
+	lead->microsecond = time - (uint64_t)time % 1000;
 	lead->text.used = lead->task_size;
 	trace_put_time(&lead->text, lead->report, time);
 	trace_put_char(&lead->text, ' ');
