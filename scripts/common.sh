@@ -32,6 +32,21 @@ make_in() {
 	make --silent --jobs="$(nproc)" --directory="$1" "${@:2}"
 }
 
+# Where install-deps puts the tests' programs that it does not install as packages.
+tools=${XDG_CACHE_HOME:-$HOME/.cache}/opscope-tests
+
+# system_tests BUILD [OPTION...]: as root, they cover an ordinary user too. Without
+# it, many are skipped.
+system_tests() (
+	as=as_root
+	(as_root true) || as='command'
+	# Root has another home, and must leave nothing in ours.
+	cache=$(mktemp --directory)
+	trap '$as rm -rf "$cache"' EXIT
+	ln -s "$tools" "$cache"
+	$as env XDG_CACHE_HOME="$cache" OPSCOPE_BUILD_DIR="$1" tests/system/run --quiet "${@:2}"
+)
+
 passed=0 failed=0 skipped=0
 
 # count_tests COMMAND...: run it and add up its last line of totals. A command
@@ -49,6 +64,13 @@ count_tests() {
 		failed=$((failed + 1))
 	fi
 	rm "$log"
+}
+
+# count_system_tests BUILD
+count_system_tests() {
+	count_tests system_tests "$1" -m alone
+	count_tests system_tests "$1" -m "not alone" --dist=loadfile \
+		--numprocesses="$(($(nproc) + 1))"
 }
 
 # Print the totals, and fail if any test did.
