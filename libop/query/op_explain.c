@@ -109,16 +109,21 @@ struct op_error *op_explain_anonymous(const struct op_profile *profile,
 	if (others)
 		snprintf(more, sizeof(more), ", like %zu more range%s,", others,
 			 others > 1 ? "s" : "");
+	if (!*problem)
+		problem =
+			"no perf map or jitdump file was found; record again while the runtime writes one, as with node --perf-basic-prof or java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit";
+	int cause = length_of_cause(problem);
+	const char *cure = problem + cause + strspn(problem + cause, "; ");
+
 	return op_error_hint(
 		op_error_new(
 			OP_ERROR_MISSING,
-			"%s%s is code that no file backs, as a JIT compiler makes it, and %s",
-			op_profile_text(profile, image->key.path), more,
-			*problem ? problem :
-				   "no perf map or jitdump file was found"),
-		*problem ?
-			"record again with a whole map or jitdump file of the process's own; see \"JIT code\" in missing-names.md" :
-			"record again while the runtime writes one, as with node --perf-basic-prof or java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit");
+			"%s%s is code that no file backs, as a JIT compiler makes it, and %.*s",
+			op_profile_text(profile, image->key.path), more, cause,
+			problem),
+		"%s",
+		*cure ? cure :
+			"record again with a whole map or jitdump file of the process's own; see \"JIT code\" in missing-names.md");
 }
 
 struct op_error *op_explain_unnamed(const struct op_profile *profile,

@@ -137,6 +137,7 @@ def test_a_snapshot_does_not_name_the_code_that_comes_after_it(box, workload, ma
     unnamed = sum(n for name, n in found.symbols.items() if "anon (" in name)
     assert unnamed > found.symbols["first"]
     assert f"jcmd {spent['pid']} Compiler.perfmap" in found.stderr
+    assert "a whole map" not in found.stderr
 
 
 @pytest.mark.long
