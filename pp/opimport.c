@@ -24,7 +24,7 @@ static const struct poptOption table[] = {
 	{ "session-dir", 'd', POPT_ARG_STRING, &given.session_dir, 0,
 	  "write the session here (default ./" OP_LOCAL_SESSION_DIR ")",
 	  "DIR" },
-	{ "append", 0, POPT_ARG_NONE, &given.append, 0,
+	{ "append", 'a', POPT_ARG_NONE, &given.append, 0,
 	  "add to the current session, rather than start a new one", NULL },
 	{ "resolution", 0, POPT_ARG_STRING, &given.resolution, 0,
 	  "keep times this finely, down to 1ms (default 1s)", "TIME" },
@@ -40,11 +40,15 @@ static const struct poptOption table[] = {
 	  "another file system root in which to find binaries", "DIR" },
 	{ "debug-dir", 0, POPT_ARG_ARGV, &given.debug_dirs, 0,
 	  "a tree laid out like /usr/lib/debug; may repeat", "DIR" },
-	{ "abi", 'a', POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, &given.abi, 0,
+	{ "abi", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, &given.abi, 0,
 	  NULL, NULL },
 	{ "version", 'v', POPT_ARG_NONE, &given.version, 0, "show the version",
 	  NULL },
-	POPT_AUTOHELP POPT_TABLEEND
+	OP_CLI_HELP,
+	OP_CLI_EXAMPLES(
+		"\n  opimport perf.data && opreport --symbols"
+		"\n  opimport --append --session-dir=imported perf.data"),
+	POPT_TABLEEND
 };
 
 static struct op_error *choose_search(struct op_search *search)

@@ -14,7 +14,7 @@ enum {
 static struct {
 	char *session_dir, *session, *interval, *cluster, *expire;
 	char **labels;
-	int init, history, follow, verbose, version, help;
+	int init, history, follow, verbose, version;
 } given;
 
 static const struct poptOption table[] = {
@@ -44,18 +44,18 @@ static const struct poptOption table[] = {
 	  "delete the days that are older than this from the server", "AGE" },
 	{ "version", 'v', POPT_ARG_NONE, &given.version, 0, "show the version",
 	  NULL },
-	{ "help", '?', POPT_ARG_NONE, &given.help, 0, "show this help", NULL },
+	OP_CLI_HELP,
+	{ NULL, 0, POPT_ARG_INCLUDE_TABLE, op_cli_no_options, 0,
+	  "URL is http[s]://HOST:PORT[?database=NAME], or else $OPSCOPE_FLEET_URL.\n"
+	  "$OPSCOPE_FLEET_CREDENTIALS names a file that holds USER:PASSWORD.",
+	  NULL },
+	OP_CLI_EXAMPLES(
+		"\n  oppush --init https://db.example.com:8443"
+		"\n  oppush --label=release=1.4 https://db.example.com:8443"
+		"\n  oppush --history --follow --label=service=api https://db.example.com:8443"
+		"\n  oppush --expire=30d https://db.example.com:8443"),
 	POPT_TABLEEND
 };
-
-static const char examples[] =
-	"\nURL is http[s]://HOST:PORT[?database=NAME], or else $OPSCOPE_FLEET_URL.\n"
-	"$OPSCOPE_FLEET_CREDENTIALS names a file that holds USER:PASSWORD.\n"
-	"\nExamples:\n"
-	"  oppush --init https://db.example.com:8443\n"
-	"  oppush --label=release=1.4 https://db.example.com:8443\n"
-	"  oppush --history --follow --label=service=api https://db.example.com:8443\n"
-	"  oppush --expire=30d https://db.example.com:8443\n";
 
 static struct op_error *misuse(const char *message)
 {
@@ -179,14 +179,9 @@ struct op_error *oppush_read_options(int argc, const char **argv,
 
 	if (code < -1)
 		return op_cli_option_error(context, code);
-	if (given.help) {
-		poptPrintHelp(context, stdout, 0);
-		fputs(examples, stdout);
-	} else if (given.version) {
-		op_cli_print_version();
-	} else {
+	if (!given.version)
 		return configure(poptGetArgs(context), options);
-	}
+	op_cli_print_version();
 	return NULL;
 }
 

@@ -65,11 +65,18 @@ const struct poptOption opreport_table[] = {
 	  "the same as --format=xml; implies -l -f", NULL },
 	{ "output-file", 'o', POPT_ARG_STRING, &opreport_given.output_file, 0,
 	  "write the report to this file", "FILE" },
+	OP_CLI_ALIAS("output", POPT_ARG_STRING, &opreport_given.output_file),
 	{ NULL, 0, POPT_ARG_INCLUDE_TABLE, pp_function_options, 0,
 	  "Choosing functions:", NULL },
 	{ NULL, 0, POPT_ARG_INCLUDE_TABLE, pp_common_options, 0,
 	  "Common options:", NULL },
-	POPT_AUTOHELP POPT_TABLEEND
+	OP_CLI_HELP,
+	OP_CLI_EXAMPLES("\n  opreport --symbols --threshold=1"
+			"\n  opreport --tree --threshold=2"
+			"\n  opreport --format=html -o profile.html"
+			"\n  opreport --compare previous current"
+			"\n  opreport --history time:03:12 --by=unit"),
+	POPT_TABLEEND
 };
 
 static const char *const conflicts[][2] = {

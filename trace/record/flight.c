@@ -59,8 +59,6 @@ struct op_error *trace_command_start(int argc, const char **argv, int *status)
 
 	(void)status;
 	OP_TRY(trace_request_parse(argc, argv, true, &options));
-	if (options.help)
-		return NULL;
 	OP_TRY(session_name(options.name, name));
 	OP_TRY(trace_control_open());
 	OP_TRY(trace_plan_make(&options, name, 0, &plan));
@@ -80,6 +78,7 @@ static struct op_error *parse(int argc, const char **argv,
 	const struct poptOption table[] = {
 		{ "output", 'o', POPT_ARG_STRING, &ret->output, 0, output_help,
 		  "FILE" },
+		OP_CLI_ALIAS("output-file", POPT_ARG_STRING, &ret->output),
 		{ "name", 'B', POPT_ARG_STRING, &ret->name, 0,
 		  "the flight recorder that was started with this name",
 		  "NAME" },

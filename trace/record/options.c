@@ -213,13 +213,6 @@ static struct op_error *read_words(struct parser *parser, poptContext context,
 	}
 	if (code < -1)
 		return op_cli_option_error(context, code);
-	if (parser->options->help) {
-		poptSetOtherOptionHelp(
-			context, for_start ? "[OPTION...]" :
-					     "[OPTION...] [COMMAND [ARG...]]");
-		poptPrintHelp(context, stdout, 0);
-		return NULL;
-	}
 	if (for_start && poptPeekArg(context))
 		return op_error_hint(
 			usage("start runs no command"),
@@ -234,6 +227,8 @@ static struct poptOption event_table[] = {
 	{ "event", 'e', POPT_ARG_STRING, NULL, 'e',
 	  "trace these events: SYSTEM, NAME, SYSTEM:NAME, a glob or all",
 	  "LIST" },
+	{ "events", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, NULL, 'e',
+	  NULL, NULL },
 	{ "filter", 'f', POPT_ARG_STRING, NULL, 'f',
 	  "keep only those of the last -e for which this holds", "FILTER" },
 	{ "trigger", 'R', POPT_ARG_STRING, NULL, 'R',
@@ -292,7 +287,6 @@ static struct poptOption common_table[] = {
 	  "show what would be switched on, and do nothing", NULL },
 	{ "quiet", 'q', POPT_ARG_NONE, &given.quiet, 0,
 	  "tell only of errors and losses", NULL },
-	{ "help", 'h', POPT_ARG_NONE, &given.help, 0, "show this help", NULL },
 	{ NULL, 0, POPT_ARG_INCLUDE_TABLE, event_table, 0, "Events:", NULL },
 	{ NULL, 0, POPT_ARG_INCLUDE_TABLE, function_table, 0,
 	  "Functions:", NULL },
@@ -310,6 +304,7 @@ static struct poptOption instruction_table[] = {
 static const struct poptOption record_table[] = {
 	{ "output", 'o', POPT_ARG_STRING, &given.target.output, 0,
 	  "write FILE (default " TRACE_DEFAULT_FILE ")", "FILE" },
+	OP_CLI_ALIAS("output-file", POPT_ARG_STRING, &given.target.output),
 	{ "only-command", 'F', POPT_ARG_NONE, &state.only_command, 0,
 	  "trace only the command, and not the whole system", NULL },
 	{ "duration", 0, POPT_ARG_STRING, NULL, DURATION,
@@ -322,6 +317,11 @@ static const struct poptOption record_table[] = {
 	{ NULL, 0, POPT_ARG_INCLUDE_TABLE, instruction_table, 0,
 	  "Instructions, with -e intel_pt/TERMS/ and perhaps -l FUNCTION[@FILE]:",
 	  NULL },
+	OP_CLI_HELP,
+	OP_CLI_EXAMPLES(
+		"\n  sudo optrace record -e sched -F -c make"
+		"\n  sudo optrace record -e raw_syscalls:sys_exit -f 'ret < 0' -P 1234"
+		"\n  sudo optrace record -p function_graph -g vfs_read -F cat /etc/hostname"),
 	POPT_TABLEEND
 };
 
@@ -329,6 +329,10 @@ static const struct poptOption start_table[] = {
 	{ "name", 'B', POPT_ARG_STRING, &given.name, 0,
 	  "name this flight recorder, so that several can run", "NAME" },
 	{ NULL, 0, POPT_ARG_INCLUDE_TABLE, common_table, 0, NULL, NULL },
+	OP_CLI_HELP,
+	OP_CLI_EXAMPLES("\n  sudo optrace start -e sched -e irq -b 16M"
+			"\n  sudo optrace snapshot -o incident.dat"
+			"\n  sudo optrace stop"),
 	POPT_TABLEEND
 };
 
@@ -339,6 +343,9 @@ struct op_error *trace_request_parse(int argc, const char **argv,
 		NULL, argc, argv, for_start ? start_table : record_table,
 		POPT_CONTEXT_POSIXMEHARDER);
 
+	poptSetOtherOptionHelp(context,
+			       for_start ? "[OPTION...]" :
+					   "[OPTION...] [COMMAND [ARG...]]");
 	given = (struct trace_request){};
 	state = (struct parser){ .options = &given };
 	struct op_error *err = read_words(&state, context, for_start);

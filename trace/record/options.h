@@ -47,7 +47,6 @@ struct trace_request {
 	int stacks, function_stacks, all_functions;
 	int all_cpus, snapshot; /* for Intel PT */
 	int ignore_missing, trace_self, profile, dry_run, quiet;
-	int help; /* it has been printed, and nothing else is to be done */
 };
 
 /** @for_start leaves out what needs a process. Clear @ret in any case. */

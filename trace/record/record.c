@@ -24,8 +24,6 @@ struct op_error *trace_command_record(int argc, const char **argv, int *status)
 	struct op_watch watch = {};
 
 	OP_TRY(trace_request_parse(argc, argv, false, &options));
-	if (options.help)
-		return NULL;
 	bool is_pt = trace_pt_is_wanted(&options);
 
 	if (!is_pt && (options.all_cpus || options.snapshot))

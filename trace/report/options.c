@@ -193,6 +193,7 @@ struct op_error *trace_options_parse(int argc, const char **argv,
 		  "read this file, not trace.dat", "FILE" },
 		{ "output", 'o', POPT_ARG_STRING, &options->output, 0,
 		  "write here, not to standard output", "FILE" },
+		OP_CLI_ALIAS("output-file", POPT_ARG_STRING, &options->output),
 		{ "format", 0, POPT_ARG_STRING, &options->format_name, 0,
 		  "text, json, graph, html, chrome or ctf", "FORMAT" },
 		{ "summary", 0, POPT_ARG_STRING, &options->summary_name, 0,
@@ -201,6 +202,8 @@ struct op_error *trace_options_parse(int argc, const char **argv,
 		  "the same as --summary=sched", NULL },
 		{ "event", 'e', POPT_ARG_STRING, NULL, 'e',
 		  "only these events, by subsystem, name or glob", "EVENTS" },
+		{ "events", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, NULL,
+		  'e', NULL, NULL },
 		{ "where", 'f', POPT_ARG_STRING, NULL, 'f',
 		  "of the last -e, only those that meet this", "CONDITION" },
 		{ "filter", 'F', POPT_ARG_STRING, NULL, 'F', "-e and -f in one",
@@ -226,7 +229,12 @@ struct op_error *trace_options_parse(int argc, const char **argv,
 		  "lay events out as the kernel does", NULL },
 		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)instructions, 0,
 		  "Instruction traces (Intel PT):", NULL },
-		POPT_AUTOHELP POPT_TABLEEND
+		OP_CLI_HELP,
+		OP_CLI_EXAMPLES(
+			"\n  optrace report -e sys_exit -f 'ret < 0' --comm=nginx"
+			"\n  optrace report --summary=sched"
+			"\n  optrace report --format=html -o trace.html"),
+		POPT_TABLEEND
 	};
 	op_auto(popt) poptContext context =
 		poptGetContext(NULL, argc, argv, table, 0);
