@@ -50,7 +50,7 @@ void op_fleet_names_undo(struct op_fleet_names *names)
 	keep_arrived(&names->stacks);
 	for (int table = 0; table < OP_FLEET_STACKS; table++)
 		op_native_clear(&names->rows[table]);
-	op_inbox_clear(&names->inbox);
+	op_cargo_clear(&names->cargo);
 }
 
 void op_fleet_names_clear(struct op_fleet_names *names)
@@ -290,12 +290,12 @@ static struct op_error *identify_stack(struct op_fleet_namer *namer,
 	namer->stacks[row] = id;
 	OP_TRY(meet(names, &names->stacks, id, &must_send));
 	return must_send ?
-		       op_inbox_add_stack(&names->inbox, id, &namer->frames) :
+		       op_cargo_add_stack(&names->cargo, id, &namer->frames) :
 		       NULL;
 }
 
 static struct op_error *name_stack(struct op_fleet_namer *namer, uint32_t row,
-				   struct op_inbox_count *count)
+				   struct op_cargo_count *count)
 {
 	const struct op_stack *stack = &namer->profile->stacks.items[row];
 	uint32_t callers = stack->key.caller;
@@ -309,12 +309,12 @@ static struct op_error *name_stack(struct op_fleet_namer *namer, uint32_t row,
 
 struct op_error *op_fleet_name_count(struct op_fleet_namer *namer,
 				     const struct op_count *count,
-				     struct op_inbox_count *ret)
+				     struct op_cargo_count *ret)
 {
 	const struct op_task *task =
 		&namer->profile->tasks.items[count->key.task];
 
-	*ret = (struct op_inbox_count){
+	*ret = (struct op_cargo_count){
 		.samples = count->samples,
 		.weight = count->weight,
 		.time = op_fleet_second(count->key.time),

@@ -6,7 +6,7 @@
 #ifndef OP_FLEET_NAMES_H
 #define OP_FLEET_NAMES_H
 #include "libop/db/op_profile.h"
-#include "libop/fleet/op_inbox.h"
+#include "libop/fleet/op_cargo.h"
 
 /**
  * A hash of @data, keyed so that no user of a host can make a name of theirs
@@ -30,7 +30,7 @@ struct op_fleet_names {
 	struct op_sent_ids names, stacks;
 	/* The rows to send. New stacks go with the counts. */
 	struct op_native rows[OP_FLEET_STACKS];
-	struct op_inbox inbox;
+	struct op_cargo cargo;
 	bool is_silent; /* the server has all that is met, so no row is made */
 };
 
@@ -64,5 +64,5 @@ struct op_error *op_fleet_name_event(struct op_fleet_namer *namer,
 				     uint32_t event, uint64_t *ret);
 struct op_error *op_fleet_name_count(struct op_fleet_namer *namer,
 				     const struct op_count *count,
-				     struct op_inbox_count *ret);
+				     struct op_cargo_count *ret);
 #endif

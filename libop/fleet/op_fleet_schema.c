@@ -1,6 +1,6 @@
 #include "libop/fleet/op_fleet_schema.h"
 
-#include "libop/fleet/op_inbox.h"
+#include "libop/fleet/op_cargo.h"
 #include "libop/fleet/op_sql.h"
 
 #define COLUMNS(...)                            \
@@ -203,11 +203,11 @@ create_unpacker(struct writing *writing, const char *table,
 static struct op_error *create_inbox(struct writing *writing)
 {
 	begin(writing, "TABLE", "inbox", "");
-	declare(&writing->sql, op_inbox_columns, NULL);
+	declare(&writing->sql, op_cargo_columns, NULL);
 	op_sql_add(&writing->sql, "Null");
 	OP_TRY(end(writing));
-	OP_TRY(create_unpacker(writing, "stacks", op_inbox_select_stacks));
-	return create_unpacker(writing, "counts", op_inbox_select_counts);
+	OP_TRY(create_unpacker(writing, "stacks", op_cargo_select_stacks));
+	return create_unpacker(writing, "counts", op_cargo_select_counts);
 }
 
 struct op_error *op_fleet_schema_statements(const struct op_fleet_place *place,

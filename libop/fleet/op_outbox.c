@@ -45,10 +45,10 @@ static struct op_error *send_once(struct op_outbox *outbox,
 
 static struct op_error *send_counts(struct op_outbox *outbox)
 {
-	op_auto(native) struct op_native rows = { .layout = op_inbox_columns };
+	op_auto(native) struct op_native rows = { .layout = op_cargo_columns };
 	struct op_fleet_names *names = &outbox->names;
 
-	OP_TRY(op_inbox_pack(&names->inbox, names->secret, names->week, &rows));
+	OP_TRY(op_cargo_pack(&names->cargo, names->secret, names->week, &rows));
 	OP_TRY(send_once(outbox, &rows,
 			 (struct op_native_target){ .table = "inbox" }));
 	return send_names(outbox, NAME_BYTES_AN_INSERT);
@@ -99,14 +99,14 @@ static struct op_error *add_count(struct op_outbox *outbox,
 				  struct op_parcel *parcel,
 				  const struct op_count *count)
 {
-	struct op_inbox *inbox = &outbox->names.inbox;
-	struct op_inbox_count named = {};
+	struct op_cargo *cargo = &outbox->names.cargo;
+	struct op_cargo_count named = {};
 
 	OP_TRY(op_fleet_name_count(namer, count, &named));
-	OP_TRY(op_inbox_add_count(inbox, &parcel->batch, named));
+	OP_TRY(op_cargo_add_count(cargo, &parcel->batch, named));
 	parcel->samples += count->samples;
 	outbox->counts++;
-	return op_inbox_is_full(inbox) ? send_counts(outbox) : NULL;
+	return op_cargo_is_full(cargo) ? send_counts(outbox) : NULL;
 }
 
 struct op_error *op_outbox_add(struct op_outbox *outbox,

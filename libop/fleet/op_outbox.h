@@ -16,7 +16,7 @@ OP_DEFINE_VECTOR(op_push_labels, struct op_label);
 
 /** What to send of one run of a segment. */
 struct op_parcel {
-	struct op_inbox_batch batch; /* its id is 0 if nothing is to be sent */
+	struct op_cargo_batch batch; /* its id is 0 if nothing is to be sent */
 	uint64_t first_flush;
 	int64_t begin; /* the server has the run's time before this */
 	uint64_t samples; /* so far */

@@ -235,7 +235,7 @@ static struct op_error *meet_names(void *context, struct op_profile *segment)
 {
 	struct round *round = context;
 	op_auto(fleet_namer) struct op_fleet_namer namer = {};
-	struct op_inbox_count named;
+	struct op_cargo_count named;
 
 	OP_TRY(op_fleet_namer_open(&namer, &round->pusher->outbox.names,
 				   round->view.manifest.session, segment));

@@ -1,4 +1,4 @@
-#include "libop/fleet/op_inbox.h"
+#include "libop/fleet/op_cargo.h"
 
 enum {
 	MOST_COUNTS = 1 << 16,
@@ -21,7 +21,7 @@ enum {
 		name "2", "Array(UInt64)"                           \
 	}
 
-const struct op_fleet_column op_inbox_columns[] = {
+const struct op_fleet_column op_cargo_columns[] = {
 	{ "secret", "String" },
 	{ "week", "Date" },
 	/* For each batch. */
@@ -54,7 +54,7 @@ const struct op_fleet_column op_inbox_columns[] = {
 	{},
 };
 
-_Static_assert(OP_COUNT_OF(op_inbox_columns) <= OP_NATIVE_COLUMNS + 1, "");
+_Static_assert(OP_COUNT_OF(op_cargo_columns) <= OP_NATIVE_COLUMNS + 1, "");
 
 /* In the order of the columns. */
 enum field {
@@ -84,7 +84,7 @@ enum field {
  * its last use, and a view can have no subquery. So ignore() uses them up.
  */
 /* clang-format off */
-void op_inbox_select_stacks(struct op_sql *sql, const char *database)
+void op_cargo_select_stacks(struct op_sql *sql, const char *database)
 {
 	op_sql_add(sql,
 		"SELECT week AS day, "
@@ -95,7 +95,7 @@ void op_inbox_select_stacks(struct op_sql *sql, const char *database)
 		"AS displacements FROM %s.inbox ARRAY JOIN arraySlice("
 		"arrayFilter(e -> length(e) > 8, " ENTRIES "), 1 + ignore(0",
 		database);
-	for (const struct op_fleet_column *at = op_inbox_columns; at->name; at++)
+	for (const struct op_fleet_column *at = op_cargo_columns; at->name; at++)
 		op_sql_add(sql, ", %s", at->name);
 	op_sql_add(sql, ")) AS frames");
 }
@@ -113,7 +113,7 @@ void op_inbox_select_stacks(struct op_sql *sql, const char *database)
 	"arrayResize(emptyArrayString(), length(group0), secret), " \
 	"group0, group1, group2))"
 
-void op_inbox_select_counts(struct op_sql *sql, const char *database)
+void op_cargo_select_counts(struct op_sql *sql, const char *database)
 {
 	op_sql_add(sql,
 		"SELECT days[which + 1] AS day, sessions[which + 1] AS session, "
@@ -136,58 +136,58 @@ void op_inbox_select_counts(struct op_sql *sql, const char *database)
 }
 /* clang-format on */
 
-struct op_error *op_inbox_add_stack(struct op_inbox *inbox, uint64_t id,
+struct op_error *op_cargo_add_stack(struct op_cargo *cargo, uint64_t id,
 				    const struct op_buffer *frames)
 {
-	struct op_inbox_stack stack = { id, inbox->frames.count,
+	struct op_cargo_stack stack = { id, cargo->frames.count,
 					frames->count };
 	uint32_t position = 0;
 
-	OP_TRY(op_buffer_append(&inbox->frames, frames->items, frames->count));
-	return op_table_intern(&inbox->stacks, &stack, &position);
+	OP_TRY(op_buffer_append(&cargo->frames, frames->items, frames->count));
+	return op_table_intern(&cargo->stacks, &stack, &position);
 }
 
-struct op_error *op_inbox_add_count(struct op_inbox *inbox,
-				    const struct op_inbox_batch *batch,
-				    struct op_inbox_count count)
+struct op_error *op_cargo_add_count(struct op_cargo *cargo,
+				    const struct op_cargo_batch *batch,
+				    struct op_cargo_count count)
 {
-	OP_TRY(op_table_intern(&inbox->batches, batch, &count.batch));
-	return op_vector_push(&inbox->counts, count);
+	OP_TRY(op_table_intern(&cargo->batches, batch, &count.batch));
+	return op_vector_push(&cargo->counts, count);
 }
 
-bool op_inbox_is_full(const struct op_inbox *inbox)
+bool op_cargo_is_full(const struct op_cargo *cargo)
 {
-	return inbox->counts.count >= MOST_COUNTS ||
-	       inbox->frames.count >= MOST_FRAME_BYTES ||
-	       (uint64_t)inbox->counts.count * inbox->batches.count >=
+	return cargo->counts.count >= MOST_COUNTS ||
+	       cargo->frames.count >= MOST_FRAME_BYTES ||
+	       (uint64_t)cargo->counts.count * cargo->batches.count >=
 		       MOST_COUNTS_BY_BATCHES;
 }
 
-void op_inbox_clear(struct op_inbox *inbox)
+void op_cargo_clear(struct op_cargo *cargo)
 {
-	op_table_clear(&inbox->batches);
-	op_vector_clear(&inbox->counts);
-	op_table_clear(&inbox->stacks);
-	op_vector_clear(&inbox->frames);
+	op_table_clear(&cargo->batches);
+	op_vector_clear(&cargo->counts);
+	op_table_clear(&cargo->stacks);
+	op_vector_clear(&cargo->frames);
 }
 
 static int compare_stacks(const void *left, const void *right, void *frames)
 {
-	const struct op_inbox_stack *a = left, *b = right;
+	const struct op_cargo_stack *a = left, *b = right;
 
 	return memcmp((char *)frames + a->start, (char *)frames + b->start, OP_MIN(a->size, b->size)) ?:
 		       OP_COMPARE(a->size, b->size);
 }
 
-static int compare_groups(const struct op_inbox_count *a,
-			  const struct op_inbox_count *b)
+static int compare_groups(const struct op_cargo_count *a,
+			  const struct op_cargo_count *b)
 {
 	return OP_COMPARE(a->rank, b->rank) ?: OP_COMPARE(a->stack, b->stack);
 }
 
 static int compare_counts(const void *left, const void *right)
 {
-	const struct op_inbox_count *a = left, *b = right;
+	const struct op_cargo_count *a = left, *b = right;
 
 	return OP_COMPARE(a->application, b->application)	    ?:
 		       OP_COMPARE(a->cgroup, b->cgroup)		    ?:
@@ -201,20 +201,20 @@ static int compare_counts(const void *left, const void *right)
 }
 
 /* Each new stack then repeats the start of the one before, at little cost. */
-static void sort(struct op_inbox *inbox)
+static void sort(struct op_cargo *cargo)
 {
-	if (inbox->stacks.count)
-		qsort_r(inbox->stacks.items, inbox->stacks.count,
-			sizeof(*inbox->stacks.items), compare_stacks,
-			inbox->frames.items);
-	op_table_reindex(&inbox->stacks);
-	op_for_each (count, &inbox->counts) {
-		const struct op_inbox_stack *stack =
-			op_table_find(&inbox->stacks, &count->stack);
+	if (cargo->stacks.count)
+		qsort_r(cargo->stacks.items, cargo->stacks.count,
+			sizeof(*cargo->stacks.items), compare_stacks,
+			cargo->frames.items);
+	op_table_reindex(&cargo->stacks);
+	op_for_each (count, &cargo->counts) {
+		const struct op_cargo_stack *stack =
+			op_table_find(&cargo->stacks, &count->stack);
 
-		count->rank = stack ? stack - inbox->stacks.items + 1 : 0;
+		count->rank = stack ? stack - cargo->stacks.items + 1 : 0;
 	}
-	op_vector_sort(&inbox->counts, compare_counts);
+	op_vector_sort(&cargo->counts, compare_counts);
 }
 
 static void put_in_planes(struct op_native_column *planes, uint64_t value)
@@ -240,12 +240,12 @@ static void close_columns(struct op_native_column *columns, int count)
 		op_native_close(&columns[i], 0);
 }
 
-static void pack_batches(const struct op_inbox *inbox, const uint32_t *seconds,
+static void pack_batches(const struct op_cargo *cargo, const uint32_t *seconds,
 			 struct op_native *block)
 {
 	struct op_native_column *columns = take_columns(block, 6);
 
-	op_for_each (batch, &inbox->batches) {
+	op_for_each (batch, &cargo->batches) {
 		op_native_put(&columns[0], batch->key);
 		op_native_put(&columns[1], batch->session);
 		op_native_put(&columns[2], batch->run);
@@ -257,47 +257,47 @@ static void pack_batches(const struct op_inbox *inbox, const uint32_t *seconds,
 }
 
 /* A stack that two programs share has two groups, but is sent only once. */
-static void write_entry(struct op_inbox *inbox,
-			const struct op_inbox_count *count,
+static void write_entry(struct op_cargo *cargo,
+			const struct op_cargo_count *count,
 			struct op_writer *entries)
 {
-	struct op_inbox_stack *stack =
-		count->rank ? &inbox->stacks.items[count->rank - 1] : NULL;
+	struct op_cargo_stack *stack =
+		count->rank ? &cargo->stacks.items[count->rank - 1] : NULL;
 
-	if (count != inbox->counts.items)
+	if (count != cargo->counts.items)
 		op_write_bytes(entries, SEPARATOR, strlen(SEPARATOR));
 	if (!stack || !stack->size) {
 		op_write_uint(entries, count->stack, sizeof(count->stack));
 		return;
 	}
-	op_write_bytes(entries, inbox->frames.items + stack->start,
+	op_write_bytes(entries, cargo->frames.items + stack->start,
 		       stack->size);
 	stack->size = 0;
 }
 
-static struct op_error *pack_groups(struct op_inbox *inbox,
+static struct op_error *pack_groups(struct op_cargo *cargo,
 				    struct op_native *block)
 {
 	struct op_native_column *sizes = take_columns(block, PLANES);
-	const struct op_inbox_count *counts = inbox->counts.items;
+	const struct op_cargo_count *counts = cargo->counts.items;
 	struct op_writer entries = {};
 
-	for (size_t i = 0, first = 0; i < inbox->counts.count; first = i) {
-		while (i < inbox->counts.count &&
+	for (size_t i = 0, first = 0; i < cargo->counts.count; first = i) {
+		while (i < cargo->counts.count &&
 		       !compare_groups(&counts[first], &counts[i]))
 			i++;
 		put_in_planes(sizes, i - first);
-		write_entry(inbox, &counts[first], &entries);
+		write_entry(cargo, &counts[first], &entries);
 	}
 	close_columns(sizes, PLANES);
-	op_vector_clear(&inbox->frames);
+	op_vector_clear(&cargo->frames);
 	op_native_put_bytes(op_native_next(block), entries.buffer.items,
 			    entries.buffer.count);
 	free(entries.buffer.items);
 	return entries.failed ? op_error_nomem() : NULL;
 }
 
-static uint64_t field_of(const struct op_inbox_count *count, enum field field,
+static uint64_t field_of(const struct op_cargo_count *count, enum field field,
 			 const uint32_t *seconds)
 {
 	uint64_t unit = count->samples ? count->weight / count->samples : 0;
@@ -322,13 +322,13 @@ static uint64_t field_of(const struct op_inbox_count *count, enum field field,
 	return fields[field];
 }
 
-static void pack_field(const struct op_inbox *inbox, enum field field,
+static void pack_field(const struct op_cargo *cargo, enum field field,
 		       const uint32_t *seconds, struct op_native *block)
 {
 	int width = field >= PLACE && field <= UNIT ? PLANES : 1;
 	struct op_native_column *columns = take_columns(block, width);
 
-	op_for_each (count, &inbox->counts) {
+	op_for_each (count, &cargo->counts) {
 		if (width == PLANES)
 			put_in_planes(columns, field_of(count, field, seconds));
 		else
@@ -337,29 +337,29 @@ static void pack_field(const struct op_inbox *inbox, enum field field,
 	close_columns(columns, width);
 }
 
-struct op_error *op_inbox_pack(struct op_inbox *inbox, const uint8_t *secret,
+struct op_error *op_cargo_pack(struct op_cargo *cargo, const uint8_t *secret,
 			       uint32_t week, struct op_native *block)
 {
-	if (!inbox->counts.count)
+	if (!cargo->counts.count)
 		return NULL;
 	/* The earliest time of each batch. */
 	op_auto(free) uint32_t *seconds =
-		calloc(inbox->batches.count, sizeof(*seconds));
+		calloc(cargo->batches.count, sizeof(*seconds));
 
 	if (!seconds)
 		return op_error_nomem();
-	memset(seconds, 0xff, inbox->batches.count * sizeof(*seconds));
-	op_for_each (count, &inbox->counts)
+	memset(seconds, 0xff, cargo->batches.count * sizeof(*seconds));
+	op_for_each (count, &cargo->counts)
 		seconds[count->batch] =
 			OP_MIN(seconds[count->batch], count->time);
-	sort(inbox);
+	sort(cargo);
 	op_native_put_bytes(op_native_next(block), secret,
 			    OP_FLEET_SECRET_BYTES);
 	op_native_number(block, week);
-	pack_batches(inbox, seconds, block);
-	OP_TRY(pack_groups(inbox, block));
+	pack_batches(cargo, seconds, block);
+	OP_TRY(pack_groups(cargo, block));
 	for (int field = 0; field < FIELDS; field++)
-		pack_field(inbox, field, seconds, block);
-	op_inbox_clear(inbox);
+		pack_field(cargo, field, seconds, block);
+	op_cargo_clear(cargo);
 	return NULL;
 }
