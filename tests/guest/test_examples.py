@@ -5,7 +5,7 @@ import pytest
 from example_rules import GUEST, place_of, shortened
 from manual import COMMANDS, MAN_PAGES, PAGES, examples
 
-# Each block starts without a daemon, stored settings or a flight recorder.
+# Each page starts without a daemon, stored settings or a flight recorder.
 SCRIPT = """sudo() {{ "$@"; }}
 sleep 1000 & server=$!
 trap 'kill $server; opcontrol --deinit; optrace stop || :; rm -rf ~/.oprofile' EXIT
@@ -20,9 +20,9 @@ def test_the_examples_run(boot):
     guest.sh("cp /usr/bin/stand_in /usr/bin/make; cp /usr/bin/stand_in server")
     count = 0
     for source in [*PAGES, *MAN_PAGES, *COMMANDS]:
-        for block in examples(source, programs):
-            if chosen := [shortened(s) for s in block if place_of(s) == GUEST]:
-                guest.sh(SCRIPT.format("\n".join(chosen).replace("1234", "$server")))
-                count += len(chosen)
+        statements = sum(examples(source, programs), [])
+        if chosen := [shortened(s) for s in statements if place_of(s) == GUEST]:
+            guest.sh(SCRIPT.format("\n".join(chosen).replace("1234", "$server")))
+            count += len(chosen)
     guest.sh("rm /usr/bin/make /etc/hostname")
     assert count >= 20
