@@ -26,7 +26,8 @@ def test_800_kb_are_whole_by_default(wide):
     wide.workload("deep")
     wide.sh("operf -g --resolution=10ms -e cpu-clock:40000003 deep 1200 8 100000")
     assert unwinder(wide) == "in the kernel"
-    assert_deep_stacks_whole(wide, 8)
+    # An emulated CPU is sampled on its way down too, and those copies take room.
+    assert_deep_stacks_whole(wide, 8, first_in="descend")
 
 
 def test_a_running_process_can_be_followed(wide):

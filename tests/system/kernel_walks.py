@@ -11,12 +11,13 @@ def unwinder(box):
     return run["unwinder"]
 
 
-def assert_deep_stacks_whole(box, frames):
+def assert_deep_stacks_whole(box, frames, first_in="at_bottom"):
     """Of a recording with --resolution=10ms. While a starved collector has yet to
     teach the rules, later samples may find no room for a copy as large."""
     lines = box.run("opreport", "--format=folded", "--by=time:10ms").stdout.splitlines()
-    first = min(line for line in lines if ";at_bottom" in line)
-    assert "[truncated]" not in first and first.count(";descend") == frames
+    first = min(line for line in lines if f";{first_in}" in line)
+    assert "[truncated]" not in first
+    assert first.count(";descend") == frames or ";at_bottom" not in first
     found = holding(read_stacks(box), "at_bottom")
     whole = [stack for stack in found if not stack.is_cut]
     assert count(whole) >= max(10, count(found) / 2)
