@@ -17,6 +17,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "libop/collect/op_landlock.h"
 #include "libop/collect/op_seccomp.h"
 
 #ifndef COUNTS_DIR
@@ -27,6 +28,8 @@ extern char __bss_start[], _end[];
 void __gcov_dump(void);
 __typeof__(getenv) __real_getenv, __wrap_getenv;
 __typeof__(op_seccomp_enter) __real_op_seccomp_enter, __wrap_op_seccomp_enter;
+__typeof__(op_write_only_beneath) __real_op_write_only_beneath,
+	__wrap_op_write_only_beneath;
 _Noreturn void __real__exit(int status);
 _Noreturn void __wrap__exit(int status);
 
@@ -120,7 +123,12 @@ void __wrap__exit(int status)
 	__real__exit(status);
 }
 
-/* The last step of confinement. */
+bool __wrap_op_write_only_beneath(int dir)
+{
+	is_confined = true;
+	return __real_op_write_only_beneath(dir);
+}
+
 struct op_error *__wrap_op_seccomp_enter(void)
 {
 	is_confined = true;
