@@ -11,7 +11,8 @@ from common import TOP, Tools, sized
 # The system tests' writers of these formats, which have no annotations.
 sys.path.append(str(TOP / "tests/system"))
 perf_data = import_module("perf_data")
-trace_dat = import_module("trace_dat")
+trace_dat: Any = import_module("trace_dat")
+trace_dat.PAGE = 512  # or most mutations would fall on padding
 
 SESSION_USES = range(21)  # see session_use.c
 TRACE_OUTPUTS = range(11)  # see fuzz_trace.c
