@@ -210,7 +210,9 @@ static struct op_error *start_collector(struct recording *recording)
 	setup->events = &recording->options->settings.events;
 	setup->collector = (struct op_collector_setup){
 		.settings = &options->settings,
-		.broker = { -1, op_has_privilege(), "" },
+		.broker = { .socket = -1,
+			    .has_privilege = op_has_privilege(),
+			    .root = "" },
 		.kallsyms = op_kallsyms_query_open(),
 		.quarantine = &setup->shared->quarantine,
 		.follow_all = !setup->roots.count,

@@ -76,8 +76,8 @@ static struct op_error *add_event(struct op_profile *profile,
 {
 	const struct perf_event_attr *attr = &event->attr;
 	struct op_strings *strings = &profile->strings;
-	const struct op_account account = { .key = { 0,
-						     profile->events.count } };
+	const struct op_account account = { .key.event =
+						    profile->events.count };
 	struct op_event_info info = {
 		.key.period = attr->freq ? 0 : attr->sample_period,
 		.key.frequency = attr->freq ? attr->sample_freq : 0,

@@ -18,7 +18,7 @@ struct op_error *op_waits_add_events(struct op_profile *profile)
 {
 	for (int kind = 0; kind < OP_WAIT_KINDS; kind++) {
 		const struct op_account account = {
-			.key = { 0, profile->events.count }
+			.key.event = profile->events.count
 		};
 		struct op_event_info info = {
 			.key.period = 1 << OP_SHORT_WAIT_BITS,

@@ -192,7 +192,8 @@ struct op_error *op_session_grant(struct op_session_dir *dir,
 
 int op_session_dir_open_log(const struct op_session_dir *dir, const char *name)
 {
-	op_auto(acting) uid_t before = op_session_act_as_owner(dir);
+	op_auto(acting) uid_t before __attribute__((unused)) =
+		op_session_act_as_owner(dir);
 	op_auto(fd) int fd = openat(dir->samples, name,
 				    O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW |
 					    O_NONBLOCK | O_CLOEXEC,

@@ -102,9 +102,11 @@ struct op_error *op_session_copy_end_run(struct op_session_copy *copy,
 					 uint32_t run)
 {
 	struct op_run end = profile->runs.items[run];
-	const struct op_profile borrowed = { .resolution = profile->resolution,
-					     .strings = profile->strings,
-					     .runs = { &end, 1, 1 } };
+	const struct op_profile borrowed = {
+		.resolution = profile->resolution,
+		.strings = profile->strings,
+		.runs = { .items = &end, .count = 1, .capacity = 1 }
+	};
 
 	end.monotonic_begin = op_time_after(
 		end.monotonic_begin, op_time_between(end.begin, end.end));

@@ -156,7 +156,8 @@ struct op_error *op_session_open_own(const struct op_session_dir *dir,
 struct op_error *op_session_open_current(const struct op_session_dir *dir,
 					 int *ret)
 {
-	op_auto(acting) uid_t before = op_session_act_as_owner(dir);
+	op_auto(acting) uid_t before __attribute__((unused)) =
+		op_session_act_as_owner(dir);
 	op_auto(fd) int fd = -1;
 	struct stat status;
 	bool is_shared =

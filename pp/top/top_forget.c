@@ -17,7 +17,8 @@ static struct op_error *add_stand_ins(struct op_profile *profile,
 				      struct stand_ins *ret)
 {
 	OP_TRY(op_strings_intern(&profile->strings, TOP_FORGOTTEN, &ret->name));
-	struct op_image_info image = { .key = { OP_IMAGE_MARKER, ret->name },
+	struct op_image_info image = { .key = { .kind = OP_IMAGE_MARKER,
+						.path = ret->name },
 				       .names = OP_NAMES_COMPLETE };
 	struct op_function function = { { .name = ret->name, .size = 1 } };
 	struct op_frame frame = {};

@@ -144,8 +144,9 @@ void made_segment(struct made_run made, const struct made_samples *samples)
 		.end = (made.end ?: 90) * OP_SECOND,
 		.monotonic_begin = made.begin * OP_SECOND,
 	};
-	struct op_account account = { .key = { add(&profile.runs, run),
-					       add_event(&profile, samples) } };
+	struct op_account account = { .key = { .run = add(&profile.runs, run),
+					       .event = add_event(&profile,
+								  samples) } };
 
 	memcpy(account.counters, made.counters, sizeof(account.counters));
 	add(&profile.accounts, account);

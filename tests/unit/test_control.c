@@ -152,7 +152,8 @@ TEST(missing_directory_and_stale_socket_mean_no_daemon)
 TEST(restarted_collector_serves_the_same_socket)
 {
 	op_auto(fixture) struct fixture fixture = serve_in("dir");
-	op_auto(fd) int stalled = connect_raw(fixture.dir);
+	op_auto(fd) int stalled __attribute__((unused)) =
+		connect_raw(fixture.dir);
 
 	ck_assert_int_eq(answering_pid("dir", OP_CONTROL_SHUTDOWN), 0);
 	waitpid(fixture.collector, NULL, 0);
@@ -209,7 +210,8 @@ TEST(malformed_requests_never_reach_the_handler)
 /* Only root can be two users; others check the socket's mode alone. */
 TEST(another_user_is_refused_even_if_the_mode_lets_them_in)
 {
-	op_auto(fixture) struct fixture fixture = serve_in("dir");
+	op_auto(fixture) struct fixture fixture __attribute__((unused)) =
+		serve_in("dir");
 	struct op_control_request request = { .action = OP_CONTROL_DUMP };
 	struct op_daemon_state state;
 	struct stat status;
