@@ -40,7 +40,7 @@ class LaneChart {
     this.listenToKeys(stepEvent);
     this.frame.onscroll = () => this.drawSoon();
     addEventListener("resize", () => this.drawSoon());
-    onWidthChange(this.frame, () => this.drawSoon());
+    onResize(this.frame, () => this.drawSoon());
     addEventListener("theme", () => this.drawSoon());
     view.watch(["find", "folded"], () => this.layOut());
     view.watch(["range", "lane", "event"], () => this.showChoices());
