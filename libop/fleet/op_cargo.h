@@ -1,12 +1,10 @@
 /*
- * op_cargo.h: counts and new stacks as they cross the network, and the SQL that
- * unpacks them. Many counts make one row of the table "inbox", which stores
- * nothing. The server works out the ids of new stacks, since random numbers
- * would take more bytes than all else.
+ * op_cargo.h: counts, with the functions and stacks that are new to the server,
+ * gathered for one insert. Functions fail only with OP_ERROR_NOMEM.
  */
 #ifndef OP_CARGO_H
 #define OP_CARGO_H
-#include "libop/fleet/op_native.h"
+#include "libutil/op_error.h"
 #include "libutil/op_table.h"
 
 /** What the counts of one batch have in common. */
@@ -17,30 +15,63 @@ struct op_cargo_batch {
 	uint32_t day;
 };
 
+/** Who ran, when and where. Many counts share one. */
+struct op_cargo_moment {
+	uint64_t application, cgroup, comm, event;
+	uint32_t tgid, tid, time, nanoseconds, cpu;
+	uint32_t batch; /* the cargo's own */
+};
+
 /** As in the table "counts". */
 struct op_cargo_count {
-	uint64_t comm, cgroup, application, event;
+	struct op_cargo_moment moment;
 	uint64_t stack, function, displacement;
 	uint64_t samples, weight;
-	uint32_t time, nanoseconds, tgid, tid, cpu;
+	/* Positions, once sorted. The stack's is 0 unless it is new. */
+	uint32_t moment_at, stack_at, function_at;
+};
+
+struct op_cargo_span {
+	size_t start, size; /* in the cargo's bytes */
+};
+
+/** As in the table "functions". A known one has nothing but its id. */
+struct op_cargo_function {
+	uint64_t key; /* its id */
+	uint64_t image, start, size, ticket;
 	/* The cargo's own. */
-	uint32_t batch;
-	uint64_t rank; /* of the stack */
+	struct op_cargo_span name;
+	uint32_t counts;
+	bool is_new;
 };
 
 struct op_cargo_stack {
 	uint64_t key; /* its id */
-	size_t start, size; /* in frames */
+	struct op_cargo_span frames;
 };
 
-/** A zeroed one is empty. Functions fail only with OP_ERROR_NOMEM. */
+struct op_cargo_frame {
+	struct {
+		uint64_t function, displacement;
+	} key;
+	uint32_t function_at;
+};
+
+/** A zeroed one is empty. */
 struct op_cargo {
 	OP_TABLE(struct op_cargo_batch) batches;
 	OP_VECTOR(struct op_cargo_count) counts;
+	OP_TABLE(struct op_cargo_function) functions;
 	OP_TABLE(struct op_cargo_stack) stacks; /* the new ones */
-	struct op_buffer frames;
+	struct op_buffer bytes;
+	/* Once sorted. */
+	OP_TABLE(struct op_cargo_frame) frames; /* of the new stacks */
+	OP_TABLE(struct { struct op_cargo_moment key; }) moments;
 };
 
+struct op_error *op_cargo_add_function(struct op_cargo *cargo,
+				       struct op_cargo_function function,
+				       const char *name);
 /**
  * @frames holds a function's id and a displacement for each caller, outermost
  * first, in 8 little-endian bytes each. @id is op_fleet_id() of that.
@@ -54,13 +85,16 @@ struct op_error *op_cargo_add_count(struct op_cargo *cargo,
 /** Whether it is time to send. */
 bool op_cargo_is_full(const struct op_cargo *cargo);
 
-/** Move all to one row of @block, for names of the day @week. */
-struct op_error *op_cargo_pack(struct op_cargo *cargo, const uint8_t *secret,
-			       uint32_t week, struct op_native *block);
-void op_cargo_clear(struct op_cargo *cargo);
+/**
+ * List each function, frame and moment once, and put all in the order that
+ * compresses best. Add nothing after this.
+ */
+struct op_error *op_cargo_sort(struct op_cargo *cargo);
 
-extern const struct op_fleet_column op_cargo_columns[];
-/** Add the SELECT that makes rows of that table from those of the inbox. */
-void op_cargo_select_stacks(struct op_sql *sql, const char *database);
-void op_cargo_select_counts(struct op_sql *sql, const char *database);
+/** Step through the frames of a new stack. False after the last. */
+bool op_cargo_next_frame(const struct op_cargo *cargo,
+			 struct op_cargo_span *frames,
+			 struct op_cargo_frame *ret);
+
+void op_cargo_clear(struct op_cargo *cargo);
 #endif

@@ -2,8 +2,6 @@
 
 #include <errno.h>
 #include <sys/random.h>
-#define ZLIB_CONST
-#include <zlib.h>
 
 #include "libop/fleet/op_http.h"
 #include "libop/fleet/op_refusal.h"
@@ -268,52 +266,23 @@ struct op_error *op_clickhouse_select(struct op_clickhouse *server,
 	return op_clickhouse_select_among(server, types, query, NULL, 0, ret);
 }
 
-/* The one encoding that both old and current servers take. */
-static struct op_error *gzip(const struct op_buffer *data,
-			     struct op_buffer *ret)
-{
-	z_stream stream = { .next_in = data->items, .avail_in = data->count };
-
-	if (data->count > 1 << 30)
-		return op_error_new(OP_ERROR_USAGE,
-				    "an insert holds at most 1 GiB");
-	OP_TRY(op_vector_reserve(ret, compressBound(data->count) + 32));
-	if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED,
-			 16 + MAX_WBITS, 8, Z_DEFAULT_STRATEGY) != Z_OK)
-		return op_error_nomem();
-	stream.next_out = ret->items;
-	stream.avail_out = ret->capacity;
-	int result = deflate(&stream, Z_FINISH);
-
-	ret->count = stream.total_out;
-	deflateEnd(&stream);
-	return result == Z_STREAM_END ? NULL : op_error_nomem();
-}
-
 struct op_error *op_clickhouse_insert(struct op_clickhouse *server,
 				      const struct op_insert *insert)
 {
 	op_auto(sql) struct op_sql parameters = {};
-	op_auto(vector) struct op_buffer gzipped = {};
 	op_auto(reply) struct op_reply output = {};
-	const struct op_buffer *body =
-		insert->packing ? &insert->body->buffer : &gzipped;
+	const struct op_buffer *body = &insert->body->buffer;
 
 	if (insert->body->failed)
 		return op_error_nomem();
 	op_sql_append(&parameters, &server->parameters);
 	add_parameter(&parameters, "query", insert->statement);
-	if (insert->packing)
-		op_sql_add(&parameters, "&%s", insert->packing);
-	else
-		OP_TRY(gzip(&insert->body->buffer, &gzipped));
+	op_sql_add(&parameters, "&%s", insert->packing);
 	OP_TRY(op_sql_check(&parameters));
 	struct request request = {
 		.exchange = { .parameters = op_sql_text(&parameters),
 			      .body = body->items,
 			      .size = body->count,
-			      .kind = insert->packing ? OP_BODY_PLAIN :
-							OP_BODY_GZIPPED,
 			      .at_most_once = !insert->repeatable },
 		.types = "", /* so that any output is a failure */
 		.rows = &output,

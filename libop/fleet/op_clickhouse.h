@@ -88,10 +88,7 @@ struct op_insert {
 	const char
 		*statement; /* like "INSERT INTO db.table FORMAT RowBinary" */
 	const struct op_writer *body;
-	/**
-	 * With NULL, the body is gzipped on the way. Otherwise it goes as it
-	 * is, with these parameters in the URL, like "decompress=1".
-	 */
+	/** Parameters that tell how it is packed, like "decompress=1". */
 	const char *packing;
 	/**
 	 * An attempt that failed may have stored any of the rows. Without this,

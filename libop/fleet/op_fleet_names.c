@@ -48,7 +48,7 @@ void op_fleet_names_undo(struct op_fleet_names *names)
 {
 	keep_arrived(&names->names);
 	keep_arrived(&names->stacks);
-	for (int table = 0; table < OP_FLEET_STACKS; table++)
+	for (int table = 0; table < OP_FLEET_FUNCTIONS; table++)
 		op_native_clear(&names->rows[table]);
 	op_cargo_clear(&names->cargo);
 }
@@ -92,6 +92,20 @@ struct name {
 #define NUMBER(n) ((struct value){ .number = (n) })
 #define TEXT(t) ((struct value){ .text = op_profile_text(namer->profile, t) })
 
+static struct op_error *load_function(struct op_cargo *cargo,
+				      const struct value *values, uint64_t id)
+{
+	const struct op_cargo_function function = {
+		.key = id,
+		.image = values[0].number,
+		.start = values[2].number,
+		.size = values[3].number,
+		.ticket = values[4].number,
+	};
+
+	return op_cargo_add_function(cargo, function, values[1].text);
+}
+
 static void write_row(struct op_fleet_names *names, struct name name,
 		      uint64_t id)
 {
@@ -108,6 +122,7 @@ static void write_row(struct op_fleet_names *names, struct name name,
 	}
 }
 
+/* The server makes a function's id too, in op_cargo_sql.c. */
 static struct op_error *identify(struct op_fleet_namer *namer, struct name name,
 				 uint64_t *ret)
 {
@@ -115,12 +130,14 @@ static struct op_error *identify(struct op_fleet_namer *namer, struct name name,
 	bool must_send = false;
 
 	content->buffer.count = 0;
-	op_write_uleb(content, name.table);
+	op_write_uint(content, name.table, 1);
 	for (size_t i = 0; i < name.count; i++) {
-		if (name.values[i].text)
-			op_write_row_text(content, name.values[i].text);
-		else
-			op_write_uleb(content, name.values[i].number);
+		const char *text = name.values[i].text;
+
+		op_write_uint(content,
+			      text ? strlen(text) : name.values[i].number, 8);
+		if (text)
+			op_write_bytes(content, text, strlen(text));
 	}
 	if (content->failed)
 		return op_error_nomem();
@@ -130,6 +147,8 @@ static struct op_error *identify(struct op_fleet_namer *namer, struct name name,
 	*ret = (id & ~(uint64_t)OP_FLEET_UNNAMED) |
 	       (name.is_unnamed ? OP_FLEET_UNNAMED : 0);
 	OP_TRY(meet(namer->names, &namer->names->names, *ret, &must_send));
+	if (must_send && name.table == OP_FLEET_FUNCTIONS)
+		return load_function(&namer->names->cargo, name.values, *ret);
 	if (must_send)
 		write_row(namer->names, name, *ret);
 	return NULL;
@@ -317,16 +336,18 @@ struct op_error *op_fleet_name_count(struct op_fleet_namer *namer,
 	*ret = (struct op_cargo_count){
 		.samples = count->samples,
 		.weight = count->weight,
-		.time = op_fleet_second(count->key.time),
-		.nanoseconds = OP_MAX(count->key.time, 0) % OP_SECOND,
-		.tgid = task->key.tgid,
-		.tid = task->key.tid,
-		.cpu = count->key.cpu,
+		.moment.time = op_fleet_second(count->key.time),
+		.moment.nanoseconds = OP_MAX(count->key.time, 0) % OP_SECOND,
+		.moment.tgid = task->key.tgid,
+		.moment.tid = task->key.tid,
+		.moment.cpu = count->key.cpu,
 	};
-	OP_TRY(name_text(namer, task->key.comm, &ret->comm));
-	OP_TRY(name_text(namer, task->key.cgroup, &ret->cgroup));
-	OP_TRY(name_image(namer, task->key.application, &ret->application));
-	OP_TRY(op_fleet_name_event(namer, count->key.event, &ret->event));
+	OP_TRY(name_text(namer, task->key.comm, &ret->moment.comm));
+	OP_TRY(name_text(namer, task->key.cgroup, &ret->moment.cgroup));
+	OP_TRY(name_image(namer, task->key.application,
+			  &ret->moment.application));
+	OP_TRY(op_fleet_name_event(namer, count->key.event,
+				   &ret->moment.event));
 	return name_stack(namer, count->key.stack, ret);
 }
 

@@ -7,6 +7,7 @@
 #define OP_FLEET_NAMES_H
 #include "libop/db/op_profile.h"
 #include "libop/fleet/op_cargo.h"
+#include "libop/fleet/op_native.h"
 
 /**
  * A hash of @data, keyed so that no user of a host can make a name of theirs
@@ -28,8 +29,8 @@ struct op_fleet_names {
 	uint8_t secret[OP_FLEET_SECRET_BYTES];
 	uint32_t week;
 	struct op_sent_ids names, stacks;
-	/* The rows to send. New stacks go with the counts. */
-	struct op_native rows[OP_FLEET_STACKS];
+	/* The rows to send. New functions and stacks go with the counts. */
+	struct op_native rows[OP_FLEET_FUNCTIONS];
 	struct op_cargo cargo;
 	bool is_silent; /* the server has all that is met, so no row is made */
 };

@@ -1,6 +1,7 @@
 #include "libop/fleet/op_fleet_schema.h"
 
-#include "libop/fleet/op_cargo.h"
+#include "libop/fleet/op_cargo_row.h"
+#include "libop/fleet/op_cargo_sql.h"
 #include "libop/fleet/op_sql.h"
 
 #define COLUMNS(...)                            \
@@ -206,6 +207,8 @@ static struct op_error *create_inbox(struct writing *writing)
 	declare(&writing->sql, op_cargo_columns, NULL);
 	op_sql_add(&writing->sql, "Null");
 	OP_TRY(end(writing));
+	OP_TRY(create_unpacker(writing, "functions",
+			       op_cargo_select_functions));
 	OP_TRY(create_unpacker(writing, "stacks", op_cargo_select_stacks));
 	return create_unpacker(writing, "counts", op_cargo_select_counts);
 }

@@ -160,9 +160,7 @@ static bool add_headers(struct op_http *http, enum op_body_kind kind)
 	       add_header(http, list, "Accept:") &&
 	       add_header(http, list, type) &&
 	       (http->endpoint->is_local ||
-		add_header(http, list, "Accept-Encoding: gzip")) &&
-	       (kind != OP_BODY_GZIPPED ||
-		add_header(http, list, "Content-Encoding: gzip"));
+		add_header(http, list, "Accept-Encoding: gzip"));
 }
 
 /* libcurl verifies certificates and names, and follows no redirection. */

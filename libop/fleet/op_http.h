@@ -10,7 +10,6 @@ struct op_http;
 
 enum op_body_kind {
 	OP_BODY_PLAIN,
-	OP_BODY_GZIPPED,
 	OP_BODY_FORM,
 	OP_BODY_KINDS
 };

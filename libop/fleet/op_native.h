@@ -8,7 +8,7 @@
 #include "libop/fleet/op_fleet_schema.h"
 
 enum {
-	OP_NATIVE_COLUMNS = 48, /* at most */
+	OP_NATIVE_COLUMNS = 64, /* at most */
 	OP_NATIVE_DEPTH = 2, /* of arrays within arrays */
 };
 

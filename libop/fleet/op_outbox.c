@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "libop/fleet/op_batch_row.h"
+#include "libop/fleet/op_cargo_row.h"
 
 enum {
 	/* What a failure can undo, unless one segment is larger. */
@@ -20,7 +21,7 @@ void op_drop_shipment(struct op_shipment *shipment)
 
 static struct op_error *send_names(struct op_outbox *outbox, size_t least_bytes)
 {
-	for (int table = 0; table < OP_FLEET_STACKS; table++) {
+	for (int table = 0; table < OP_FLEET_FUNCTIONS; table++) {
 		struct op_native *rows = &outbox->names.rows[table];
 		struct op_native_target target = {
 			.table = op_fleet_layouts[table].name,

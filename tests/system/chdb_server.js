@@ -5,7 +5,6 @@
 const { execFileSync } = require("child_process");
 const fs = require("fs");
 const http = require("http");
-const zlib = require("zlib");
 
 const [packageDirectory, folder, port] = process.argv.slice(2);
 const session = new (require(packageDirectory).Session)(`${folder}/data`);
@@ -50,7 +49,6 @@ async function answer(request, body) {
 
   for (const [name, value] of parameters)
     if (!NO_SETTING.test(name)) await run(`SET ${name} = '${value}'`);
-  if (request.headers["content-encoding"] === "gzip") body = zlib.gunzipSync(body);
   if (parameters.has("decompress")) body = unpack(body);
   if (boundary) await addTables(parameters, boundary[1], body);
   const [, into, format] = /^(INSERT .*) FORMAT (\w+)$/s.exec(query ?? "") ?? [];

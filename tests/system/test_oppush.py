@@ -349,3 +349,32 @@ def callers(recorder, name):
         if stack[-1] == name and len(stack) > 1:
             found[stack[-2].decode()] += samples
     return found
+
+
+def test_a_name_arrives_without_any_count(box, ready, recorder):
+    recorder.start().flush(late=True)
+    box.run("oppush", ready.url)
+    recorder.flush(counts=0)
+    box.run("oppush", ready.url)
+    assert_exact(ready, recorder)
+
+
+def test_a_new_function_is_sent_without_its_id(box, ready, recorder):
+    """Each is a caller and is sampled, so its id would be needed three times."""
+    recorder.start()
+    for n in range(2000):
+        recorder.count(recorder.now, [b"f%04d" % n] * 2)
+    recorder.flush(counts=0)
+    sent = int(re.search(r"in (\d+) bytes", box.run("oppush", ready.url).stderr)[1])
+    assert sent < 2000 * 8 * 2
+    assert_exact(ready, recorder)
+
+
+@pytest.mark.long
+def test_frames_and_functions_outnumber_two_bytes(box, ready, recorder):
+    recorder.start()
+    for first in range(0, 70_000, 100):
+        recorder.count(recorder.now, [b"%d" % n for n in range(first, first + 100)])
+    recorder.flush()
+    box.run("oppush", ready.url, env=account("writer"))
+    assert_exact(ready, recorder)

@@ -113,7 +113,7 @@ FAULTS = [
     ("inbox", Handler.hold, "broke off"),
     ("inbox", Handler.repeat, "were sent"),
     ("inbox", Handler.swallow, "has 0 samples where"),
-    ("functions", Handler.fail_after_200, "short of memory"),
+    ("texts", Handler.fail_after_200, "short of memory"),
     ("batches", Handler.be_full, "free some of the server's disk"),
     ("batches", Handler.hold, "broke off"),
     ("batches", Handler.lose_reply, "broke off"),
@@ -124,6 +124,7 @@ def test_no_failure_loses_or_doubles_a_sample(box, ready, recorder, proxy):
     recorder.start()
     for turn, (table, fault, message) in enumerate(FAULTS):
         recorder.names = [b"main", b"new%d" % turn]
+        recorder.comms = [b"thread%d" % turn]
         recorder.flush(2)
         proxy.faults = [(table, fault)]
         assert message in box.refused("oppush", proxy.url, env=ONCE), fault
@@ -149,7 +150,7 @@ def test_retries_are_few_and_bring_the_names_again(box, ready, recorder, proxy):
 def test_a_follower_outlasts_failures_and_a_missing_session(box, ready, recorder, proxy):
     pusher = box.start(*FOLLOW, f"--session-dir={recorder.dir}", proxy.url, env=ONCE)
     read_until(pusher.stderr, "there is no session")
-    proxy.faults = [("functions", Handler.be_full), ("batches", Handler.lose_reply)]
+    proxy.faults = [("texts", Handler.be_full), ("batches", Handler.lose_reply)]
     recorder.start().flush()
     read_until(pusher.stderr, "broke off")
     read_until(pusher.stderr, "caught up")
