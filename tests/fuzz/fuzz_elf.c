@@ -52,11 +52,22 @@ static bool find_lines(struct op_symbols *symbols,
 	return found;
 }
 
-/* The first byte picks the kind of code, and whether and how lines are read. */
+static void put_beside(const char *name, struct op_reader in)
+{
+	if (op_reader_left(&in))
+		fuzz_write(name, in);
+	else
+		unlink(name);
+}
+
+/*
+ * A byte that picks the kind of code, and whether and how lines are read; the
+ * file; and any split DWARF.
+ */
 FUZZ_TARGET(elf)
 {
 	unsigned int choice = op_read_uint(&in, 1);
-	op_auto(elf) struct op_elf *elf = fuzz_elf(in);
+	op_auto(elf) struct op_elf *elf = fuzz_elf(fuzz_cut(&in, "<.dwo>"));
 	op_auto(symbols) struct op_symbols *symbols = NULL;
 	const struct op_search search = {};
 	struct op_build build = { .code = choice / 4 % 3,
@@ -64,6 +75,8 @@ FUZZ_TARGET(elf)
 				  .kernel_release = "" };
 	uint64_t addresses[FUZZ_ADDRESSES];
 
+	put_beside("out.dwo", fuzz_cut(&in, "<.dwp>"));
+	put_beside("binary.dwp", in);
 	if (!elf || !fuzz_accepts(op_elf_id(elf, &build.id)))
 		return false;
 	build.debuglink = op_elf_debuglink(elf, &build.debuglink_crc) ?: "";

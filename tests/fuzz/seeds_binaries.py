@@ -94,11 +94,19 @@ def with_minidebug(tools: Tools) -> bytes:
     return tools.run("llvm-objcopy", "--strip-all", *additions, "out", "-")
 
 
+def split(tools: Tools, version: str) -> Iterator[bytes]:
+    build(tools, X86_64, "-c", version, "-gsplit-dwarf")
+    tools.run("clang", f"--target={X86_64}", *LINK, "out", "-o", "linked")
+    start = bytes([INLINES]) + (tools.scratch / "linked").read_bytes() + b"<.dwo>"
+    yield start + (tools.scratch / "out.dwo").read_bytes()
+    yield start + b"<.dwp>" + tools.run("llvm-dwp", "out.dwo", "-o", "-")
+
+
 def elf(tools: Tools) -> Iterator[bytes]:
     for choice, cpu, flags in [
         (INLINES, X86_64, "-gdwarf-5 -ffunction-sections"),
         (INLINES, ARM, "-gdwarf-4 -mthumb"),
-        (INLINES, ARM64, "-gdwarf-5 -gsplit-dwarf -fsplit-dwarf-inlining"),
+        (INLINES, ARM64, "-gdwarf-5"),
         (LINES, I386, "-gdwarf-2 -gdwarf-aranges"),
         (LINES, "aarch64_be-linux-gnu", "-g -gdwarf64 -gz"),
         (INLINES | MODULE, X86_64, "-g -c"),
@@ -107,6 +115,8 @@ def elf(tools: Tools) -> Iterator[bytes]:
         (NAMES, X86_64, "-s -fcf-protection"),
     ]:
         yield bytes([choice]) + build(tools, cpu, *flags.split())
+    for version in "-gdwarf-4", "-gdwarf-5":
+        yield from split(tools, version)
     yield bytes([NAMES]) + with_minidebug(tools)
     for table in GO_1_20, GO_1_2:
         yield bytes([NAMES]) + assemble(tools, table, "-s")
