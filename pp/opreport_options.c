@@ -85,9 +85,13 @@ static struct op_error *parse_report(struct opreport_options *options)
 	report->reverse = given->reverse;
 	report->debug_info = given->debug_info;
 	report->inlines = given->inlines;
+	bool shows_places =
+		given->details || given->debug_info || given->inlines;
+
 	options->source.query.functions_only =
-		!given->details && !given->debug_info && !given->inlines &&
-		options->shape != OP_SHAPE_SAMPLES;
+		!shows_places && options->shape != OP_SHAPE_SAMPLES;
+	options->source.query.hot_addresses_only =
+		!shows_places && traits & OP_FORMAT_PAGE;
 	report->style.long_filenames =
 		given->long_filenames || traits & OP_FORMAT_FULL_PATHS;
 	OP_TRY(pp_parse_words("--sort", given->sort, sort_keys, &report->sort));

@@ -147,6 +147,7 @@ void op_batch_row_write(struct op_native *rows,
 	write_labels(rows, labels);
 	op_native_number(rows, parcel->batch.run);
 	op_native_number(rows, parcel->samples);
+	op_native_number(rows, parcel->is_weighted);
 	write_run(rows, heading, &heading->runs.items[run], parcel->begin);
 	write_stretches(rows, heading, run, parcel->begin);
 	write_accounts(rows, shipment, run);

@@ -122,6 +122,7 @@ void op_cargo_select_counts(struct op_sql *sql, const char *database)
 		"moment.4 AS event, moment.5 AS application, moment.6 AS comm, "
 		"moment.7 AS cgroup, moment.8 AS tgid, moment.9 AS tid, "
 		"toUInt32(moment.10 - 1) AS cpu, stack, function, displacement, "
+		"displacement * bitAnd(function, 1) AS unnamed_displacement, "
 		"samples, samples * unit + excess AS weight",
 		database,
 		PICK("moments", MOMENTS, "leaf0") " AS moment, "

@@ -4,11 +4,11 @@
 
 #define FUNCTION_COLUMNS "image, name, start, size, ticket"
 #define FUNCTION_TYPES "8 8s888"
-
 /* A function whose image is still a position among the images' ids. */
 struct function {
 	struct op_function function;
 	uint32_t row; /* in the profile; OP_NONE for code outside functions */
+	bool lacks_addresses;
 };
 
 OP_DEFINE_VECTOR(functions, struct function);
@@ -18,6 +18,7 @@ void op_fleet_code_clear(struct op_fleet_code *code)
 	op_drop_fleet_ids(&code->stacks);
 	op_drop_fleet_ids(&code->functions);
 	op_drop_fleet_ids(&code->images);
+	op_drop_fleet_ids(&code->costliest);
 	op_vector_clear(&code->nodes);
 }
 
@@ -131,6 +132,12 @@ struct op_error *op_fleet_read_stacks(const struct op_fleet_scope *scope,
 	return op_fleet_require(scope, "stacks", &code->stacks);
 }
 
+static bool lacks_addresses(struct op_fleet_code *code, uint64_t function)
+{
+	return code->costliest.list.count && !(function & OP_FLEET_UNNAMED) &&
+	       !op_table_find(&code->costliest.list, &function);
+}
+
 static struct op_error *add_functions(struct op_fleet_code *code,
 				      struct op_reply *reply,
 				      struct op_profile *profile,
@@ -138,10 +145,10 @@ static struct op_error *add_functions(struct op_fleet_code *code,
 {
 	while (op_reply_next(reply)) {
 		struct op_function found = {};
+		uint64_t id = op_reply_uint(reply, 8);
 		uint32_t position = 0;
 
-		OP_TRY(op_fleet_need(&code->functions, op_reply_uint(reply, 8),
-				     &position));
+		OP_TRY(op_fleet_need(&code->functions, id, &position));
 		code->functions.list.items[position].row = functions->count;
 		OP_TRY(op_fleet_need(&code->images, op_reply_uint(reply, 8),
 				     &found.key.image));
@@ -150,8 +157,10 @@ static struct op_error *add_functions(struct op_fleet_code *code,
 		found.key.start = op_reply_uint(reply, 8);
 		found.key.size = op_reply_uint(reply, 8);
 		found.key.ticket = op_reply_uint(reply, 8);
-		OP_TRY(op_vector_push(functions,
-				      (struct function){ found, OP_NONE }));
+		OP_TRY(op_vector_push(
+			functions,
+			(struct function){ found, OP_NONE,
+					   lacks_addresses(code, id) }));
 	}
 	return NULL;
 }
@@ -204,9 +213,11 @@ static struct op_error *add_stacks(const struct op_fleet_code *code,
 			&functions->items[code->functions.list
 						  .items[node->function]
 						  .row];
-		struct op_frame frame = { { in->function.key.image, in->row,
-					    in->function.key.start +
-						    node->displacement } };
+		uint64_t address = in->function.key.start + node->displacement;
+		struct op_frame frame = {
+			{ in->function.key.image, in->row,
+			  in->lacks_addresses ? OP_FLEET_NO_ADDRESS : address }
+		};
 		struct op_stack stack = { .key.caller = node->caller };
 
 		OP_TRY(op_table_intern(&profile->frames, &frame,

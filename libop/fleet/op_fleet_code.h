@@ -3,6 +3,9 @@
 #define OP_FLEET_CODE_H
 #include "libop/fleet/op_fleet_lookup.h"
 
+/** Of a frame that is somewhere in its function. It has no source line. */
+#define OP_FLEET_NO_ADDRESS (UINT64_C(1) << 63)
+
 /** A stack, while its function is still an id. It keeps its position. */
 struct op_fleet_node {
 	uint64_t displacement;
@@ -14,6 +17,8 @@ struct op_fleet_node {
 struct op_fleet_code {
 	struct op_fleet_ids stacks; /* whose rows are nodes */
 	struct op_fleet_ids functions, images;
+	/* Unless empty, the only named functions whose addresses are known. */
+	struct op_fleet_ids costliest;
 	OP_VECTOR(struct op_fleet_node) nodes; /* some may be equal */
 };
 

@@ -2,7 +2,13 @@
 
 #include <inttypes.h>
 
-#define ACCOUNT_TYPES "888 88 [8"
+#define RUN_TYPES "1 88 4881 228 s sssssss 444 888 [s [8[8"
+#define ACCOUNT_TYPES "1 888 88 [8"
+/* Sorted apart, each first flush must follow the last one before it. */
+#define OVERLAPS                                                             \
+	"arrayExists((f, l) -> f <= l, arraySort(groupArray(first_flush)), " \
+	"arrayPopBack(arrayPushFront(arraySort(groupArray(last_flush)), "    \
+	"toUInt64(0))))"
 
 enum {
 	/* The account of each flush of more would cost as much as the counts.
@@ -37,16 +43,38 @@ void op_fleet_add_label_hash(const struct op_fleet_runs *runs,
 	op_sql_add(sql, ")");
 }
 
+/*
+ * Picking out the live batches, once each, takes twice as long as all the rest,
+ * and seldom drops any. So a query first takes them all, and begins each row
+ * with whether that was wrong.
+ */
+static const char *overlap_test(const struct op_fleet_runs *runs)
+{
+	return runs->overlap ? "0" : OVERLAPS;
+}
+
+/* Like op_reply_next(), for rows that begin so. */
+static bool next_row(struct op_reply *reply)
+{
+	return op_reply_next(reply) && op_read_bytes(&reply->reader, 1);
+}
+
 /* A retry between shards can store the row of a batch twice. */
 static void add_batches(const struct op_fleet_scope *scope,
 			const struct op_fleet_runs *runs, struct op_sql *sql,
 			const char *columns)
 {
-	op_sql_add(sql, "(SELECT batch, run, toUInt64(");
+	op_sql_add(sql,
+		   "(SELECT batch, first_flush, last_flush, run, toUInt64(");
 	op_fleet_add_label_hash(runs, sql);
 	op_sql_add(sql, ") AS label_hash, %s FROM ", columns);
-	op_fleet_add_live_batches(scope, sql);
-	op_sql_add(sql, " LIMIT 1 BY batch)");
+	if (runs->overlap) {
+		op_fleet_add_live_batches(scope, sql);
+		op_sql_add(sql, " LIMIT 1 BY batch");
+	} else {
+		op_fleet_add_batches(scope, sql);
+	}
+	op_sql_add(sql, ")");
 }
 
 /*
@@ -75,7 +103,7 @@ static struct op_error *ask_for_runs(const struct op_fleet_scope *scope,
 
 	op_sql_add(
 		&columns,
-		"day, resolution, merged_away, samples, run_id, host, boot_id, "
+		"day, resolution, merged_away, samples, weighted, run_id, host, boot_id, "
 		"kernel_release, machine, cpu_model, target, "
 		"unwinder, cpu_mhz, separation, finished, begin_ns, end_ns, "
 		"monotonic_begin, stretch_begin_ns, stretch_end_ns, ");
@@ -86,19 +114,20 @@ static struct op_error *ask_for_runs(const struct op_fleet_scope *scope,
 	OP_TRY(op_sql_check(&columns));
 	op_sql_add(
 		&sql,
-		"run, label_hash, groupBitOr(merged_away), count(), sum(samples), "
+		"%s, run, label_hash, groupBitOr(merged_away), count(), sum(samples), "
+		"max(weighted), "
 		"min(day), max(day), max(resolution), any(run_id), any(host), "
 		"any(boot_id), any(kernel_release), any(machine), any(cpu_model), "
 		"any(target), argMin(unwinder, begin_ns), argMin(cpu_mhz, begin_ns), "
 		"any(separation), max(finished), min(begin_ns), max(end_ns), "
-		"argMin(monotonic_begin, begin_ns), any(asked_labels), ");
+		"argMin(monotonic_begin, begin_ns), any(asked_labels), ",
+		overlap_test(runs));
 	add_joined_stretches(&sql);
 	op_sql_add(&sql, " FROM ");
 	add_batches(scope, runs, &sql, op_sql_text(&columns));
 	op_sql_add(&sql,
 		   " GROUP BY run, label_hash ORDER BY min(begin_ns), run");
-	return op_fleet_select(scope, "88 488 228 s sssssss 444 888 [s [8[8",
-			       &sql, ret);
+	return op_fleet_select(scope, RUN_TYPES, &sql, ret);
 }
 
 static void read_sizes(struct op_reply *reply, struct op_fleet_scope *scope,
@@ -106,6 +135,7 @@ static void read_sizes(struct op_reply *reply, struct op_fleet_scope *scope,
 {
 	runs->batches += op_reply_uint(reply, 8);
 	runs->samples += op_reply_uint(reply, 8);
+	runs->weighted |= op_reply_uint(reply, 1);
 	uint32_t first = op_reply_uint(reply, 2),
 		 last = op_reply_uint(reply, 2);
 	int64_t resolution = (int64_t)op_reply_uint(reply, 8);
@@ -227,7 +257,7 @@ static struct op_error *ask_for_accounts(const struct op_fleet_scope *scope,
 {
 	op_auto(sql) struct op_sql sql = {};
 
-	op_sql_add(&sql, "run, label_hash, event, min(account_begin), "
+	op_sql_add(&sql, "0, run, label_hash, event, min(account_begin), "
 			 "max(account_end), sumForEach(counters) FROM ");
 	add_batches(scope, runs, &sql,
 		    "greatest(resolution, 1) AS step, account_event, "
@@ -250,8 +280,10 @@ static struct op_error *ask_for_totals(const struct op_fleet_scope *scope,
 {
 	op_auto(sql) struct op_sql sql = {};
 
-	op_sql_add(&sql, "run, label_hash, event, min(begin_ns), max(end_ns), "
-			 "sumForEach(counters) FROM ");
+	op_sql_add(&sql,
+		   "%s, run, label_hash, event, min(begin_ns), max(end_ns), "
+		   "sumForEach(counters) FROM ",
+		   overlap_test(runs));
 	add_batches(scope, runs, &sql,
 		    "begin_ns, end_ns, total_event, total_counters");
 	op_sql_add(
@@ -260,6 +292,32 @@ static struct op_error *ask_for_totals(const struct op_fleet_scope *scope,
 		"arrayEnumerate(total_event) AS place GROUP BY run, label_hash, event "
 		"ORDER BY min(begin_ns), run, min(place)");
 	return op_fleet_select(scope, ACCOUNT_TYPES, &sql, ret);
+}
+
+typedef struct op_error *question(const struct op_fleet_scope *scope,
+				  const struct op_fleet_runs *runs,
+				  struct op_reply *ret);
+
+static bool finds_overlap(struct op_reply reply, const char *types)
+{
+	while (op_reply_next(&reply)) {
+		if (op_reply_uint(&reply, 1))
+			return true;
+		op_reply_skip(&reply, types + 1);
+	}
+	return false;
+}
+
+static struct op_error *ask_of_live_batches(question *ask, const char *types,
+					    const struct op_fleet_scope *scope,
+					    struct op_fleet_runs *runs,
+					    struct op_reply *ret)
+{
+	OP_TRY(ask(scope, runs, ret));
+	if (runs->overlap || !finds_overlap(*ret, types))
+		return NULL;
+	runs->overlap = true;
+	return ask(scope, runs, ret);
 }
 
 /* A run that began between two queries is left out. */
@@ -297,18 +355,25 @@ struct op_error *op_fleet_read_runs(struct op_fleet_scope *scope,
 	op_auto(reply) struct op_reply found = {}, accounts = {};
 
 	scope->first_day = OP_FLEET_LAST_DAY;
-	OP_TRY(ask_for_runs(scope, runs, &found));
-	while (op_reply_next(&found))
+	/* A batch may be replaced by one that these set apart from it. */
+	runs->overlap =
+		runs->label_keys->count || *op_sql_text(&scope->on_batches);
+	OP_TRY(ask_of_live_batches(ask_for_runs, RUN_TYPES, scope, runs,
+				   &found));
+	while (next_row(&found))
 		OP_TRY(add_run(&found, scope, runs, profile));
 	if (!found.rows)
 		return NULL;
 	profile->resolution = scope->resolution;
-	OP_TRY(runs->exact_accounts || runs->batches <= MOST_ITEMIZED_BATCHES ?
-		       ask_for_accounts(scope, runs, &accounts) :
-		       ask_for_totals(scope, runs, &accounts));
+	bool itemizes =
+		runs->exact_accounts || runs->batches <= MOST_ITEMIZED_BATCHES;
+
+	runs->overlap |= itemizes; /* whose rows repeat their batch */
+	OP_TRY(ask_of_live_batches(itemizes ? ask_for_accounts : ask_for_totals,
+				   ACCOUNT_TYPES, scope, runs, &accounts));
 	OP_TRY(op_fleet_list_events(scope, &runs->events.ids,
 				    &runs->events.all));
-	while (op_reply_next(&accounts))
+	while (next_row(&accounts))
 		OP_TRY(add_account(&accounts, runs, profile));
 	return NULL;
 }
@@ -327,5 +392,19 @@ struct op_error *op_fleet_read_extent(const struct op_fleet_scope *scope,
 	op_reply_next(&reply);
 	ret->begin = read_time(&reply.reader);
 	ret->end = read_time(&reply.reader);
+	return NULL;
+}
+
+struct op_error *op_fleet_find_weighted(const struct op_fleet_scope *scope,
+					bool *ret)
+{
+	op_auto(reply) struct op_reply reply = {};
+	op_auto(sql) struct op_sql sql = {};
+
+	op_sql_add(&sql, "weighted FROM ");
+	op_fleet_add_batches(scope, &sql);
+	op_sql_add(&sql, " AND weighted LIMIT 1");
+	OP_TRY(op_fleet_select(scope, "1", &sql, &reply));
+	*ret = reply.rows;
 	return NULL;
 }

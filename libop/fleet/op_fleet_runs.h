@@ -30,6 +30,9 @@ struct op_fleet_runs {
 	/* Of the whole batches, which may reach beyond the period. */
 	struct op_period extent;
 	uint64_t batches, samples;
+	bool weighted; /* a count's weight may not be samples times the period
+			*/
+	bool overlap; /* some batches may be dead, or stored twice */
 };
 
 void op_fleet_runs_clear(struct op_fleet_runs *runs);
@@ -52,4 +55,8 @@ struct op_error *op_fleet_read_runs(struct op_fleet_scope *scope,
  */
 struct op_error *op_fleet_read_extent(const struct op_fleet_scope *scope,
 				      uint32_t lacking, struct op_period *ret);
+
+/** Set *@ret to whether any batch in @scope is weighted by now. */
+struct op_error *op_fleet_find_weighted(const struct op_fleet_scope *scope,
+					bool *ret);
 #endif

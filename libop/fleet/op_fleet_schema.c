@@ -2,7 +2,6 @@
 
 #include "libop/fleet/op_cargo_row.h"
 #include "libop/fleet/op_cargo_sql.h"
-#include "libop/fleet/op_sql.h"
 
 #define COLUMNS(...)                            \
 	(const struct op_fleet_column[])        \
@@ -47,9 +46,12 @@ const struct op_fleet_layout op_fleet_layouts[OP_FLEET_TABLES] = {
 			{ "tgid", "UInt32" }, { "tid", "UInt32" },
 			{ "cpu", "UInt32" }, { "stack", "UInt64" },
 			{ "function", "UInt64" }, { "displacement", "UInt64" },
+			{ "unnamed_displacement", "UInt64" },
 			{ "samples", "UInt64" }, { "weight", "UInt64" }),
 		.engine = "MergeTree",
-		.order = "toStartOfFifteenMinutes(time), application, batch, "
+		/* A program's rows lie together, so its sums stay in the cache. */
+		.order = OP_FLEET_HOUR ", application, "
+			 "toStartOfFifteenMinutes(time), batch, "
 			 "comm, stack, function, displacement",
 		.shard = "session",
 		.granularity = 8192,
@@ -63,6 +65,7 @@ const struct op_fleet_layout op_fleet_layouts[OP_FLEET_TABLES] = {
 			{ "label_keys", "Array(String)" },
 			{ "label_values", "Array(String)" },
 			{ "run", "UInt64" }, { "samples", "UInt64" },
+			{ "weighted", "UInt8" },
 			{ "run_id", "String" }, { "host", "String" },
 			{ "boot_id", "String" }, { "kernel_release", "String" },
 			{ "machine", "String" }, { "cpu_model", "String" },
@@ -80,7 +83,7 @@ const struct op_fleet_layout op_fleet_layouts[OP_FLEET_TABLES] = {
 			{ "total_counters", "Array(Array(UInt64))" }),
 		.more_columns = "pushed " MOMENT " DEFAULT now()",
 		.engine = "MergeTree",
-		.order = "toStartOfHour(ended), session, first_flush",
+		.order = "toStartOfFifteenMinutes(ended), session, first_flush",
 		.shard = "session",
 		.granularity = 256,
 	},
@@ -96,6 +99,16 @@ const struct op_fleet_layout op_fleet_layouts[OP_FLEET_TABLES] = {
 		.granularity = 8192,
 	},
 };
+
+void op_fleet_add_seconds(struct op_sql *sql, uint32_t first, uint32_t last)
+{
+	op_sql_add(sql,
+		   " AND time >= toDateTime(%u) AND time <= toDateTime(%u) AND "
+		   "indexHint(" OP_FLEET_HOUR
+		   " >= toDateTime(%u) AND " OP_FLEET_HOUR
+		   " <= toDateTime(%u))",
+		   first, last, first - first % 3600, last);
+}
 
 struct writing {
 	const struct op_fleet_place *place;

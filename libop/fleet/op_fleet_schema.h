@@ -1,6 +1,7 @@
 /* op_fleet_schema.h: the fleet's tables. doc/fleet-schema.md describes them. */
 #ifndef OP_FLEET_SCHEMA_H
 #define OP_FLEET_SCHEMA_H
+#include "libop/fleet/op_sql.h"
 #include "libutil/op_text.h"
 
 enum {
@@ -60,6 +61,16 @@ extern const struct op_fleet_layout op_fleet_layouts[OP_FLEET_TABLES];
 	" GROUP BY run) ARRAY JOIN entries AS entry, "                \
 	"arrayPushFront(arrayPopBack(reach), toInt64(0)) AS reached " \
 	"WHERE toInt64(entry.1) > reached"
+
+/*
+ * What counts are sorted by first. To search by toStartOfHour(time), an old
+ * server would round a query's times in its own zone, and lose rows where that
+ * is half an hour off. This it leaves alone, so queries tell it in a hint.
+ */
+#define OP_FLEET_HOUR "toStartOfHour(time, 'UTC')"
+
+/** Add " AND ..." on counts, for those from the second @first to @last. */
+void op_fleet_add_seconds(struct op_sql *sql, uint32_t first, uint32_t last);
 
 /** Where the tables are. The names need no quoting. */
 struct op_fleet_place {

@@ -93,13 +93,11 @@ static void add_batch_times(const struct op_fleet_scope *scope,
 	struct op_period period = op_fleet_period(scope);
 	int64_t first = period.begin / OP_SECOND;
 
-	op_sql_add(sql, "%s.batches WHERE 1",
-		   op_clickhouse_database(scope->server));
+	op_sql_add(sql, "%s.batches PREWHERE day >= toDate(%" PRId64 ")",
+		   op_clickhouse_database(scope->server),
+		   first / SECONDS_A_DAY);
 	if (limits_begin(scope))
-		op_sql_add(sql,
-			   " AND day >= toDate(%" PRId64
-			   ") AND ended >= toDateTime(%" PRId64 ")",
-			   first / SECONDS_A_DAY, first);
+		op_sql_add(sql, " AND ended >= toDateTime(%" PRId64 ")", first);
 	if (limits_end(scope))
 		op_sql_add(sql, " AND began <= toDateTime(%" PRId64 ")",
 			   (period.end - 1) / OP_SECOND);
@@ -109,6 +107,7 @@ void op_fleet_add_batches(const struct op_fleet_scope *scope,
 			  struct op_sql *sql)
 {
 	add_batch_times(scope, sql);
+	op_sql_add(sql, " WHERE 1");
 	op_sql_append(sql, &scope->on_batches);
 }
 
@@ -151,18 +150,15 @@ void op_fleet_add_count_times(const struct op_fleet_scope *scope,
 			      scope->resolution <= OP_MINUTE ? OP_MINUTE :
 							       OP_HOUR);
 
-	op_sql_add(sql, " AND day >= toDate(%" PRIu32 ")", scope->first_day);
-	if (limits_begin(scope))
-		op_sql_add(sql, " AND time >= toDateTime(%" PRId64 ")",
-			   first / OP_SECOND);
+	op_sql_add(sql, "day >= toDate(%" PRIu32 ")", scope->first_day);
+	if (limits_begin(scope) || limits_end(scope))
+		op_fleet_add_seconds(sql, first / OP_SECOND,
+				     (period.end - 1) / OP_SECOND);
 	if (limits_begin(scope) && first != period.begin)
 		op_sql_add(sql,
 			   " AND " OP_FLEET_COUNT_TIME
 			   " + greatest(resolution, 1) > %" PRId64,
 			   period.begin);
-	if (limits_end(scope))
-		op_sql_add(sql, " AND time <= toDateTime(%" PRId64 ")",
-			   (period.end - 1) / OP_SECOND);
 	if (limits_end(scope) && period.end % OP_SECOND)
 		op_sql_add(sql, " AND " OP_FLEET_COUNT_TIME " < %" PRId64,
 			   period.end);
@@ -171,8 +167,10 @@ void op_fleet_add_count_times(const struct op_fleet_scope *scope,
 void op_fleet_add_counts(const struct op_fleet_scope *scope, struct op_sql *sql,
 			 const char *on_batches)
 {
-	op_sql_add(sql, "%s.counts WHERE ",
+	op_sql_add(sql, "%s.counts PREWHERE ",
 		   op_clickhouse_database(scope->server));
+	op_fleet_add_count_times(scope, sql);
+	op_sql_add(sql, " WHERE ");
 	if (*on_batches || *op_sql_text(&scope->on_batches)) {
 		op_sql_add(sql, "batch GLOBAL IN (SELECT batch FROM ");
 		op_fleet_add_live_batches(scope, sql);
@@ -180,7 +178,6 @@ void op_fleet_add_counts(const struct op_fleet_scope *scope, struct op_sql *sql,
 	} else {
 		add_liveness(scope, sql);
 	}
-	op_fleet_add_count_times(scope, sql);
 }
 
 struct op_error *op_fleet_select(const struct op_fleet_scope *scope,

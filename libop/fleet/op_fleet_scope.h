@@ -45,7 +45,7 @@ void op_fleet_add_names(const struct op_fleet_scope *scope, struct op_sql *sql,
 /** The counts in the period, of live batches that also meet @on_batches. */
 void op_fleet_add_counts(const struct op_fleet_scope *scope, struct op_sql *sql,
 			 const char *on_batches);
-/** Only the " AND ..." by which that keeps to the period. */
+/** Only the condition by which that keeps to the period. */
 void op_fleet_add_count_times(const struct op_fleet_scope *scope,
 			      struct op_sql *sql);
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "libop/fleet/op_fleet_code.h"
+#include "libop/fleet/op_fleet_costliest.h"
 #include "libop/fleet/op_fleet_kinds.h"
 #include "libutil/op_sort.h"
 
@@ -26,12 +27,12 @@ enum column {
 };
 
 static const struct {
-	const char *name;
+	const char *value;
 	uint32_t dimension;
 } plain_columns[COLUMNS] = {
-	[CPU] = { "cpu", OP_DIMENSION_CPU },
-	[TID] = { "tid", OP_DIMENSION_TID },
-	[TGID] = { "tgid", OP_DIMENSION_TGID },
+	[CPU] = { "toUInt64(cpu)", OP_DIMENSION_CPU },
+	[TID] = { "toUInt64(tid)", OP_DIMENSION_TID },
+	[TGID] = { "toUInt64(tgid)", OP_DIMENSION_TGID },
 	[COMM] = { "comm", OP_DIMENSION_COMM },
 	[CGROUP] = { "cgroup", OP_DIMENSION_CGROUP },
 	[STACK] = { "stack", OP_DIMENSION_CALLERS },
@@ -44,7 +45,7 @@ struct summing {
 	struct op_profile *profile;
 	struct op_fleet_kinds kinds;
 
-	struct op_sql values[SAMPLES]; /* empty for those that are not asked */
+	struct op_sql values[SAMPLES]; /* UInt64; empty if they are not asked */
 	uint32_t examples; /* a bit for each column that is no key */
 	uint64_t defaults[COLUMNS];
 	struct op_reply reply;
@@ -69,10 +70,12 @@ static void op_drop_summing(struct summing *summing)
 
 static bool is_asked(const struct summing *summing, enum column column)
 {
-	return column >= SAMPLES || summing->values[column].writer.buffer.count;
+	if (column == WEIGHT)
+		return summing->runs->weighted;
+	return column == SAMPLES || summing->values[column].writer.buffer.count;
 }
 
-static void choose_code_columns(struct summing *summing)
+static struct op_error *choose_code_columns(struct summing *summing)
 {
 	const struct op_fleet_plan *plan = summing->plan;
 	struct op_sql *values = summing->values;
@@ -80,20 +83,27 @@ static void choose_code_columns(struct summing *summing)
 	if (plan->applications)
 		op_sql_add(&values[APPLICATION], "application");
 	if (!plan->functions)
-		return;
+		return NULL;
 	op_sql_add(&values[FUNCTION], "function");
-	op_sql_add(&values[DISPLACEMENT], "displacement%s",
-		   plan->addresses ? "" : " * bitAnd(function, 1)");
+	if (plan->only_costliest)
+		return op_fleet_choose_costliest(summing->scope, summing->runs,
+						 &summing->code.costliest,
+						 &values[DISPLACEMENT]);
+	op_sql_add(&values[DISPLACEMENT], "%sdisplacement",
+		   plan->addresses ? "" : "unnamed_");
+	return NULL;
 }
 
-static void choose_columns(struct summing *summing)
+static struct op_error *choose_columns(struct summing *summing)
 {
 	const struct op_fleet_plan *plan = summing->plan;
 	const struct op_fleet_ids *events = &summing->runs->events.ids;
 	struct op_sql *values = summing->values;
 	uint64_t *defaults = summing->defaults;
 
-	op_sql_append(&values[KIND], &summing->kinds.of_count);
+	if (*op_sql_text(&summing->kinds.of_count))
+		op_sql_add(&values[KIND], "toUInt64(%s)",
+			   op_sql_text(&summing->kinds.of_count));
 	if (summing->runs->label_keys->count)
 		op_sql_add(&values[LABELS], "label_hash");
 	if (events->list.count == 1)
@@ -102,7 +112,8 @@ static void choose_columns(struct summing *summing)
 		op_sql_add(&values[EVENT], "event");
 	if (plan->kept & OP_DIMENSION_TIME)
 		op_sql_add(&values[TIME],
-			   "intDiv(" OP_FLEET_COUNT_TIME ", %" PRId64 ")",
+			   "toUInt64(intDiv(" OP_FLEET_COUNT_TIME ", %" PRId64
+			   "))",
 			   plan->time_step);
 	defaults[CPU] = defaults[TID] = defaults[TGID] = OP_NONE;
 	for (int column = 0; column < SAMPLES; column++) {
@@ -110,21 +121,24 @@ static void choose_columns(struct summing *summing)
 
 		if (dimension & (plan->kept | plan->exemplified))
 			op_sql_add(&values[column], "%s",
-				   plain_columns[column].name);
+				   plain_columns[column].value);
 		if (dimension & plan->exemplified & ~plan->kept)
 			summing->examples |= 1U << column;
 	}
-	choose_code_columns(summing);
+	return choose_code_columns(summing);
 }
 
 /*
  * A server groups by one number three times as fast as by two. So the key is a
  * hash, as the ids are: the function's id, plus a multiple of each other value.
+ * Ids from tables that no other column refers to are hashes as they are.
  */
 static uint64_t factor_of(enum column column)
 {
 	uint64_t factor = 1;
 
+	if (column == APPLICATION || column == STACK)
+		return 1;
 	for (size_t power = 0; power <= column; power++)
 		factor *= 0x9e3779b97f4a7c15;
 	return factor;
@@ -140,11 +154,13 @@ static void add_key(const struct summing *summing, struct op_sql *sql)
 	op_sql_add(sql, "%s",
 		   is_asked(summing, FUNCTION) ? "function" :
 						 "bitAnd(batch, 0)");
-	for (int column = 0; column < FUNCTION; column++)
-		if (is_in_key(summing, column))
-			op_sql_add(sql, " + toUInt64(%s) * %" PRIu64,
-				   op_sql_text(&summing->values[column]),
-				   factor_of(column));
+	for (int column = 0; column < FUNCTION; column++) {
+		if (!is_in_key(summing, column))
+			continue;
+		op_sql_add(sql, " + %s", op_sql_text(&summing->values[column]));
+		if (factor_of(column) != 1)
+			op_sql_add(sql, " * %" PRIu64, factor_of(column));
+	}
 }
 
 /* Labels belong to batches: a host's may change while its run goes on. */
@@ -156,26 +172,31 @@ static void add_labelled_counts(const struct summing *summing,
 	op_fleet_add_label_hash(summing->runs, sql);
 	op_sql_add(sql, ") AS label_hash FROM ");
 	op_fleet_add_live_batches(summing->scope, sql);
-	op_sql_add(sql, " GROUP BY batch) AS labelled USING batch WHERE 1");
+	op_sql_add(sql, " GROUP BY batch) AS labelled USING batch WHERE ");
 	op_fleet_add_count_times(summing->scope, sql);
 }
 
 static struct op_error *ask(struct summing *summing)
 {
 	op_auto(sql) struct op_sql sql = {};
-	char types[COLUMNS + 1] = "888";
+	char types[COLUMNS + 1] = "88";
 
 	for (int column = 0; column < SAMPLES; column++)
 		OP_TRY(op_sql_check(&summing->values[column]));
 	for (int column = 0; column < FUNCTION; column++) {
 		if (!is_asked(summing, column))
 			continue;
-		op_sql_add(&sql, "any(toUInt64(%s)), ",
+		op_sql_add(&sql, "any(%s), ",
 			   op_sql_text(&summing->values[column]));
 		types[strlen(types)] = '8';
 	}
 	add_key(summing, &sql);
-	op_sql_add(&sql, " AS sum_key, sum(samples), sum(weight) FROM ");
+	op_sql_add(&sql, " AS sum_key, sum(samples)");
+	if (is_asked(summing, WEIGHT)) {
+		op_sql_add(&sql, ", sum(weight)");
+		types[strlen(types)] = '8';
+	}
+	op_sql_add(&sql, " FROM ");
 	if (is_asked(summing, LABELS))
 		add_labelled_counts(summing, &sql);
 	else
@@ -183,6 +204,18 @@ static struct op_error *ask(struct summing *summing)
 	op_sql_append(&sql, &summing->scope->on_counts);
 	op_sql_add(&sql, " GROUP BY sum_key");
 	return op_fleet_select(summing->scope, types, &sql, &summing->reply);
+}
+
+/* A batch whose weights must be summed may have come since the runs were read.
+ */
+static struct op_error *ask_with_weights_if_needed(struct summing *summing)
+{
+	OP_TRY(ask(summing));
+	if (summing->runs->weighted)
+		return NULL;
+	OP_TRY(op_fleet_find_weighted(summing->scope,
+				      &summing->runs->weighted));
+	return summing->runs->weighted ? ask(summing) : NULL;
 }
 
 /* Where each column lies in a row, all of which have one size. */
@@ -285,6 +318,10 @@ static struct op_error *add_count(struct summing *summing, const uint64_t *sum,
 
 	if (!kind || count.key.event == OP_NONE)
 		return NULL;
+	if (!is_asked(summing, WEIGHT))
+		count.weight = count.samples *
+			       summing->profile->events.items[count.key.event]
+				       .key.period;
 	OP_TRY(find_task(summing, sum, kind->run, &count.key.task));
 	if (summing->plan->functions)
 		OP_TRY(op_fleet_add_node(&summing->code, caller, sum[FUNCTION],
@@ -352,7 +389,9 @@ static struct op_error *add_counts(struct summing *summing)
 		OP_TRY(op_fleet_take_event(&summing->runs->events, event->key,
 					   profile, &event->row));
 	OP_TRY(op_fleet_read_texts(scope, &summing->texts, profile));
-	OP_TRY(op_fleet_read_stacks(scope, summing->plan->addresses,
+	OP_TRY(op_fleet_read_stacks(scope,
+				    summing->plan->addresses &&
+					    !summing->plan->only_costliest,
 				    &summing->code));
 	OP_TRY(add_in_order(summing, order));
 	OP_TRY(op_fleet_read_code(scope, &summing->code, profile));
@@ -370,8 +409,8 @@ struct op_error *op_fleet_read_counts(struct op_fleet_scope *scope,
 	};
 
 	OP_TRY(op_fleet_find_kinds(scope, runs, plan, profile, &summing.kinds));
-	choose_columns(&summing);
-	OP_TRY(ask(&summing));
+	OP_TRY(choose_columns(&summing));
+	OP_TRY(ask_with_weights_if_needed(&summing));
 	lay_out(&summing);
 	return add_counts(&summing);
 }

@@ -10,6 +10,7 @@ struct op_fleet_plan {
 	int64_t time_step; /* kept times are rounded down to it */
 	bool functions; /* otherwise all counts get one made-up stack */
 	bool addresses; /* within functions that have names */
+	bool only_costliest; /* functions keep them, and no callers */
 	bool applications;
 	/*
 	 * Runs that are alike in their separation and labels are summed, and

@@ -102,10 +102,13 @@ static struct op_error *add_count(struct op_outbox *outbox,
 {
 	struct op_cargo *cargo = &outbox->names.cargo;
 	struct op_cargo_count named = {};
+	uint64_t period =
+		namer->profile->events.items[count->key.event].key.period;
 
 	OP_TRY(op_fleet_name_count(namer, count, &named));
 	OP_TRY(op_cargo_add_count(cargo, &parcel->batch, named));
 	parcel->samples += count->samples;
+	parcel->is_weighted |= count->weight != count->samples * period;
 	outbox->counts++;
 	return op_cargo_is_full(cargo) ? send_counts(outbox) : NULL;
 }
@@ -158,13 +161,12 @@ static struct op_error *count_arrivals(const struct op_outbox *outbox,
 	op_auto(reply) struct op_reply reply = {};
 	op_auto(sql) struct op_sql sql = {};
 
-	op_sql_add(&sql,
-		   "sum(samples) FROM %s.counts WHERE day >= toDate(%u) AND "
-		   "time >= toDateTime(%u) AND time <= toDateTime(%u) AND "
-		   "batch IN (",
+	op_sql_add(&sql, "sum(samples) FROM %s.counts WHERE day >= toDate(%u)",
 		   op_clickhouse_database(outbox->server),
-		   op_fleet_day(outbox->seconds.began), outbox->seconds.began,
-		   outbox->seconds.ended);
+		   op_fleet_day(outbox->seconds.began));
+	op_fleet_add_seconds(&sql, outbox->seconds.began,
+			     outbox->seconds.ended);
+	op_sql_add(&sql, " AND batch IN (");
 	for (size_t i = first; i < first + count; i++)
 		op_sql_add(&sql, "%" PRIu64 "%c",
 			   outbox->parcels.items[i].batch.key,

@@ -20,6 +20,7 @@ struct op_parcel {
 	uint64_t first_flush;
 	int64_t begin; /* the server has the run's time before this */
 	uint64_t samples; /* so far */
+	bool is_weighted; /* a count's weight is not samples times the period */
 };
 
 OP_DEFINE_VECTOR(op_parcels, struct op_parcel);

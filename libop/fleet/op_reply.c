@@ -11,17 +11,27 @@ static void skip_values(struct op_reader *reader, char type, uint64_t count)
 			op_read_bytes(reader, op_read_uleb(reader));
 }
 
-static bool skip_row(struct op_reader *reader, const char *types)
+static void skip_columns(struct op_reader *reader, const char *types)
 {
-	if (op_read_uint(reader, 1) != OP_ROW_MARK)
-		return false;
 	for (const char *type = types; *type; type++) {
 		if (*type == '[')
 			skip_values(reader, *++type, op_read_uleb(reader));
 		else if (*type != ' ')
 			skip_values(reader, *type, 1);
 	}
+}
+
+static bool skip_row(struct op_reader *reader, const char *types)
+{
+	if (op_read_uint(reader, 1) != OP_ROW_MARK)
+		return false;
+	skip_columns(reader, types);
 	return !reader->failed;
+}
+
+void op_reply_skip(struct op_reply *reply, const char *types)
+{
+	skip_columns(&reply->reader, types);
 }
 
 bool op_reply_start(struct op_reply *reply, const char *types)

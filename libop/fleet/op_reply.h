@@ -40,6 +40,9 @@ static inline bool op_reply_next(struct op_reply *reply)
 	       op_read_uint(&reply->reader, 1) == OP_ROW_MARK;
 }
 
+/** Step over columns of these @types. */
+void op_reply_skip(struct op_reply *reply, const char *types);
+
 static inline uint64_t op_reply_uint(struct op_reply *reply, size_t size)
 {
 	return op_read_uint(&reply->reader, size);

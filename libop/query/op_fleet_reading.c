@@ -171,6 +171,7 @@ static void make_plan(struct reading *reading)
 	if (hosts == 1 && op_query_sums_clocks(query))
 		plan->by_host = plan->functions = plan->addresses =
 			plan->applications = true;
+	plan->only_costliest = reading->dispensed && query->hot_addresses_only;
 }
 
 /* Whether samples were recorded outside the period is not known in detail. */

@@ -1,5 +1,6 @@
 #include "libop/query/op_naming.h"
 
+#include "libop/fleet/op_fleet_code.h"
 #include "libop/image/op_kernel_file.h"
 #include "libop/query/op_explain.h"
 #include "libop/query/op_image_files.h"
@@ -149,12 +150,17 @@ static void turn_offsets_into_addresses(struct job *job,
 	job->image = twin;
 }
 
-static bool find_better(struct op_symbols *symbols,
+static bool find_better(const struct job *job, struct op_symbols *symbols,
 			const struct op_frame *frame, struct op_symbol *ret)
 {
 	if (frame->key.function == OP_NONE)
 		return op_symbols_find(symbols, frame->key.address, ret);
-	return op_symbols_find_name(symbols, frame->key.address, ret);
+	uint64_t address = frame->key.address;
+
+	if (address == OP_FLEET_NO_ADDRESS)
+		address = job->profile->functions.items[frame->key.function]
+				  .key.start;
+	return op_symbols_find_name(symbols, address, ret);
 }
 
 /* A richer source names every frame, so that no function gets two aliases. */
@@ -167,7 +173,8 @@ static struct op_error *apply_symbols(const struct job *job,
 		struct op_symbol symbol;
 		op_string name;
 
-		if ((named && !richer) || !find_better(symbols, frame, &symbol))
+		if ((named && !richer) ||
+		    !find_better(job, symbols, frame, &symbol))
 			continue;
 		OP_TRY(op_strings_intern(&job->profile->strings, symbol.name,
 					 &name));

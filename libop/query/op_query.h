@@ -44,8 +44,9 @@ struct op_query {
 	uint32_t slices;
 	int64_t step;
 	bool totals_only; /* where in the code the samples fell is not needed */
-	/* These four let a fleet's server sum more, and send less. */
+	/* These five let a fleet's server sum more, and send less. */
 	bool functions_only; /* addresses within named functions are not */
+	bool hot_addresses_only; /* only those sampled in hot functions are */
 	uint32_t dispensable; /* of keep: a large fleet may sum over them */
 	bool by_host;
 	struct op_texts label_keys; /* to group by */

@@ -43,6 +43,7 @@ def server(folder: Path) -> Iterator[tuple[str, Sql]]:
         raise Unavailable("needs clickhouse-server: run scripts/install-deps --tests")
     folder.mkdir(parents=True, exist_ok=True)
     with contextlib.closing(clickhouse.Server(folder.resolve())) as running:
+        running.merge_threads = 16  # as ClickHouse comes
         yield running.start().url, clickhouse.Fleet(running).sql
 
 

@@ -66,7 +66,8 @@ def hour(number: int) -> Iterator[str]:
         toDateTime({START} + intDiv(b, {HOSTS}) * {SECONDS} + n % {SECONDS}), 0, 1000000000, {EVENT},
         service + 1, service + 1, 0, 1000 + host, 1000 + host + n % 8, n % 16,
         intHash64(s + 1), if(luck % 100 = 99, {UNNAMED}, {function_id(leaf)}),
-        intHash32(n) % 4 * 16 + if(luck % 100 = 99, luck % 997 * 64, 0), 1, {PERIOD}
+        intHash32(n) % 4 * 16 + if(luck % 100 = 99, luck % 997 * 64, 0) AS place,
+        if(luck % 100 = 99, place, 0), 1, {PERIOD}
         FROM (SELECT number + {number * ROWS_AN_HOUR} AS n, intDiv(n, {ROWS}) AS b,
             b % {HOSTS} AS host, host % {SERVICES} AS service,
             service * {STACKS} + toUInt64({STACKS} * pow(intHash32(n + 1) / 4294967296, 4)) AS s,

@@ -51,8 +51,8 @@ CODE = (
 
 def runs(labelled: bool = False) -> bytes:
     """One run, its accounts, and the events."""
-    key = numbers(RUN, LABELS if labelled else 0)
-    run = key + struct.pack("<IQQHHQ", 0, 1, 5, 20454, 20454, 10**9)
+    key = b"\0" + numbers(RUN, LABELS if labelled else 0)
+    run = key + struct.pack("<IQQBHHQ", 0, 1, 5, 1, 20454, 20454, 10**9)
     run += texts("0123456789abcdef", "host", "boot", "6.1", "x86_64", "CPU", "all", "")
     run += struct.pack("<III", 0, 0, 1) + numbers(BEGIN, END, 0)
     run += (b"\1" + texts("b") if labelled else b"\0") + array(BEGIN) + array(END)
@@ -64,11 +64,16 @@ def runs(labelled: bool = False) -> bytes:
     return reply(run) + reply(*accounts) + reply(*events)
 
 
+def factor(name: str) -> int:
+    power = 0 if name in ["application", "stack"] else COLUMNS.index(name) + 1
+    return int(0x9E3779B97F4A7C15**power)
+
+
 def sums(**values: int) -> bytes:
     """Five samples in MAIN, with the key of op_fleet_sums.c."""
     asked = [name for name in COLUMNS if name in values]
     key = MAIN + sum(
-        values[name] * 0x9E3779B97F4A7C15 ** (COLUMNS.index(name) + 1)
+        values[name] * factor(name)
         for name in asked
         if name != "comm" or "stack" in values  # alone, it is only filtered by
     )

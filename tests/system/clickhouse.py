@@ -45,7 +45,7 @@ CONFIG = """<yandex>
 </yandex>"""
 USERS = """<yandex>
 <profiles>
-<default><background_pool_size>2</background_pool_size>
+<default><background_pool_size>{merge_threads}</background_pool_size>
 <max_memory_usage>4000000000</max_memory_usage>
 <background_schedule_pool_size>2</background_schedule_pool_size></default>
 <reader><readonly>1</readonly>{reader_settings}</reader>
@@ -106,6 +106,7 @@ class Server:
         self.url = f"http://127.0.0.1:{self.http_port}"
         self.extra_config = ""
         self.reader_settings = ""
+        self.merge_threads = 2  # so few that only small parts are merged
         self.process = None
 
     def _configure(self):

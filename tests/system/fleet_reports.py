@@ -162,6 +162,7 @@ class Push:
     minute: int = 0
     comm: str = "server"
     image: str = "/srv/server"
+    event: str = "cpu-clock"
     separation: int = 0
     is_whole: bool = True  # otherwise its pusher died before the batch's row
 
@@ -172,7 +173,7 @@ class Push:
         image, comm = id_of(self.image), id_of(self.comm)
         yield "images", dict(id=image, path=self.image, names=3)
         yield "texts", dict(id=comm, text=self.comm)
-        yield "events", dict(id=1, name="cpu-clock", period=PERIOD, flags=7)
+        yield "events", dict(id=1, name=self.event, period=PERIOD, flags=7)
         for name, samples in self.samples.items():
             function = id_of(self.image, name)
             place = dict(image=image, start=function >> 20, size=16)

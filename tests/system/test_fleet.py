@@ -1,7 +1,9 @@
 """opreport --fleet against real ClickHouse servers."""
 
+import base64
 import re
 import shutil
+import zlib
 
 import fleet_reports as checks
 import pytest
@@ -123,8 +125,10 @@ def test_many_batches_keep_their_accounts(box, empty):
         [1], [[0, 0, 0, 0, 0, 0, 0, 2]] FROM numbers(6000)"""
     )
     make_up(empty, [Push("one", {"parse": 36_000})])
-    warning = box.run("opreport", f"--fleet={empty.url}").stderr
-    assert "12000 samples (25.00%) were lost in the kernel" in warning
+    lost = "12000 samples (25.00%) were lost in the kernel"
+    assert lost in box.run("opreport", f"--fleet={empty.url}").stderr
+    empty.sql("INSERT INTO {db}.batches SELECT * FROM {db}.batches WHERE batch <= 1000")
+    assert lost in box.run("opreport", f"--fleet={empty.url}").stderr
 
 
 def test_a_large_fleets_page_sums_over_time_and_says_so(box, empty):
@@ -132,6 +136,32 @@ def test_a_large_fleets_page_sums_over_time_and_says_so(box, empty):
     page = ["opreport", f"--fleet={empty.url}", "--format=html"]
     assert "2 hosts are summed over time, tid, tgid" in box.run(*page).stderr
     assert "summed" not in box.run(*page, "host:a").stderr
+
+
+def test_a_large_fleets_page_keeps_the_lines_of_hot_functions(box, workload, fleet):
+    def source():
+        page = box.run("opreport", f"--fleet={fleet.url}", "--format=html")
+        packed = max(re.findall("[A-Za-z0-9+/=]+", page.stdout), key=len)
+        tables = zlib.decompress(base64.b64decode(packed))
+        return re.search(rb"(?s)source\0file number text\$\0(.*)lines\0fn", tables)[1], page
+
+    box.run("operf", f"--events={CLOCK}", workload("shares"), 100)
+    push(box, fleet)
+    alone, _ = source()
+    make_up(fleet, [Push("large", {"parse": 2_000_000}, event="instructions")])
+    among_many, page = source()
+    assert "hosts are summed over" in page.stderr
+    assert b";" in alone and among_many == alone
+
+
+def test_the_servers_time_zone_hides_nothing(box, empty):
+    """Its hours begin at a quarter past, and 256 batches fill a step of its index."""
+    hosts = [f"host{n}" for n in range(300)]
+    for minute in [5, 20]:
+        make_up(empty, [Push(host, {"parse": minute}, minute=minute) for host in hosts])
+        begin = checks.START + 60 * minute
+        found = checks.functions(box, empty, f"time:{begin}..{begin + 60}")
+        assert found == {"parse": 300 * minute}
 
 
 def test_names_come_late_by_build_id(box, workload, fleet, mock, build_dir):
