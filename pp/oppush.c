@@ -86,12 +86,12 @@ static struct op_error *explain(const struct job *job, struct op_error *err)
 	return op_explain_session(&query, err);
 }
 
-static struct op_error *push_once(const struct job *job)
+static struct op_error *push_once(const struct job *job, bool is_last)
 {
 	struct op_traffic before = op_clickhouse_traffic(job->server);
 	struct op_push_outcome outcome = {};
-	struct op_error *err =
-		op_push(job->pusher, job->options->session_path, &outcome);
+	struct op_error *err = op_push(job->pusher, job->options->session_path,
+				       is_last, &outcome);
 
 	if (job->is_verbose && (!err || outcome.batches))
 		tell(job, &outcome, before);
@@ -162,7 +162,7 @@ static struct op_error *follow(const struct job *job)
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGTERM, &action, NULL);
 	for (bool failed = false; !is_ending; wait = job->options->interval) {
-		struct op_error *err = push_once(job);
+		struct op_error *err = push_once(job, false);
 
 		if (err && is_lasting(err))
 			return err;
@@ -173,7 +173,7 @@ static struct op_error *follow(const struct job *job)
 		rest(wait);
 	}
 	/* A machine that is shut down may never come back. */
-	return push_once(job);
+	return push_once(job, true);
 }
 
 static struct op_error *push(struct op_clickhouse *server,
@@ -186,7 +186,7 @@ static struct op_error *push(struct op_clickhouse *server,
 	const struct job job = { options, server, pusher,
 				 options->verbose || !options->follow };
 
-	return options->follow ? follow(&job) : push_once(&job);
+	return options->follow ? follow(&job) : push_once(&job, true);
 }
 
 static struct op_error *run(int argc, const char **argv,

@@ -27,8 +27,10 @@ struct op_push_outcome {
  * Send what the server lacks of the session directory @path, and of the session
  * that was there at the last call, if that has been renamed. Fails as
  * op_clickhouse.h and op_session_read() say; another call then takes it up.
+ * A call checks that no rival's batch hides what the one before has sent, and
+ * with @is_last also what it sends itself.
  * @ret tells what was done, also after a failure.
  */
 struct op_error *op_push(struct op_pusher *pusher, const char *path,
-			 struct op_push_outcome *ret);
+			 bool is_last, struct op_push_outcome *ret);
 #endif

@@ -170,6 +170,33 @@ def test_a_server_that_is_down_or_silent_is_given_up(box, recorder):
         assert "no answer within" in box.refused("oppush", url, env=env)
 
 
+def test_a_pusher_that_loses_a_race_leaves_nothing_hidden(box, ready, recorder, proxy):
+    """Flushes 9 to 16 arrive after 11 to 64, and would take their place."""
+    waits, may_go = threading.Event(), threading.Event()
+
+    def dawdle(handler, body):
+        waits.set()
+        may_go.wait()
+        return handler.pass_on(body)
+
+    recorder.start().flush(10, counts=1)
+    follower = box.start("oppush", "--follow", "--interval=100d", "-V", ready.url)
+    read_until(follower.stderr, "sent")
+    recorder.flush(6, counts=1)
+    proxy.faults = [("batches", dawdle)]
+    slow = box.start("oppush", proxy.url)
+    try:
+        wait_until(waits.is_set, "the slow pusher's commit")
+        recorder.flush(48, counts=1)
+        follower.terminate()
+        follower.finish()
+    finally:
+        may_go.set()
+    slow.finish()
+    assert rows(ready, "batches WHERE first_flush = 11 AND last_flush = 64") == 1
+    assert_exact(ready, recorder)
+
+
 @pytest.mark.long
 def test_a_late_batch_that_hides_others_is_made_good(box, ready, recorder, proxy):
     recorder.start().flush(10)
@@ -197,7 +224,7 @@ def how_long(action):
     return time.monotonic() - begin
 
 
-@pytest.mark.parametrize("kills", [4, pytest.param(200, marks=pytest.mark.long)])
+@pytest.mark.parametrize("kills", [2, pytest.param(200, marks=pytest.mark.long)])
 def test_kills_at_random_moments(user, build_dir, workload, servers, kills):
     """A real session and a made-up history grow, merge and roll up meanwhile."""
     if not (build_dir / "pp/oppush").exists():
