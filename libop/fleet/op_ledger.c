@@ -12,13 +12,15 @@ struct op_seconds op_seconds_of(const struct op_manifest_entry *entry)
 					    period.end, OP_SECOND - 1)) };
 }
 
-static void add_condition(struct op_sql *sql, const struct op_surveys *surveys)
+static void add_condition(struct op_sql *sql, const struct op_survey *surveys,
+			  size_t count)
 {
 	uint32_t began = UINT32_MAX;
 	uint64_t session = 0;
 
 	op_sql_add(sql, "batches WHERE session IN (");
-	op_for_each (survey, surveys) {
+	for (const struct op_survey *survey = surveys; survey < surveys + count;
+	     survey++) {
 		began = OP_MIN(began, op_seconds_of(survey->entry).began);
 		op_for_each (share, &survey->shares) {
 			if (share->session != session)
@@ -29,31 +31,37 @@ static void add_condition(struct op_sql *sql, const struct op_surveys *surveys)
 	op_sql_add(sql,
 		   "0) AND day >= toDate(%u) AND ended >= toDateTime(%u) "
 		   "AND last_flush >= %" PRIu64 " AND first_flush <= %" PRIu64,
-		   op_fleet_day(began), began,
-		   surveys->items[0].entry->first_flush,
-		   surveys->items[surveys->count - 1].entry->last_flush);
+		   op_fleet_day(began), began, surveys[0].entry->first_flush,
+		   surveys[count - 1].entry->last_flush);
 }
 
-/* A month has many thousand batches, so the server sums them by segment. */
-static void write_query(struct op_sql *sql, const char *database,
-			const struct op_surveys *surveys)
+void op_ledger_add_live(struct op_sql *sql, const struct op_clickhouse *server,
+			const struct op_survey *surveys, size_t count)
 {
-	op_sql_add(sql,
-		   "run, sum(samples), max(end_ns), max(finished), "
-		   "min(first_flush), max(last_flush), count() FROM "
-		   "(SELECT run, samples, end_ns, finished, first_flush, "
-		   "last_flush, batch FROM %s.",
-		   database);
-	add_condition(sql, surveys);
+	const char *database = op_clickhouse_database(server);
+
+	op_sql_add(sql, "%s.", database);
+	add_condition(sql, surveys, count);
 	op_sql_add(
 		sql,
 		" AND batch GLOBAL IN (SELECT batch FROM (" OP_FLEET_LIVE_HEAD
 		"%s.",
 		database);
-	add_condition(sql, surveys);
-	op_sql_add(sql, OP_FLEET_LIVE_TAIL
-		   ")) LIMIT 1 BY batch) "
-		   "GROUP BY run, arrayCount(f -> f <= first_flush, [0");
+	add_condition(sql, surveys, count);
+	op_sql_add(sql, OP_FLEET_LIVE_TAIL "))");
+}
+
+/* A month has many thousand batches, so the server sums them by segment. */
+static void write_query(struct op_sql *sql, const struct op_clickhouse *server,
+			const struct op_surveys *surveys)
+{
+	op_sql_add(sql, "run, sum(samples), max(end_ns), max(finished), "
+			"min(first_flush), max(last_flush), count() FROM "
+			"(SELECT run, samples, end_ns, finished, first_flush, "
+			"last_flush, batch FROM ");
+	op_ledger_add_live(sql, server, surveys->items, surveys->count);
+	op_sql_add(sql, " LIMIT 1 BY batch) "
+			"GROUP BY run, arrayCount(f -> f <= first_flush, [0");
 	op_for_each (survey, surveys)
 		op_sql_add(sql, ",%" PRIu64, survey->entry->first_flush);
 	op_sql_add(sql, "])");
@@ -68,7 +76,7 @@ struct op_error *op_ledger_read(struct op_clickhouse *server,
 
 	if (!surveys->count)
 		return NULL;
-	write_query(&sql, op_clickhouse_database(server), surveys);
+	write_query(&sql, server, surveys);
 	OP_TRY(op_sql_check(&sql));
 	OP_TRY(op_clickhouse_select(server, "8884 888", op_sql_text(&sql),
 				    &reply));

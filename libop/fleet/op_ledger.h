@@ -38,6 +38,10 @@ struct op_seconds {
 
 struct op_seconds op_seconds_of(const struct op_manifest_entry *entry);
 
+/** Add "TABLE WHERE ..." for the live batches that overlap @surveys. */
+void op_ledger_add_live(struct op_sql *sql, const struct op_clickhouse *server,
+			const struct op_survey *surveys, size_t count);
+
 /** Fill the empty @ledger for @surveys, which rise. The caller clears it. */
 struct op_error *op_ledger_read(struct op_clickhouse *server,
 				const struct op_surveys *surveys,

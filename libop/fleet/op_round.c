@@ -5,6 +5,7 @@
 #include <sys/random.h>
 
 #include "libop/db/op_envelope.h"
+#include "libop/fleet/op_deduct.h"
 
 /* Of those that were sent before, the newest tell what names are known. */
 enum {
@@ -153,6 +154,42 @@ static struct op_error *add_parcels(const struct op_round *round,
 	return NULL;
 }
 
+static bool has_batches(const struct op_round *round,
+			const struct op_survey *survey)
+{
+	op_for_each (share, &survey->shares)
+		if (op_ledger_find(&round->ledger, survey, share).batches &&
+		    !op_ledger_has(&round->ledger, survey, share))
+			return true;
+	return false;
+}
+
+/* Leaves the remainder for needs_only() to judge. */
+static struct op_error *find_remainder(struct op_round *round,
+				       const struct op_survey *survey,
+				       struct sending *sending)
+{
+	struct op_session_view_file *file = file_of(round, survey);
+	struct op_remainder *remainder = &sending->remainder;
+	bool has_other_labels = false;
+
+	OP_TRY(op_spool_subtract(&round->view, file, round->earlier,
+				 remainder));
+	if (needs_only(round, survey, remainder) || !has_batches(round, survey))
+		return NULL;
+	op_drop_remainder(remainder);
+	struct op_error *err = op_deduct_batches(round, survey, file,
+						 &has_other_labels, remainder);
+
+	sending->server_failed = err != NULL;
+	if (!err && has_other_labels && !needs_only(round, survey, remainder))
+		op_notify(
+			round->notifier,
+			"%s/%s mixes new samples with some that were sent under other labels; all get the present ones",
+			round->view.path, op_segment_name(survey->entry).text);
+	return err;
+}
+
 static struct op_error *fill_outbox(struct op_round *round,
 				    const struct op_survey *survey,
 				    struct sending *sending)
@@ -161,8 +198,7 @@ static struct op_error *fill_outbox(struct op_round *round,
 	struct op_remainder *remainder = &sending->remainder;
 	struct op_parcels *parcels = &sending->shipment.parcels;
 
-	OP_TRY(op_spool_subtract(&round->view, file, round->earlier,
-				 remainder));
+	OP_TRY(find_remainder(round, survey, sending));
 	if (needs_only(round, survey, remainder)) {
 		OP_TRY(add_parcels(round, survey, remainder, parcels));
 		return send_piece(sending, &remainder->profile);

@@ -120,6 +120,7 @@ void op_drop_remainder(struct op_remainder *remainder)
 {
 	op_profile_clear(&remainder->profile);
 	op_vector_clear(&remainder->parts);
+	remainder->first_flush = 0;
 }
 
 static struct op_error *take_segment(void *context, struct op_profile *segment)
@@ -207,6 +208,21 @@ static bool drop_spent_accounts(struct op_remainder *remainder)
 	return true;
 }
 
+struct op_error *op_remainder_open(const struct op_session_view *view,
+				   struct op_session_view_file *file,
+				   struct op_remainder *ret)
+{
+	return op_spool_read(
+		view, file, &(struct op_spool_visitor){ 0, take_segment, ret });
+}
+
+void op_remainder_close(struct op_remainder *remainder, uint64_t last)
+{
+	if (drop_spent_counts(&remainder->profile) &&
+	    drop_spent_accounts(remainder))
+		remainder->first_flush = last + 1;
+}
+
 static bool is_part(const struct op_session_view_file *file,
 		    const struct op_manifest_entry *whole)
 {
@@ -229,18 +245,15 @@ struct op_error *op_spool_subtract(const struct op_session_view *view,
 		if (!is_part(held, file->entry))
 			continue;
 		if (!last)
-			OP_TRY(op_spool_read(view, file,
-					     &(struct op_spool_visitor){
-						     0, take_segment, ret }));
+			OP_TRY(op_remainder_open(view, file, ret));
 		if (op_failed(decode(earlier, held, 0, &part)) ||
 		    !add_to_parts(ret, &part))
 			return NULL;
 		OP_TRY(take_away(&ret->profile, &part));
 		last = held->entry->last_flush;
 	}
-	if (last && drop_spent_counts(&ret->profile) &&
-	    drop_spent_accounts(ret))
-		ret->first_flush = last + 1;
+	if (last)
+		op_remainder_close(ret, last);
 	return NULL;
 }
 

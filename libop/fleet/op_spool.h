@@ -28,6 +28,14 @@ struct op_remainder {
 	OP_VECTOR(struct op_share) parts; /* their sum for each run */
 };
 
+/** Fill the zeroed @ret with all of the plain segment @file. */
+struct op_error *op_remainder_open(const struct op_session_view *view,
+				   struct op_session_view_file *file,
+				   struct op_remainder *ret);
+/** The flushes up to @last have been taken away: drop what they have left at 0.
+ */
+void op_remainder_close(struct op_remainder *remainder, uint64_t last);
+
 /**
  * Take from the segment @file of @view those of its parts that are still open
  * in @earlier. The caller drops the zeroed @ret, also after a failure.

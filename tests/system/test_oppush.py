@@ -92,6 +92,23 @@ def test_compaction_between_pushes_doubles_nothing(box, ready, recorder):
     assert "nothing new" in box.run("oppush", ready.url).stderr
 
 
+def test_compaction_between_pushes_changes_no_label(box, ready, recorder):
+    """With 30 counts in 2 seconds, sent and unsent flushes share rows."""
+    recorder.names, sent = [b"main"], {}
+    recorder.start()
+    for release, flushes in [("1", 3), ("2", 2), ("it's 3", 5)]:
+        recorder.flush(flushes, seconds=1, counts=30)
+        sent[release] = recorder.truth.total() - sum(sent.values())
+        box.run("oppush", f"--label=release={release}", ready.url)
+    assert recorder.segments()[0] == "00000001-00000008.seg"
+    assert_exact(ready, recorder)
+    query = (
+        "SELECT label_values[1], sum(samples) FROM {db}.batches WHERE batch IN "
+        "(SELECT batch FROM {db}.live_batches) GROUP BY label_values FORMAT TSVRaw"
+    )
+    assert {label: int(samples) for label, samples in table(ready, query)} == sent
+
+
 def test_a_follower_sends_each_sample_and_name_once(box, ready, recorder):
     hold_merges(ready)
     recorder.start().flush()
