@@ -233,6 +233,17 @@ def test_a_wrong_clock_loses_nothing(box, build_dir, ready, now):
     assert by_stack(stored(ready)) == by_stack(recorder.truth)
 
 
+def test_a_segment_can_take_several_inserts(box, ready, recorder):
+    recorder.names = [b"%d" % n + b"x" * 25_000 for n in range(200)]
+    recorder.start()
+    for name in recorder.names:
+        recorder.count(recorder.now, [b"main", name])
+    recorder.flush()
+    box.run("oppush", ready.url, env=account("writer"))
+    assert_exact(ready, recorder)
+
+
+@pytest.mark.long
 def test_a_segment_larger_than_an_insert_needs_little_of_the_server(box, ready, recorder):
     recorder.names = [b"function%d" % n for n in range(30)]
     recorder.start().flush(counts=66_000, seconds=30_000)
