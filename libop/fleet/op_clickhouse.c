@@ -18,6 +18,8 @@ struct op_clickhouse {
 	const volatile sig_atomic_t *stop;
 	struct op_notifier notifier;
 	struct op_traffic traffic;
+	struct op_clickhouse
+		*twin; /* borrows the endpoint and the parameters */
 };
 
 struct request {
@@ -58,10 +60,31 @@ void op_clickhouse_close(struct op_clickhouse *server)
 {
 	if (!server)
 		return;
+	if (server->twin)
+		op_http_close(server->twin->http);
+	free(server->twin);
 	op_http_close(server->http);
 	op_endpoint_clear(&server->endpoint);
 	op_sql_clear(&server->parameters);
 	free(server);
+}
+
+struct op_error *op_clickhouse_twin(struct op_clickhouse *server,
+				    struct op_clickhouse **ret)
+{
+	struct op_clickhouse *twin = server->twin ?: calloc(1, sizeof(*twin));
+
+	if (!twin)
+		return op_error_nomem();
+	*ret = server->twin = twin;
+	twin->endpoint = server->endpoint;
+	twin->parameters = server->parameters;
+	twin->stop = server->stop;
+	if (!twin->http)
+		OP_TRY(op_http_open(&server->endpoint, server->stop,
+				    &twin->http));
+	op_http_leave_signals(twin->http);
+	return NULL;
 }
 
 const char *op_clickhouse_database(const struct op_clickhouse *server)
@@ -76,7 +99,14 @@ const char *op_clickhouse_name(const struct op_clickhouse *server)
 
 struct op_traffic op_clickhouse_traffic(const struct op_clickhouse *server)
 {
-	return server->traffic;
+	struct op_traffic all = server->traffic;
+
+	if (server->twin) {
+		all.requests += server->twin->traffic.requests;
+		all.sent += server->twin->traffic.sent;
+		all.received += server->twin->traffic.received;
+	}
+	return all;
 }
 
 static void add_parameter(struct op_sql *parameters, const char *name,

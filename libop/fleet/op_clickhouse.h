@@ -41,6 +41,13 @@ void op_clickhouse_close(struct op_clickhouse *server);
 OP_DEFINE_DROP(clickhouse, struct op_clickhouse *, op_clickhouse_close)
 
 /**
+ * Set *@ret to a second connection, for the other job of op_run_both(). It
+ * belongs to @server, tells of no retry, and lasts until a setting is added.
+ */
+struct op_error *op_clickhouse_twin(struct op_clickhouse *server,
+				    struct op_clickhouse **ret);
+
+/**
  * The URL's database, or "opscope": a name that needs no quotes. It is not sent
  * along, so statements write DATABASE.TABLE.
  */

@@ -1,6 +1,7 @@
 #include "libop/fleet/op_fleet_code.h"
 
 #include "libop/fleet/op_fleet_schema.h"
+#include "libutil/op_both.h"
 
 #define FUNCTION_COLUMNS "image, name, start, size, ticket"
 #define FUNCTION_TYPES "8 8s888"
@@ -94,25 +95,48 @@ static struct op_error *add_path(struct op_fleet_code *code, struct path path,
 	return NULL;
 }
 
-/* Sorting is quicker than hashing each frame, and reports walk faster after it.
- */
+OP_DEFINE_VECTOR(paths, struct path);
+
+static struct op_error *sort_paths(void *context)
+{
+	op_vector_sort((struct paths *)context, compare_paths);
+	return NULL;
+}
+
+static struct op_error *add_merged(struct op_fleet_code *code,
+				   const struct paths *a, const struct paths *b,
+				   bool addresses)
+{
+	op_auto(vector) struct op_numbers trail = {};
+
+	for (size_t i = 0, j = 0; i < a->count || j < b->count;) {
+		bool from_a = j == b->count ||
+			      (i < a->count &&
+			       compare_paths(&a->items[i], &b->items[j]) <= 0);
+
+		OP_TRY(add_path(code, from_a ? a->items[i++] : b->items[j++],
+				addresses, &trail));
+	}
+	return NULL;
+}
+
+/* Sorting beats hashing each frame, and reports walk faster after it. */
 static struct op_error *add_paths(struct op_fleet_code *code,
 				  struct op_reply *reply, bool addresses)
 {
-	op_auto(vector) OP_VECTOR(struct path) paths = {};
-	op_auto(vector) struct op_numbers trail = {};
+	op_auto(vector) struct paths first = {}, second = {};
 
 	while (op_reply_next(reply)) {
+		struct paths *half =
+			first.count < reply->rows / 2 ? &first : &second;
 		struct path path = { .id = op_reply_uint(reply, 8) };
 
 		path.functions = op_reply_array(reply, 8);
 		path.displacements = op_reply_array(reply, 8);
-		OP_TRY(op_vector_push(&paths, path));
+		OP_TRY(op_vector_push(half, path));
 	}
-	op_vector_sort(&paths, compare_paths);
-	op_for_each (path, &paths)
-		OP_TRY(add_path(code, *path, addresses, &trail));
-	return NULL;
+	OP_TRY(op_run_both(sort_paths, &first, &second));
+	return add_merged(code, &first, &second, addresses);
 }
 
 struct op_error *op_fleet_read_stacks(const struct op_fleet_scope *scope,
@@ -134,7 +158,7 @@ struct op_error *op_fleet_read_stacks(const struct op_fleet_scope *scope,
 
 static bool lacks_addresses(struct op_fleet_code *code, uint64_t function)
 {
-	return code->costliest.list.count && !(function & OP_FLEET_UNNAMED) &&
+	return code->only_costliest && !(function & OP_FLEET_UNNAMED) &&
 	       !op_table_find(&code->costliest.list, &function);
 }
 

@@ -17,7 +17,8 @@ struct op_fleet_node {
 struct op_fleet_code {
 	struct op_fleet_ids stacks; /* whose rows are nodes */
 	struct op_fleet_ids functions, images;
-	/* Unless empty, the only named functions whose addresses are known. */
+	bool only_costliest; /* of named functions, these alone have addresses
+			      */
 	struct op_fleet_ids costliest;
 	OP_VECTOR(struct op_fleet_node) nodes; /* some may be equal */
 };

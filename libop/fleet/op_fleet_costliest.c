@@ -1,27 +1,44 @@
 #include "libop/fleet/op_fleet_costliest.h"
 
 enum {
-	/* Of each event. Any other has under 0.05%, and a page shows 0.5%. */
-	MOST_FUNCTIONS = 2000
+	/* Of an event: a tenth of what gets a function its lines on a page. */
+	ONE_IN = 2000
 };
+
+/* Counts that are not live repeat others or soon will be, so they rank alike.
+ */
+static void add_counts(const struct op_fleet_scope *scope, struct op_sql *sql)
+{
+	if (*op_sql_text(&scope->on_batches)) {
+		op_fleet_add_counts(scope, sql, "");
+		return;
+	}
+	op_sql_add(sql, "%s.counts PREWHERE ",
+		   op_clickhouse_database(scope->server));
+	op_fleet_add_count_times(scope, sql);
+	op_sql_add(sql, " WHERE 1");
+}
 
 static struct op_error *ask(const struct op_fleet_scope *scope,
 			    const struct op_fleet_runs *runs,
 			    struct op_reply *ret)
 {
 	op_auto(sql) struct op_sql sql = {};
-	bool has_one_event = runs->events.ids.list.count == 1;
+	const char *event = runs->events.ids.list.count == 1 ? "" : ", event";
 
-	op_sql_add(&sql, "function FROM ");
-	op_fleet_add_counts(scope, &sql, "");
+	op_sql_add(&sql,
+		   "id FROM (SELECT groupArray(function) AS ids, "
+		   "groupArray(n) AS costs, sum(n) AS total "
+		   "FROM (SELECT function%s, sum(%s) AS n FROM ",
+		   event,
+		   runs->weighted ? "greatest(weight, samples)" : "samples");
+	add_counts(scope, &sql);
 	op_sql_append(&sql, &scope->on_counts);
 	op_sql_add(
 		&sql,
-		" GROUP BY function%s ORDER BY %ssum(samples) DESC, function "
-		"LIMIT %d%s",
-		has_one_event ? "" : ", event",
-		runs->weighted ? "sum(weight) DESC, " : "", MOST_FUNCTIONS,
-		has_one_event ? "" : " BY event");
+		" GROUP BY function%s)%s) ARRAY JOIN ids AS id, costs AS cost "
+		"WHERE cost >= total / %d",
+		event, *event ? " GROUP BY event" : "", ONE_IN);
 	return op_fleet_select(scope, "8", &sql, ret);
 }
 

@@ -1,11 +1,16 @@
 #include "libop/fleet/op_fleet_lookup.h"
 
 #include "libop/db/op_schema.h"
+#include "libutil/op_both.h"
 
 #define IMAGE_COLUMNS                                              \
 	"kind, path, build_id, owner, names, problem, debuglink, " \
 	"debuglink_crc, link_base"
 #define IMAGE_TYPES "8 4ss44ss48"
+
+enum {
+	MOST_IDS_AT_ONCE = 2000
+};
 
 struct op_error *op_fleet_need(struct op_fleet_ids *ids, uint64_t id,
 			       uint32_t *position)
@@ -27,26 +32,71 @@ static struct op_error *meet_id(struct op_fleet_ids *ids,
 	return NULL;
 }
 
+/* A server sends a reply from one thread, so a long one is asked in halves. */
+struct half {
+	struct op_fleet_scope scope;
+	const char *table, *columns, *types;
+	struct op_ids wanted;
+	struct op_reply reply;
+};
+
+static void op_drop_half(struct half *half)
+{
+	op_vector_clear(&half->wanted);
+	op_reply_clear(&half->reply);
+}
+
+static struct op_error *ask_for_half(void *context)
+{
+	struct half *half = context;
+	op_auto(sql) struct op_sql sql = {};
+	/* This keeps ties from changing. Stacks are sorted by their reader. */
+	bool sorts = strcmp(half->table, "stacks") != 0;
+
+	op_sql_add(&sql, "id, %s FROM ", half->columns);
+	op_fleet_add_names(&half->scope, &sql, half->table);
+	op_sql_add(&sql, " AND id");
+	return op_fleet_look_up(&half->scope, half->types, &sql, &half->wanted,
+				sorts ? "ORDER BY id LIMIT 1 BY id" :
+					"LIMIT 1 BY id",
+				&half->reply);
+}
+
+static struct op_error *ask_for_both(struct half *low, struct half *high)
+{
+	struct op_buffer *bytes = &low->reply.bytes;
+
+	OP_TRY(op_clickhouse_twin(low->scope.server, &high->scope.server));
+	OP_TRY(op_run_both(ask_for_half, low, high));
+	OP_TRY(op_buffer_append(bytes, high->reply.bytes.items,
+				high->reply.bytes.count));
+	low->reply.rows += high->reply.rows;
+	low->reply.reader = op_reader_of(bytes->items, bytes->count);
+	return NULL;
+}
+
 struct op_error *op_fleet_ask_for(const struct op_fleet_scope *scope,
 				  const char *table, const char *columns,
 				  const char *types,
 				  const struct op_fleet_ids *ids,
 				  struct op_reply *ret)
 {
-	op_auto(vector) struct op_ids wanted = {};
-	op_auto(sql) struct op_sql sql = {};
+	op_auto(half) struct half low = { .scope = *scope,
+					  .table = table,
+					  .columns = columns,
+					  .types = types };
+	op_auto(half) struct half high = low;
+	bool splits = ids->list.count > MOST_IDS_AT_ONCE;
 
-	op_for_each (id, &ids->list)
-		OP_TRY(op_vector_push(&wanted, id->key));
-	op_sql_add(&sql, "id, %s FROM ", columns);
-	op_fleet_add_names(scope, &sql, table);
-	op_sql_add(&sql, " AND id");
-	/* This keeps ties from changing. Stacks are sorted by their reader. */
-	bool sorts = strcmp(table, "stacks") != 0;
+	op_for_each (id, &ids->list) {
+		struct half *half = splits && id->key >> 63 ? &high : &low;
 
-	return op_fleet_look_up(
-		scope, types, &sql, &wanted,
-		sorts ? "ORDER BY id LIMIT 1 BY id" : "LIMIT 1 BY id", ret);
+		OP_TRY(op_vector_push(&half->wanted, id->key));
+	}
+	OP_TRY(splits ? ask_for_both(&low, &high) : ask_for_half(&low));
+	*ret = low.reply;
+	low.reply = (struct op_reply){};
+	return NULL;
 }
 
 struct op_error *op_fleet_require(const struct op_fleet_scope *scope,

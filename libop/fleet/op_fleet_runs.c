@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "libutil/op_both.h"
+
 #define RUN_TYPES "1 88 4881 228 s sssssss 444 888 [s [8[8"
 #define ACCOUNT_TYPES "1 888 88 [8"
 /* Sorted apart, each first flush must follow the last one before it. */
@@ -294,9 +296,16 @@ static struct op_error *ask_for_totals(const struct op_fleet_scope *scope,
 	return op_fleet_select(scope, ACCOUNT_TYPES, &sql, ret);
 }
 
-typedef struct op_error *question(const struct op_fleet_scope *scope,
-				  const struct op_fleet_runs *runs,
-				  struct op_reply *ret);
+/* It has copies of the scope and the runs, since two are asked at once. */
+struct question {
+	struct op_error *(*ask)(const struct op_fleet_scope *scope,
+				const struct op_fleet_runs *runs,
+				struct op_reply *ret);
+	const char *types;
+	struct op_fleet_scope scope;
+	struct op_fleet_runs runs;
+	struct op_reply *reply;
+};
 
 static bool finds_overlap(struct op_reply reply, const char *types)
 {
@@ -308,16 +317,32 @@ static bool finds_overlap(struct op_reply reply, const char *types)
 	return false;
 }
 
-static struct op_error *ask_of_live_batches(question *ask, const char *types,
-					    const struct op_fleet_scope *scope,
-					    struct op_fleet_runs *runs,
-					    struct op_reply *ret)
+static struct op_error *ask_of_live_batches(void *context)
 {
-	OP_TRY(ask(scope, runs, ret));
-	if (runs->overlap || !finds_overlap(*ret, types))
+	struct question *q = context;
+
+	OP_TRY(q->ask(&q->scope, &q->runs, q->reply));
+	if (q->runs.overlap || !finds_overlap(*q->reply, q->types))
 		return NULL;
-	runs->overlap = true;
-	return ask(scope, runs, ret);
+	q->runs.overlap = true;
+	return q->ask(&q->scope, &q->runs, q->reply);
+}
+
+/* The totals serve only if the batches are many, and otherwise cost little. */
+static struct op_error *
+ask_for_runs_and_totals(const struct op_fleet_scope *scope,
+			const struct op_fleet_runs *runs,
+			struct op_reply *found, struct op_reply *totals)
+{
+	struct question first = { ask_for_runs, RUN_TYPES, *scope, *runs,
+				  found };
+	struct question second = { ask_for_totals, ACCOUNT_TYPES, *scope, *runs,
+				   totals };
+
+	if (runs->exact_accounts)
+		return ask_of_live_batches(&first);
+	OP_TRY(op_clickhouse_twin(scope->server, &second.scope.server));
+	return op_run_both(ask_of_live_batches, &first, &second);
 }
 
 /* A run that began between two queries is left out. */
@@ -358,19 +383,15 @@ struct op_error *op_fleet_read_runs(struct op_fleet_scope *scope,
 	/* A batch may be replaced by one that these set apart from it. */
 	runs->overlap =
 		runs->label_keys->count || *op_sql_text(&scope->on_batches);
-	OP_TRY(ask_of_live_batches(ask_for_runs, RUN_TYPES, scope, runs,
-				   &found));
+	OP_TRY(ask_for_runs_and_totals(scope, runs, &found, &accounts));
 	while (next_row(&found))
 		OP_TRY(add_run(&found, scope, runs, profile));
 	if (!found.rows)
 		return NULL;
 	profile->resolution = scope->resolution;
-	bool itemizes =
-		runs->exact_accounts || runs->batches <= MOST_ITEMIZED_BATCHES;
-
-	runs->overlap |= itemizes; /* whose rows repeat their batch */
-	OP_TRY(ask_of_live_batches(itemizes ? ask_for_accounts : ask_for_totals,
-				   ACCOUNT_TYPES, scope, runs, &accounts));
+	runs->overlap = true; /* the rows of accounts repeat their batch */
+	if (runs->exact_accounts || runs->batches <= MOST_ITEMIZED_BATCHES)
+		OP_TRY(ask_for_accounts(scope, runs, &accounts));
 	OP_TRY(op_fleet_list_events(scope, &runs->events.ids,
 				    &runs->events.all));
 	while (next_row(&accounts))

@@ -85,6 +85,7 @@ static struct op_error *choose_code_columns(struct summing *summing)
 	if (!plan->functions)
 		return NULL;
 	op_sql_add(&values[FUNCTION], "function");
+	summing->code.only_costliest = plan->only_costliest;
 	if (plan->only_costliest)
 		return op_fleet_choose_costliest(summing->scope, summing->runs,
 						 &summing->code.costliest,

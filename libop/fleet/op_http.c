@@ -238,6 +238,12 @@ void op_http_close(struct op_http *http)
 	free(http);
 }
 
+void op_http_leave_signals(struct op_http *http)
+{
+	if (http)
+		SET(http, NOSIGNAL, 1L);
+}
+
 static struct op_error *explain(struct op_http *http, CURLcode code)
 {
 	const char *detail = *http->detail ?
@@ -341,6 +347,11 @@ struct op_error *op_http_open(const struct op_endpoint *endpoint,
 }
 
 void op_http_close(struct op_http *http)
+{
+	(void)http;
+}
+
+void op_http_leave_signals(struct op_http *http)
 {
 	(void)http;
 }

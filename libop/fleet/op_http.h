@@ -33,6 +33,8 @@ struct op_error *op_http_open(const struct op_endpoint *endpoint,
 			      const volatile sig_atomic_t *stop,
 			      struct op_http **ret);
 void op_http_close(struct op_http *http);
+/** For use in a thread that blocks signals, whose handlers are another's. */
+void op_http_leave_signals(struct op_http *http);
 
 /**
  * Succeeds with any status, but only with a reply that is known to be whole.

@@ -1,5 +1,6 @@
 /* A server's replies, one after another, through all of opreport --fleet. */
 #include "libop/fleet/op_http.h"
+#include "libutil/op_both.h"
 #include "tests/fuzz/report.h"
 
 #define NEXT_REPLY "<|>"
@@ -20,6 +21,13 @@ static struct op_reader replies;
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
 typeof(op_http_open) __wrap_op_http_open;
 typeof(op_http_post) __wrap_op_http_post;
+typeof(op_run_both) __wrap_op_run_both;
+
+/* So that the replies are taken in one order. */
+struct op_error *__wrap_op_run_both(op_job *job, void *first, void *second)
+{
+	return job(first) ?: job(second);
+}
 
 struct op_error *__wrap_op_http_open(const struct op_endpoint *endpoint,
 				     const volatile sig_atomic_t *stop,

@@ -49,8 +49,8 @@ CODE = (
 )
 
 
-def runs(labelled: bool = False) -> bytes:
-    """One run, its accounts, and the events."""
+def runs(labelled: bool = False, totals: bool = True) -> bytes:
+    """One run, its totals and accounts, and the events."""
     key = b"\0" + numbers(RUN, LABELS if labelled else 0)
     run = key + struct.pack("<IQQBHHQ", 0, 1, 5, 1, 20454, 20454, 10**9)
     run += texts("0123456789abcdef", "host", "boot", "6.1", "x86_64", "CPU", "all", "")
@@ -61,7 +61,7 @@ def runs(labelled: bool = False) -> bytes:
         numbers(id) + texts(name) + struct.pack("<QIII", 1000, 0, 0, flags) + texts("", "")
         for id, name, flags in [(CLOCK, "cpu-clock", 7), (WAIT, "blocked", 15)]
     )
-    return reply(run) + reply(*accounts) + reply(*events)
+    return reply(run) + reply(*accounts) * (1 + totals) + reply(*events)
 
 
 def factor(name: str) -> int:
@@ -94,7 +94,7 @@ def fleet(_: Tools) -> Iterator[bytes]:
         runs() + sums(time=BEGIN, tid=1, **process) + NAME + stacks,
         runs() + wait + stacks,
         runs() + sums(application=IMAGE, **code) + flat,
-        runs() + sums(**code) + flat,
+        runs(totals=False) + sums(**code) + flat,
         runs(labelled=True) + grouped,
         NAME + runs() + NAME + sums(comm=COMM, **code) + NAME + flat,
         EXTENT + runs() + IMAGES + exported + NAME + stacks,
