@@ -54,6 +54,8 @@ static struct op_error *settle_settings(struct op_clickhouse *server)
 	}
 	if (!may_change)
 		return NULL;
+	/* Blocks of full length make the sums a twentieth faster. */
+	OP_TRY(op_clickhouse_set(server, "preferred_block_size_bytes", "0"));
 	OP_TRY(op_clickhouse_set(server, "enable_http_compression", "1"));
 	return op_clickhouse_set(server, "http_zlib_compression_level", "1");
 }

@@ -116,6 +116,12 @@ def test_a_reply_grows_with_the_result_and_not_with_the_samples(box, empty):
     assert received() < one_minute + 100
 
 
+def test_names_that_are_asked_in_halves_all_arrive(box, empty):
+    samples = {f"function{n}": n for n in range(1, 2500)}
+    make_up(empty, [Push("one", samples)])
+    assert checks.functions(box, empty) == samples
+
+
 def test_many_batches_keep_their_accounts(box, empty):
     empty.sql(
         f"""INSERT INTO {{db}}.batches (day, run, batch, first_flush, last_flush, began,

@@ -77,5 +77,11 @@ def test_hosts_and_labels_choose_group_and_compare(box, fleet):
     checks.check_comparison(box, fleet)
 
 
+def test_a_large_fleets_page_is_written(box, fleet):
+    make_up(fleet, [checks.Push(host, {"parse": 600_000}) for host in "ab"])
+    page = box.run("opreport", f"--fleet={fleet.url}", "--format=html")
+    assert "2 hosts are summed over" in page.stderr
+
+
 def test_any_bytes_stay_data(box, fleet):
     checks.check_any_bytes(box, fleet)
