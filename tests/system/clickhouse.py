@@ -82,6 +82,8 @@ def run_sql(url, statement, data=None):
     """The output of a statement, as bytes. data holds the rows of an INSERT."""
     if data is None:
         data = statement if isinstance(statement, bytes) else statement.encode()
+        if data.startswith(b"INSERT"):  # or other shards get their rows some time later
+            url += "/?insert_distributed_sync=1"
     else:
         url += "/?" + urllib.parse.urlencode({"query": statement})
     try:
