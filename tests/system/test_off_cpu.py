@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import math
 import os
 import shutil
@@ -156,17 +157,19 @@ def test_every_format_has_the_same_time(bpf, workload):
     bpf.run(*RECORD, "--events=page-faults:1000", workload("waits"), 200)
     times = read_times(bpf)
     total = times.total() // 1000
+    # Each sum that a report needs is rounded to a microsecond, and none is empty.
+    rounded = pytest.approx(total, abs=stats(bpf)["stored"])
 
     def shown(*words):
         return bpf.run("opreport", "--wall", *words).stdout
 
     assert times.under("compute", without=[RUNNABLE]) >= 10 * MILLISECOND
-    assert report(bpf, "--wall").total == total
-    assert shown("--no-header").split()[0] == str(total)
-    assert shown("--no-header", "--by=comm").split()[0] == str(total)
+    assert report(bpf, "--wall").total == rounded
+    assert int(shown("--no-header").split()[0]) == rounded
+    assert int(shown("--no-header", "--by=comm").split()[0]) == rounded
     assert "usecs" in shown("--symbols") and "samples" not in shown("--symbols")
-    assert f"<count>{total}</count>" in "".join(shown("--xml").split())
-    assert f"totals: {total} " in shown("--format=callgrind")
+    assert int(re.findall(r"<count>\s*(\d+)", shown("--xml"))[0]) == rounded
+    assert int(re.findall(r"totals: (\d+)", shown("--format=callgrind"))[0]) == rounded
     assert BLOCKED in shown("--format=csv") and BLOCKED in shown("--callgraph")
     assert shown("--format=html").startswith("<!")
     shown("--format=pprof", "--output-file=wall.pb.gz")
