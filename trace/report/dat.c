@@ -92,10 +92,10 @@ void dat_choose_clock(struct dat_file *file, char *list)
 {
 	char *name = list ? strchr(list, '[') : NULL;
 
-	if (!name++)
+	if (!name)
 		return;
 	name[strcspn(name, "]")] = '\0';
-	file->clock = name;
+	file->clock = name + 1;
 }
 
 /* A heading, kept as an entry of no CPU, names the instance of what follows. */
