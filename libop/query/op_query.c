@@ -134,7 +134,11 @@ static struct op_error *explain_empty(const struct op_query *query,
 		return op_error_hint(
 			err,
 			"record for longer or at a higher rate; opreport --stats shows what was received");
-	return op_error_hint(err, "record with operf or opcontrol --start");
+	return op_error_hint(
+		err,
+		query->fleet ?
+			"push some with oppush, or choose other hosts, labels or times" :
+			"record with operf or opcontrol --start");
 }
 
 static const char *cure_for_no_match(const struct op_spec *spec,
