@@ -11,8 +11,7 @@
 enum {
 	/* A mapping with the longest path, after a LOST record. */
 	LARGEST_PROCESS_RECORD = PATH_MAX + 256,
-	USUAL_ROOM = 1 << 20,
-	CALM_BATCHES = 32
+	USUAL_ROOM = 1 << 20
 };
 
 /* Stands before each record's bytes. */
@@ -372,12 +371,9 @@ void op_batch_reset(struct op_batch *batch)
 	     i++)
 		free(envelope_of(batch, &batch->order.items[i])->stack.moved);
 	batch->has_moved_stacks = false;
-	bool is_calm = batch->bytes.capacity >
-		       OP_MAX(8 * batch->bytes.count, (size_t)USUAL_ROOM);
-
-	/* The room that a storm took is kept only while the next is likely. */
-	batch->calm = is_calm ? batch->calm + 1 : 0;
-	if (batch->calm == CALM_BATCHES) {
+	/* The room that one storm took is not kept for good. */
+	if (batch->bytes.capacity >
+	    OP_MAX(8 * batch->bytes.count, (size_t)USUAL_ROOM)) {
 		op_vector_clear(&batch->bytes);
 		op_vector_clear(&batch->order);
 	}

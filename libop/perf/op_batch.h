@@ -12,7 +12,6 @@ struct op_batch {
 	OP_VECTOR(struct op_sort_entry) order; /* times, and offsets in bytes */
 	size_t applied; /* of order; other threads may read it */
 	bool has_moved_stacks;
-	unsigned int calm; /* uses in a row that needed little of its room */
 };
 
 /** A CPU has two, so that samples cannot crowd out process records. */

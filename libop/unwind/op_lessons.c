@@ -176,7 +176,13 @@ void op_teach_space(const struct op_lessons *lessons, struct op_space_id id,
 	if (!list_mappings(maps, &space))
 		op_for_each (mapping, maps)
 			mapping->backing->taught_as = 0;
-	*slot_for(lessons, id.program) = space;
+	struct op_taught_space *slot = slot_for(lessons, id.program);
+
+	/* Without it, copies could get too large for any walk to find it again.
+	 */
+	if (slot->id.program == id.program)
+		space.large_frame = slot->large_frame;
+	*slot = space;
 }
 
 void op_teach_large_frame(const struct op_lessons *lessons,
