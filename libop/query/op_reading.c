@@ -138,8 +138,10 @@ static struct op_error *add_segment(void *context, struct op_profile *segment)
 		OP_TRY(slice_counts(reading, segment));
 	if (query->totals_only)
 		forget_stacks(segment);
+	/* Without stacks most keys are equal, and to index those is quadratic.
+	 */
 	if (profile->runs.count || profile->functions.count ||
-	    op_query_sums_clocks(query)) {
+	    query->totals_only || op_query_sums_clocks(query)) {
 		OP_TRY(op_profile_merge(profile, segment,
 					ALL_DIMENSIONS & ~kept));
 		return query->is_for_page ?
