@@ -240,6 +240,20 @@ static struct op_error *keep_labels(struct reading *reading,
 	return NULL;
 }
 
+/* Unless the selection took the segment whole, it numbers its texts anew. */
+static struct op_error *carry_labels(const struct reading *reading)
+{
+	struct op_selection *selection = reading->selection;
+
+	if (reading->segment.runs.count)
+		op_for_each (label, &selection->labels)
+			OP_TRY(op_strings_intern(
+				&selection->profile.strings,
+				op_profile_text(&reading->segment, *label),
+				label));
+	return NULL;
+}
+
 static struct op_error *read_counts(struct reading *reading)
 {
 	op_auto(profile) struct op_profile uncut = {};
@@ -346,6 +360,7 @@ struct op_error *op_fleet_read(struct op_clickhouse *server,
 	settle_runs(&reading);
 	OP_TRY(read_counts(&reading));
 	OP_TRY(reader->visit(reader->context, &reading.segment));
+	OP_TRY(carry_labels(&reading));
 	OP_TRY(op_covers_report_gaps(&covers, reading.scope.period, reader));
 	OP_TRY(complete_selection(&reading));
 	*ret = reading.summary;
