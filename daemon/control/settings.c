@@ -107,9 +107,8 @@ struct op_error *absolute_path(const char *path, char **ret)
 		return op_error_os(errno, "cannot find the current directory");
 	if (!*path)
 		return op_error_new(OP_ERROR_USAGE, "the path is empty");
-	while (op_starts_with(path, "./"))
-		path += 2;
-	path += strspn(path, "/");
+	while (*path == '/' || op_starts_with(path, "./"))
+		path++;
 	char *whole = op_format("%s/%s", strcmp(here, "/") ? here : "",
 				strcmp(path, ".") ? path : "");
 

@@ -272,7 +272,7 @@ OP_INLINE void run_standard(struct machine *machine, unsigned int opcode)
 		advance(machine, op_read_uleb(reader));
 		break;
 	case DW_LNS_advance_line:
-		machine->row.line += op_dwarf_sleb(reader);
+		machine->row.line += (uint32_t)op_dwarf_sleb(reader);
 		break;
 	case DW_LNS_set_file:
 		machine->row.file = op_read_uleb(reader);

@@ -95,3 +95,12 @@ TEST(any_path_survives_daemonrc)
 		ck_assert_str_eq(read.images.items[0], path);
 	}
 }
+
+TEST(the_root_is_listed_once_however_it_is_spelt)
+{
+	op_auto(settings) struct settings settings = { 0 };
+
+	assert_ok(parse("IMAGE_FILTER=/,/./,//././/.", &settings));
+	ck_assert_uint_eq(settings.images.count, 1);
+	ck_assert_str_eq(settings.images.items[0], "/");
+}

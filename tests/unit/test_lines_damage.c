@@ -181,3 +181,29 @@ TEST(nesting_is_followed_to_its_limit_and_refused_beyond)
 	ck_assert_uint_eq(length_of_nested_chain(100000, &reason), 0);
 	assert_fails(reason, OP_ERROR_DATA, ".debug_info");
 }
+
+TEST(a_line_number_wraps_around_however_far_it_is_advanced)
+{
+	op_auto(free) char *source = op_format(
+		".text\nspot: .fill 16\n"
+		".section .debug_abbrev\n" /* low_pc, high_pc and stmt_list */
+		".byte 1, 0x11, 0, 0x11, 1, 0x12, 0x0b, 0x10, 0x17, 0, 0, 0\n"
+		".section .debug_info\n"
+		".long 2f - 1f\n1: .short 4\n.long 0\n.byte %zu\n"
+		".byte 1\n.dc.a spot\n.byte 16\n.long 0\n2:\n"
+		".section .debug_line\n"
+		".long 3f - 1f\n1: .short 2\n.long 2f - 1f\n"
+		"1: .byte 1, 1, 0, 1, 4, 0, 1, 1, 0\n"
+		".asciz \"far.c\"\n.byte 0, 0, 0, 0\n"
+		"2: .byte 0, %zu, 2\n.dc.a spot\n"
+		".byte 3\n.sleb128 0x7fffffffffffffff\n.byte 3, 7\n"
+		".byte 1, 2, 16, 0, 1, 1\n3:\n",
+		sizeof(void *), sizeof(void *) + 1);
+
+	unit_write_text("far.s", source);
+	unit_shell("gcc -shared -nostdlib -z noexecstack far.s -o far.so");
+	op_auto(lines_image) struct lines_image image =
+		lines_open("far.so", OP_CODE_USER);
+
+	assert_line(&image, image_address("far.so", "spot"), "? (elsewhere):7");
+}
