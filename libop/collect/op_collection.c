@@ -25,7 +25,7 @@ enum {
 	SHORTEST_PAUSE_MS = 10,
 	LONGEST_PAUSE_MS = 40,
 	PAUSED_MS = 250,
-	RESTING_MS = 500
+	RESTING_MS = 1000
 };
 /* Flushing early at this size bounds the memory on a large machine. */
 enum {

@@ -39,7 +39,7 @@ static inline bool op_supervisor_is_done(const struct op_supervisor *supervisor)
 /** Waking is most of what an idle service costs, so it checks less often. */
 static inline int op_check_ms(const struct op_supervisor *supervisor)
 {
-	return supervisor->setup.is_service ? 500 : 100;
+	return supervisor->setup.is_service ? 1000 : 100;
 }
 
 /** Fork a collector for a new run, and wait until it is ready for samples. */
