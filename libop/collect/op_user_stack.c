@@ -24,6 +24,14 @@ static const struct op_kernel_walk *walk_in(const struct op_walk_sites *sites)
 	return begun;
 }
 
+static struct op_walk_trail *trail_of(const struct op_walk_sites *sites)
+{
+	struct op_frames *frames = sites->frames;
+
+	return &frames->trails[sites->record->tid %
+			       OP_COUNT_OF(frames->trails)];
+}
+
 static void teach_mappings(const struct op_walk_sites *sites,
 			   const struct op_walk *walk)
 {
@@ -38,6 +46,20 @@ static void teach_mappings(const struct op_walk_sites *sites,
 			       sites->record->time);
 }
 
+static void teach_large_frames(const struct op_lessons *lessons,
+			       const struct op_walk *walk, enum op_walk_end end)
+{
+	const struct op_kernel_walk *begun = walk->begun;
+
+	/* A gap that the walk did not pass was no frame's any more. */
+	if (begun->skipped_frame && end == OP_WALK_BEYOND_COPY &&
+	    walk->large_frame.start != begun->skipped_frame)
+		op_forget_large_frames(lessons, begun->space,
+				       begun->skipped_frame, 1);
+	if (walk->large_frame.size)
+		op_teach_large_frame(lessons, begun->space, walk->large_frame);
+}
+
 /* A 32-bit process is never taught, so its walks begin with nothing. */
 static struct op_error *finish_walk(struct op_walk_sites *sites,
 				    struct op_walk walk,
@@ -45,13 +67,11 @@ static struct op_error *finish_walk(struct op_walk_sites *sites,
 				    enum op_walk_end *end)
 {
 	const struct op_handed_walk *handed = &sites->record->sample.handed;
-	const struct op_stack_copy copy = { handed->stack, SIZE_MAX, 0,
-					    handed->stack_size, NULL };
 	bool is_native = walk.cpu->convention.word_size == sizeof(uint64_t);
 
-	walk.stack = (struct op_stack_view){ &copy, handed->stack_base,
-					     walk.begun->gap_start,
-					     walk.begun->gap_size };
+	walk.stack = (struct op_stack_view){ handed->stack, 0, handed->pieces,
+					     handed->piece_count };
+	walk.trail = handed->piece_count ? trail_of(sites) : NULL;
 	if (is_native && walk.begun->end >= OP_KERNEL_WALK_NEEDS_RULE)
 		sites->missed = walk.begun->count ? walk.begun->registers.pc :
 						    walk.registers.pc;
@@ -59,10 +79,7 @@ static struct op_error *finish_walk(struct op_walk_sites *sites,
 	if (!is_native)
 		return NULL;
 	teach_mappings(sites, &walk);
-	/* A gap that the walk did not pass was no frame's any more. */
-	if (walk.large_frame.size || walk.begun->gap_size)
-		op_teach_large_frame(sites->frames->lessons, walk.begun->space,
-				     walk.large_frame);
+	teach_large_frames(sites->frames->lessons, &walk, *end);
 	return NULL;
 }
 
@@ -73,14 +90,13 @@ static struct op_error *walk_copy(struct op_walk_sites *sites,
 {
 	static const struct op_stack_copy no_copy = {};
 	const struct op_record *record = sites->record;
-	struct op_frames *frames = sites->frames;
 
 	walk.begun = NULL;
 	walk.stack = (struct op_stack_view){
 		record->sample.stack ? record->sample.stack : &no_copy,
-		walk.registers.values[walk.cpu->convention.sp], 0, 0
+		walk.registers.values[walk.cpu->convention.sp], NULL, 0
 	};
-	walk.trail = &frames->trails[record->tid % OP_COUNT_OF(frames->trails)];
+	walk.trail = trail_of(sites);
 	return op_walk(&walk, walked, end);
 }
 

@@ -21,6 +21,7 @@ struct envelope {
 	int64_t gap_until; /* if not 0, no record follows */
 	struct op_stack_copy stack; /* which is cut out of the record */
 	struct op_parts parts; /* which follow the record */
+	struct op_stack_copy handed; /* where their pieces lie */
 };
 
 /* Relies on the fields that op_sampler.c asks for. */
@@ -148,16 +149,16 @@ static struct op_error *add(struct op_batch *batch, struct op_sampler *sampler,
 
 /* Give the record that was added last the parts that came before it. */
 static struct op_error *add_parts(struct op_batch *batch, struct op_parts parts,
-				  struct op_ring start, uint64_t end)
+				  struct op_ring start)
 {
-	size_t size = (size_t)parts.walk_size + parts.stack_size;
+	OP_TRY(op_vector_reserve(&batch->bytes, op_parts_size(&parts)));
+	struct envelope *envelope =
+		envelope_of(batch, &batch->order.items[batch->order.count - 1]);
 
-	OP_TRY(op_vector_reserve(&batch->bytes, size));
-	op_parts_gather(&parts, start, end,
-			batch->bytes.items + batch->bytes.count);
-	batch->bytes.count += size;
-	envelope_of(batch, &batch->order.items[batch->order.count - 1])->parts =
-		parts;
+	envelope->parts = parts;
+	envelope->handed = op_parts_gather(
+		&parts, start, batch->bytes.items + batch->bytes.count);
+	batch->bytes.count += op_parts_size(&parts);
 	return NULL;
 }
 
@@ -184,7 +185,7 @@ static struct op_error *take_next(struct op_batch *batch,
 	from->last_time = time;
 	OP_TRY(add(batch, sampler, from, size));
 	if (parts.walk_size)
-		OP_TRY(add_parts(batch, parts, start, ring->tail));
+		OP_TRY(add_parts(batch, parts, start));
 	op_ring_skip(ring, size);
 	return NULL;
 }
@@ -210,23 +211,32 @@ struct op_error *op_batch_take(struct op_batch *batch,
 	return NULL;
 }
 
+static bool rescue(struct op_batch *batch, struct op_stack_copy *stack,
+		   size_t *bytes)
+{
+	if (!stack->size || stack->moved)
+		return true;
+	unsigned char *moved = malloc(stack->size);
+
+	if (!moved)
+		return false;
+	op_stack_copy_get(stack, 0, moved, stack->size);
+	__atomic_store_n(&stack->moved, moved, __ATOMIC_RELEASE);
+	batch->has_moved_stacks = true;
+	*bytes += stack->size;
+	return true;
+}
+
 bool op_batch_rescue(struct op_batch *batch, size_t *bytes)
 {
 	for (size_t i = __atomic_load_n(&batch->applied, __ATOMIC_ACQUIRE);
 	     i < batch->order.count; i++) {
-		struct op_stack_copy *stack =
-			&envelope_of(batch, &batch->order.items[i])->stack;
+		struct envelope *envelope =
+			envelope_of(batch, &batch->order.items[i]);
 
-		if (!stack->size || stack->moved)
-			continue;
-		unsigned char *moved = malloc(stack->size);
-
-		if (!moved)
+		if (!rescue(batch, &envelope->stack, bytes) ||
+		    !rescue(batch, &envelope->handed, bytes))
 			return false;
-		op_stack_copy_get(stack, 0, moved, stack->size);
-		__atomic_store_n(&stack->moved, moved, __ATOMIC_RELEASE);
-		batch->has_moved_stacks = true;
-		*bytes += stack->size;
 	}
 	return true;
 }
@@ -266,8 +276,9 @@ static void attach_parts(const struct envelope *envelope,
 
 	if (parts->walk_size && parts->tid == record->tid)
 		record->sample.handed = (struct op_handed_walk){
-			walk, parts->walk_size, walk + parts->walk_size,
-			parts->stack_size, parts->stack_base
+			walk, parts->walk_size, &envelope->handed,
+			(const void *)(walk + parts->walk_size),
+			parts->piece_count
 		};
 }
 
@@ -368,8 +379,13 @@ struct op_error *op_batch_apply(struct op_batch *batch,
 void op_batch_reset(struct op_batch *batch)
 {
 	for (size_t i = 0; batch->has_moved_stacks && i < batch->order.count;
-	     i++)
-		free(envelope_of(batch, &batch->order.items[i])->stack.moved);
+	     i++) {
+		const struct envelope *envelope =
+			envelope_of(batch, &batch->order.items[i]);
+
+		free(envelope->stack.moved);
+		free(envelope->handed.moved);
+	}
 	batch->has_moved_stacks = false;
 	/* The room that one storm took is not kept for good. */
 	if (batch->bytes.capacity >

@@ -158,14 +158,22 @@ static struct op_error *empty_rings(struct op_inbox *inbox)
 
 static void give_space_back(struct op_inbox *inbox)
 {
-	op_for_each (ring, &inbox->rings)
-		if (!ring->for_processes)
-			op_ring_end(&ring->ring);
+	const struct op_sample_program *program = inbox->sampler->program;
+
+	op_for_each (ring, &inbox->rings) {
+		if (ring->for_processes)
+			continue;
+		op_ring_end(&ring->ring);
+		if (program)
+			program->tell_room(program->context, ring->cpu,
+					   ring->ring.size -
+						   op_ring_used(&ring->ring));
+	}
 }
 
 static bool rescue_stacks(struct op_inbox *inbox)
 {
-	return !inbox->sampler->copies_stacks ||
+	return !op_sampler_takes_stacks(inbox->sampler) ||
 	       (op_batch_rescue(&inbox->applying, &inbox->rescued) &&
 		op_batch_rescue(&inbox->waiting, &inbox->rescued));
 }
@@ -276,7 +284,7 @@ static struct op_error *take_batch(struct op_inbox *inbox)
 	inbox->rescued_before = inbox->rescued;
 	inbox->rescued = 0;
 	inbox->announced = inbox->holds_stacks = false;
-	if (inbox->sampler->copies_stacks)
+	if (op_sampler_takes_stacks(inbox->sampler))
 		return op_batch_sort(&inbox->applying);
 	give_space_back(inbox);
 	return NULL;
@@ -290,7 +298,7 @@ struct op_error *op_inbox_deliver(struct op_inbox *inbox,
 
 	pthread_mutex_unlock(&inbox->lock);
 	/* Losing the CPU with the lock held would stall the thread as well. */
-	if (!err && !inbox->sampler->copies_stacks)
+	if (!err && !op_sampler_takes_stacks(inbox->sampler))
 		err = op_batch_sort(&inbox->applying);
 	if (!err)
 		err = op_batch_apply(&inbox->applying, inbox->sampler, handler,

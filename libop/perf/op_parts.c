@@ -1,7 +1,5 @@
 #include "libop/perf/op_parts.h"
 
-#include <string.h>
-
 #include "libop/perf/op_walk_parts.h"
 
 /* With the fields that op_sampler.c asks for. */
@@ -26,56 +24,50 @@ static size_t own_size(const struct part_record *record)
 	return record->header.size - sizeof(*record);
 }
 
-/* Pieces come in order, with holes where pages are missing. */
-static bool continues(const struct op_parts *parts, size_t so_far,
-		      const struct part_record *piece)
-{
-	uint64_t offset = piece->part.address - parts->stack_base;
-
-	return parts->walk_size && offset >= so_far &&
-	       offset <= OP_MAX_HANDED_STACK;
-}
-
 struct op_parts op_parts_skip(struct op_ring *ring, uint64_t id,
 			      struct op_ring *start)
 {
 	struct op_parts parts = {};
 	struct part_record record;
+	uint64_t reached = UINT64_MAX;
 
 	for (*start = *ring; read_next(ring, &record) && record.id == id;
 	     op_ring_skip(ring, record.header.size)) {
 		if (record.part.kind == OP_PART_WALK) {
 			*start = *ring;
 			parts = (struct op_parts){ record.tid,
-						   own_size(&record), 0,
-						   record.part.address };
-		} else if (continues(&parts, parts.stack_size, &record)) {
-			parts.stack_size = record.part.address -
-					   parts.stack_base + own_size(&record);
+						   own_size(&record), 0 };
+			reached = record.part.address;
+		} else if (record.part.address >= reached) {
+			parts.piece_count++;
+			reached = record.part.address + own_size(&record);
+		} else {
+			/* Pieces climb, so the rest is of another stack. */
+			reached = UINT64_MAX;
 		}
 	}
 	return parts;
 }
 
-void op_parts_gather(const struct op_parts *parts, struct op_ring start,
-		     uint64_t end, unsigned char *to)
+struct op_stack_copy op_parts_gather(const struct op_parts *parts,
+				     struct op_ring start, unsigned char *to)
 {
-	unsigned char *stack = to + parts->walk_size;
+	struct op_stack_piece *pieces = (void *)(to + parts->walk_size);
 	struct part_record record;
-	size_t filled = 0;
 
-	for (; start.tail != end && read_next(&start, &record);
-	     op_ring_skip(&start, record.header.size)) {
-		size_t offset = record.part.address - parts->stack_base;
+	op_ring_copy(&start, sizeof(record), to, parts->walk_size);
+	op_ring_skip(&start, sizeof(record) + parts->walk_size);
+	struct op_stack_copy stack = { start.data, start.size,
+				       start.tail & (start.size - 1), 0, NULL };
 
-		if (record.part.kind == OP_PART_WALK) {
-			op_ring_copy(&start, sizeof(record), to,
-				     parts->walk_size);
-		} else if (continues(parts, filled, &record)) {
-			memset(stack + filled, 0, offset - filled);
-			op_ring_copy(&start, sizeof(record), stack + offset,
-				     own_size(&record));
-			filled = offset + own_size(&record);
-		}
+	for (size_t i = 0; i < parts->piece_count && read_next(&start, &record);
+	     i++) {
+		pieces[i] =
+			(struct op_stack_piece){ record.part.address,
+						 stack.size + sizeof(record),
+						 own_size(&record) };
+		stack.size += record.header.size;
+		op_ring_skip(&start, record.header.size);
 	}
+	return stack;
 }

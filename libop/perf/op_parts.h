@@ -2,14 +2,21 @@
 #ifndef OP_PARTS_H
 #define OP_PARTS_H
 #include "libop/perf/op_ring.h"
+#include "libop/perf/op_stack_copy.h"
 
-/** The parts of one sample. Gathered, the stack follows the walk. */
+/** The parts of one sample. */
 struct op_parts {
 	uint32_t tid;
 	uint32_t walk_size; /* 0 if there are none */
-	uint32_t stack_size;
-	uint64_t stack_base;
+	uint32_t piece_count;
 };
+
+/** Of the walk, and of the list of pieces that follows it once gathered. */
+static inline size_t op_parts_size(const struct op_parts *parts)
+{
+	return parts->walk_size +
+	       parts->piece_count * sizeof(struct op_stack_piece);
+}
 
 /**
  * Move @ring past the parts that the event @id wrote, to the record after them.
@@ -17,7 +24,10 @@ struct op_parts {
  */
 struct op_parts op_parts_skip(struct op_ring *ring, uint64_t id,
 			      struct op_ring *start);
-/** Copy @parts, which lie from @start up to the position @end, to @to. */
-void op_parts_gather(const struct op_parts *parts, struct op_ring start,
-		     uint64_t end, unsigned char *to);
+/**
+ * Gather @parts, which lie from @start on, at @to. Returns the stretch of the
+ * ring in which the pieces of the stack stay.
+ */
+struct op_stack_copy op_parts_gather(const struct op_parts *parts,
+				     struct op_ring start, unsigned char *to);
 #endif

@@ -42,9 +42,9 @@ struct op_file_identity {
 struct op_handed_walk {
 	const void *walk; /* see op_tables.h; or NULL */
 	size_t walk_size;
-	const unsigned char *stack;
-	size_t stack_size;
-	uint64_t stack_base;
+	const struct op_stack_copy *stack;
+	const struct op_stack_piece *pieces;
+	size_t piece_count;
 };
 
 /** A thread was blocked until it was woken, and then waited for a CPU. */

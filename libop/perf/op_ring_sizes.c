@@ -30,16 +30,11 @@ enum {
 	ALL_PROCESS_RINGS_SIZE = 8 << 20,
 };
 
-static bool holds_stacks(const struct op_sampler *sampler)
-{
-	return sampler->copies_stacks || sampler->program;
-}
-
 size_t op_wanted_ring_size(const struct op_sampler *sampler, size_t samples)
 {
 	size_t share = ALL_STACK_RINGS_SIZE / sampler->cpus.count;
 
-	if (holds_stacks(sampler))
+	if (op_sampler_takes_stacks(sampler))
 		return OP_MAX(OP_MIN(share, MAX_STACK_RING_SIZE),
 			      MIN_STACK_RING_SIZE);
 	return samples ? OP_MIN(samples, MAX_RING_SIZE / SAMPLE_SIZE) *
@@ -50,7 +45,7 @@ size_t op_wanted_ring_size(const struct op_sampler *sampler, size_t samples)
 /* A loss here costs every process its names, so these rings are generous. */
 size_t op_process_ring_size(const struct op_sampler *sampler, size_t size)
 {
-	size_t wanted = holds_stacks(sampler) ? size / 16 : size * 4;
+	size_t wanted = op_sampler_takes_stacks(sampler) ? size / 16 : size * 4;
 
 	while (wanted > MAX_PROCESS_RING_SIZE ||
 	       wanted * sampler->cpus.count > ALL_PROCESS_RINGS_SIZE)
@@ -84,7 +79,7 @@ size_t op_sample_ring_size(const struct op_sampler *sampler, size_t size)
 {
 	uint64_t needed = 0;
 
-	if (!holds_stacks(sampler))
+	if (!op_sampler_takes_stacks(sampler))
 		return size;
 	op_for_each (source, &sampler->sources) {
 		bool is_waits = source->role == OP_ROLE_WAITS;

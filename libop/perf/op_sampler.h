@@ -65,6 +65,8 @@ struct op_sample_program {
 	/** Add the samples that it has kept back. */
 	void (*count_filtered)(void *context, struct op_sampler_totals *totals);
 	void (*set_sampling)(void *context, bool on);
+	/* The sample ring of @cpu has room for so many bytes now. */
+	void (*tell_room)(void *context, uint32_t cpu, size_t room);
 	void *context;
 };
 
@@ -86,6 +88,12 @@ struct op_sampler {
 	uint32_t local_events; /* a bit for each that only some CPUs sample */
 	bool counts_losses; /* it has PERF_FORMAT_LOST */
 };
+
+/** Whether stack memory comes through the rings of @sampler. */
+static inline bool op_sampler_takes_stacks(const struct op_sampler *sampler)
+{
+	return sampler->copies_stacks || sampler->program;
+}
 
 struct op_sampler_options {
 	/* Kernel mode is taken out of them where the kernel refuses it. */

@@ -16,6 +16,12 @@ struct op_stack_copy {
 	unsigned char *moved; /* or NULL */
 };
 
+/** Where, in a copy that is not all of one piece, some of the stack lies. */
+struct op_stack_piece {
+	uint64_t address;
+	uint32_t offset, size;
+};
+
 static inline size_t op_stack_copy_place(const struct op_stack_copy *copy,
 					 size_t offset)
 {

@@ -181,15 +181,40 @@ void op_teach_space(const struct op_lessons *lessons, struct op_space_id id,
 	/* Without it, copies could get too large for any walk to find it again.
 	 */
 	if (slot->id.program == id.program)
-		space.large_frame = slot->large_frame;
+		memcpy(space.large_frames, slot->large_frames,
+		       sizeof(space.large_frames));
 	*slot = space;
+}
+
+void op_forget_large_frames(const struct op_lessons *lessons,
+			    struct op_space_id id, uint64_t start,
+			    uint64_t size)
+{
+	struct op_taught_space *space = slot_for(lessons, id.program);
+
+	for (size_t i = 0; i < OP_LARGE_FRAMES; i++) {
+		struct op_large_frame *old = &space->large_frames[i];
+
+		if (space->id.program == id.program &&
+		    old->start < start + size && start < old->start + old->size)
+			*old = (struct op_large_frame){};
+	}
 }
 
 void op_teach_large_frame(const struct op_lessons *lessons,
 			  struct op_space_id id, struct op_large_frame frame)
 {
 	struct op_taught_space *space = slot_for(lessons, id.program);
+	struct op_large_frame *smallest = space->large_frames;
 
-	if (space->id.program == id.program)
-		space->large_frame = frame;
+	if (space->id.program != id.program)
+		return;
+	for (size_t i = 0; i < OP_LARGE_FRAMES; i++)
+		if (!memcmp(&space->large_frames[i], &frame, sizeof(frame)))
+			return;
+	op_forget_large_frames(lessons, id, frame.start, frame.size);
+	for (size_t i = 1; i < OP_LARGE_FRAMES; i++)
+		if (space->large_frames[i].size < smallest->size)
+			smallest = &space->large_frames[i];
+	*smallest = frame;
 }

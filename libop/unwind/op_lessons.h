@@ -47,4 +47,8 @@ void op_teach_space(const struct op_lessons *lessons, struct op_space_id id,
  */
 void op_teach_large_frame(const struct op_lessons *lessons,
 			  struct op_space_id id, struct op_large_frame frame);
+/** Forget those that reach into the @size bytes from @start on. */
+void op_forget_large_frames(const struct op_lessons *lessons,
+			    struct op_space_id id, uint64_t start,
+			    uint64_t size);
 #endif

@@ -254,7 +254,7 @@ static void follow_trail(const struct position *at)
 	for (size_t offset = 0; offset < NEW_FRAMES_SIZE; offset += CACHE_LINE)
 		op_stack_copy_prefetch(at->stack.copy, offset);
 	for (size_t i = 0; i < trail->count; i++) {
-		uint64_t top = trail->frames[i] - at->stack.base;
+		uint64_t top = op_stack_offset(at->stack, trail->frames[i], 0);
 
 		op_stack_copy_prefetch(at->stack.copy, top - 8);
 		op_stack_copy_prefetch(at->stack.copy, top - SAVED_SIZE);

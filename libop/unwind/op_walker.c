@@ -108,6 +108,18 @@ static void set_sampling(void *context, bool on)
 	op_wait_hooks_switch(&walker->waits, on);
 }
 
+/* Copies leave an eighth of a ring to samples: a cut stack beats a lost one. */
+static void tell_room(void *context, uint32_t number, size_t room)
+{
+	const struct op_walker *walker = context;
+
+	if (!walker->lessons.cpus || number >= walker->cpu_count)
+		return;
+	struct op_walker_cpu *cpu = &walker->lessons.cpus[number];
+
+	cpu->most_sent = cpu->sent + room - cpu->ring_size / 8;
+}
+
 static bool prepare(struct op_walker *walker, enum op_following following)
 {
 	uint32_t follows_all = following == OP_FOLLOW_ALL;
@@ -159,8 +171,9 @@ struct op_error *op_walker_load(enum op_following following, bool times_waits,
 
 	if (!walker)
 		return op_error_nomem();
-	walker->program = (struct op_sample_program){ attach, count_filtered,
-						      set_sampling, walker };
+	walker->program =
+		(struct op_sample_program){ attach, count_filtered,
+					    set_sampling, tell_room, walker };
 	struct op_error *err = load(walker, following, times_waits);
 
 	/* The kernel's types took megabytes, which would stay resident. */
@@ -281,6 +294,7 @@ struct op_error *op_walker_connect(struct op_walker *walker,
 
 		cpu->max_frames = max_frames;
 		cpu->ring_size = ring_size;
+		tell_room(walker, i, ring_size);
 		cpu->address_mask = native->code_address ?
 					    native->code_address(UINT64_MAX) :
 					    UINT64_MAX;

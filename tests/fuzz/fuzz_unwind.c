@@ -108,7 +108,7 @@ static void walk_stacks(struct process *process, struct op_reader in)
 		struct op_walk walk = { .host = &host,
 					.cpu = cpu,
 					.registers = registers,
-					.stack = { &copy, STACK, 0, 0 },
+					.stack = { &copy, STACK, NULL, 0 },
 					.in_kernel = i % 2,
 					.max_frames = MAX_FRAMES };
 		enum op_walk_end end;

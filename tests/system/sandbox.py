@@ -36,6 +36,15 @@ def children_of(pid):
     return [int(child) for child in found.stdout.split()]
 
 
+def collector_of(broker):
+    """The child that runs the broker's own program, if there is one."""
+    program = os.readlink(f"/proc/{broker}/exe")
+    for child in children_of(broker):
+        if os.path.realpath(f"/proc/{child}/exe") == program:
+            return child
+    return None
+
+
 def wait_until_idle(pid):
     """Until the process and its children have done what they were woken for."""
 

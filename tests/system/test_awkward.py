@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from expect import CLOCK, SHARES, assert_as_told, assert_shares
 from report import report, stats
-from sandbox import children_of, one_cpu, read_until, wait_until, wait_until_idle
+from sandbox import collector_of, one_cpu, read_until, wait_until, wait_until_idle
 
 EVENTS = f"--events={CLOCK}"
 
@@ -18,15 +18,6 @@ def start_daemon(root, cgroup, *prefix):
     session = f"--session-dir={root.dir}/oprofile_data"
     settings = [session, f"--event={CLOCK}", f"--cgroup={cgroup}"]
     root.run(*prefix, "opcontrol", *settings, "--start")
-
-
-def collector_of(broker):
-    """The child that runs the broker's own program, if there is one."""
-    program = os.readlink(f"/proc/{broker}/exe")
-    for child in children_of(broker):
-        if os.path.realpath(f"/proc/{child}/exe") == program:
-            return child
-    return None
 
 
 def daemon_pid(root):

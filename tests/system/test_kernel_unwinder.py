@@ -14,7 +14,14 @@ from kernel_walks import (
     unwinder,
 )
 from report import report, stats
-from sandbox import children_of, is_running, one_cpu, read_until, wait_until
+from sandbox import (
+    children_of,
+    collector_of,
+    is_running,
+    one_cpu,
+    read_until,
+    wait_until,
+)
 from stacks import RECORD, assert_whole, count, holding, read_stacks
 
 IN_KERNEL = [*RECORD, "--unwind=kernel"]
@@ -116,6 +123,22 @@ def test_a_stack_beyond_any_copy_is_whole_once_learnt(bpf, workload):
     whole = [stack for stack in found if not stack.is_cut]
     assert count(whole) >= count(found) / 2
     assert {stack.user.count("descend") for stack in whole} == {50}
+
+
+def test_a_stalled_collector_costs_callers_and_no_samples(bpf, workload):
+    """No rule is taught meanwhile, and the frame is larger than any copy."""
+    script = 'read go; "$0" 300 1 4000000; echo ended'
+    recorder = bpf.start_operf(*IN_KERNEL[1:], "sh", "-c", script, workload("deep"))
+    collector = collector_of(recorder.pid)
+    os.kill(collector, signal.SIGSTOP)
+    recorder.stdin.close()
+    read_until(recorder.stdout, "ended")
+    os.kill(collector, signal.SIGCONT)
+    recorder.wait()
+    found = holding(read_stacks(bpf), "at_bottom")
+    whole = [stack for stack in found if not stack.is_cut]
+    assert stats(bpf)["lost_samples"] <= count(found) / 10
+    assert whole and all(s.user.count("descend") == 1 for s in whole)
 
 
 def test_short_processes_are_seen_and_whole(bpf, workload):

@@ -25,7 +25,7 @@ static enum op_step_result evaluate(const Dwarf_Op *ops, size_t count)
 	const struct op_expression_input input = {
 		.convention = &op_cpu_x86_64.convention,
 		.registers = &registers,
-		.stack = { &copy, STACK, 0, 0 },
+		.stack = { &copy, STACK, NULL, 0 },
 	};
 
 	return op_evaluate(&input, ops, count, &value);

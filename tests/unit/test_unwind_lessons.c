@@ -136,7 +136,10 @@ static void write_part(uint64_t id, enum op_part_kind kind, uint64_t address,
 
 TEST(parts_are_gathered_around_the_wrap_with_holes_and_without_orphans)
 {
-	unsigned char got[64], expected[64] = {};
+	struct {
+		unsigned char walk[16];
+		struct op_stack_piece pieces[2];
+	} got;
 	struct op_ring start;
 
 	write_part(7, OP_PART_WALK, 0x100, 'x');
@@ -151,26 +154,47 @@ TEST(parts_are_gathered_around_the_wrap_with_holes_and_without_orphans)
 	struct op_parts parts = op_parts_skip(&ring, 7, &start);
 
 	ck_assert_uint_eq(ring.tail, sample);
-	ck_assert_uint_eq(parts.walk_size + parts.stack_size, sizeof(got));
-	memset(got, 0xff, sizeof(got));
-	op_parts_gather(&parts, start, ring.tail, got);
-	memset(expected, 'w', 16);
-	memset(expected + 16, 'a', 16);
-	memset(expected + 48, 'b', 16);
-	ck_assert_mem_eq(got, expected, sizeof(got));
+	ck_assert_uint_eq(op_parts_size(&parts), sizeof(got));
+	const struct op_stack_copy copy =
+		op_parts_gather(&parts, start, (void *)&got);
+	const struct op_stack_view stack = { &copy, 0, got.pieces, 2 };
+
+	ck_assert_mem_eq(got.walk, "wwwwwwwwwwwwwwww", sizeof(got.walk));
+	for (uint64_t address = 0x100, byte = 0; address < 0x300; address++) {
+		int expected = address / 16 == 0x20 ? 'a' :
+			       address / 16 == 0x22 ? 'b' :
+						      0;
+
+		ck_assert(op_stack_read(stack, address, 1, &byte) ==
+			  !!expected);
+		ck_assert(!expected || byte == (uint64_t)expected);
+	}
 }
 
-TEST(a_stack_is_read_on_both_sides_of_its_gap_and_never_within)
+TEST(a_word_is_read_only_if_one_piece_holds_all_of_it)
 {
-	static const uint64_t words[] = { 10, 11, 12, 13 };
+	static const uint64_t words[] = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9 };
 	const struct op_stack_copy copy = { (const void *)words, SIZE_MAX, 0,
 					    sizeof(words), NULL };
-	const struct op_stack_view stack = { &copy, 0x1ff0, 0x2000, 0x3000 };
-	uint64_t word;
+	struct op_stack_piece pieces[5];
 
-	ck_assert(op_stack_read(stack, 0x1ff8, 8, &word) && word == 11);
-	ck_assert(op_stack_read(stack, 0x5008, 8, &word) && word == 13);
-	for (uint64_t address = 0x1ff9; address < 0x5000; address++)
-		ck_assert(!op_stack_read(stack, address, 8, &word));
-	ck_assert(!op_stack_read(stack, 0x5010, 8, &word));
+	for (uint32_t count = 1; count <= OP_COUNT_OF(pieces); count++) {
+		const struct op_stack_view stack = { &copy, 0, pieces, count };
+
+		pieces[count - 1] =
+			(struct op_stack_piece){ UINT64_C(0x100) * count,
+						 16 * (count - 1), 16 };
+		for (uint64_t address = 0, word; address < 0x700;
+		     address += 4) {
+			uint64_t piece = address / 0x100,
+				 into = address % 0x100;
+			bool is_there = piece && piece <= count && into <= 8;
+
+			ck_assert(op_stack_read(stack, address, 8, &word) ==
+				  is_there);
+			if (is_there && into % 8 == 0)
+				ck_assert_uint_eq(word,
+						  2 * (piece - 1) + into / 8);
+		}
+	}
 }

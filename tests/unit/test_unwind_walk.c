@@ -161,7 +161,7 @@ static enum op_walk_end walk(size_t size, size_t max_frames)
 		.cpu = made.cpu,
 		.registers = made.registers,
 		.stack = { &copy,
-			   made.registers.values[made.cpu->convention.sp], 0,
+			   made.registers.values[made.cpu->convention.sp], NULL,
 			   0 },
 		.max_frames = max_frames
 	};

@@ -6,11 +6,14 @@
 enum {
 	/* Of a stack whose end is unknown, and when the credit has run out. */
 	OP_GUESSED_STACK = 64 << 10,
+	/* What lies above a large frame, which is what makes most stacks large.
+	 */
+	OP_OUTERMOST_STACK = 64 << 10,
 	/* The kernel maps nothing else this close to the first stack. */
 	OP_FIRST_STACK_ROOM = 128 << 20,
 	OP_THREAD_STACK_ROOM = 64 << 20,
-	/* The credit grows by the size of the ring in 2^26 ns. */
-	OP_CREDIT_TIME_BITS = 26,
+	/* The credit grows by the size of the ring in 2^28 ns. */
+	OP_CREDIT_TIME_BITS = 28,
 };
 
 /* 0 if unknown. A C library keeps a thread's variables just above its stack. */
@@ -26,6 +29,42 @@ static __always_inline uint64_t end_of_stack(const struct task_struct *task,
 			       variables - sp < OP_THREAD_STACK_ROOM ?
 		       variables :
 		       0;
+}
+
+static __always_inline struct op_known_root *
+root_of(struct op_workspace *work, const struct task_struct *task)
+{
+	return &work->roots[(uint32_t)task->pid % OP_KNOWN_ROOTS];
+}
+
+static __always_inline uint64_t thread_of(const struct op_workspace *work,
+					  const struct task_struct *task)
+{
+	return work->walk.space.program + task->pid;
+}
+
+/** After a whole walk of the current @task, which ended at @sp. */
+static __always_inline void op_note_root(struct op_workspace *work,
+					 const struct task_struct *task,
+					 uint64_t sp)
+{
+	*root_of(work, task) =
+		(struct op_known_root){ thread_of(work, task), sp };
+}
+
+/* Between a thread's first frame and its variables' start lie more of them. */
+static __always_inline uint64_t end_of_frames(struct op_workspace *work,
+					      const struct task_struct *task,
+					      uint64_t sp)
+{
+	const struct op_known_root *root = root_of(work, task);
+	uint64_t end = end_of_stack(task, sp);
+
+	return task->pid != task->tgid &&
+			       root->thread == thread_of(work, task) &&
+			       sp < root->sp && root->sp < end ?
+		       root->sp :
+		       end;
 }
 
 /* Large copies must leave the collector time to teach what ends them. */
@@ -69,6 +108,8 @@ static long copy_page(uint32_t index __attribute__((unused)),
 	uint64_t at = work->next, filled = work->filled % OP_PIECE_SIZE;
 	uint64_t size = OP_PAGE_SIZE - at % OP_PAGE_SIZE;
 
+	if ((int64_t)(walking->cpu->most_sent - walking->cpu->sent) <= 0)
+		return 1;
 	if (size > work->end - at)
 		size = work->end - at;
 	op_keep_in_register(size);
@@ -76,62 +117,96 @@ static long copy_page(uint32_t index __attribute__((unused)),
 		return 1;
 	if (!filled)
 		work->part.address = at;
-	work->next = at + size;
-	uint64_t source = at < work->gap_start ? at : at + work->gap_size;
+	bool is_before_gap = at + size == work->gap_start;
+
+	work->next = is_before_gap ? work->gap_end : at + size;
 	bool is_hole = bpf_probe_read_user(work->piece + filled, size,
-					   (const void *)source);
+					   (const void *)at);
 	bool is_last =
 		work->next >= work->end || (is_hole && work->stops_at_hole);
 
 	if (!is_hole)
 		work->filled = filled + size;
-	if (is_hole || is_last || work->filled >= OP_PIECE_SIZE)
+	if (is_hole || is_last || is_before_gap ||
+	    work->filled >= OP_PIECE_SIZE)
 		return !send_piece(walking) || is_last;
 	return 0;
 }
 
-/** Choose what to leave out of the stack from @from up, and note it in the
- * walk. */
-static __always_inline void op_choose_gap(const struct op_walking *walking,
-					  const struct task_struct *task,
-					  uint64_t from)
+/* Not static, so that the verifier goes through it once. */
+int op_try_large_frame(struct op_workspace *work,
+		       const struct op_large_frame *taught);
+
+__noinline int op_try_large_frame(struct op_workspace *work,
+				  const struct op_large_frame *taught)
 {
-	struct op_workspace *work = walking->work;
 	uint64_t word;
 
-	work->gap_start = work->gap_size = 0;
-	if (walking->space && work->walk.end >= OP_KERNEL_WALK_NEEDS_RULE) {
-		struct op_large_frame frame = walking->space->large_frame;
+	if (!work || !taught)
+		return false;
+	struct op_large_frame frame = *taught;
 
-		if (frame.size && from < frame.start &&
-		    frame.start + frame.size < end_of_stack(task, from) &&
-		    !bpf_probe_read_user(&word, sizeof(word),
-					 (const void *)frame.slot) &&
-		    word == frame.return_address) {
-			work->gap_start = frame.start;
-			work->gap_size = frame.size;
-		}
-	}
-	work->walk.gap_start = work->gap_start;
-	work->walk.gap_size = work->gap_size;
+	if (frame.size <= work->gap_end - work->gap_start ||
+	    frame.start <= work->next ||
+	    frame.start + frame.size >= work->end ||
+	    bpf_probe_read_user(&word, sizeof(word),
+				(const void *)frame.slot) ||
+	    word != frame.return_address)
+		return false;
+	work->walk.skipped_frame = work->gap_start = frame.start;
+	work->gap_end = frame.start + frame.size;
+	return true;
 }
 
-/** Send the stack of the current @task from the address @from up. */
-static __always_inline void op_hand_over(struct op_walking *walking,
-					 const struct task_struct *task,
-					 uint64_t from)
+/* Copy @size bytes from the innermost frame on, and the outermost ones. */
+static __always_inline void skip_middle(struct op_workspace *work,
+					uint64_t size)
+{
+	uint64_t start = (work->next + size) & -(uint64_t)OP_PAGE_SIZE;
+	uint64_t end =
+		(work->end - OP_OUTERMOST_STACK) & -(uint64_t)OP_PAGE_SIZE;
+
+	if (start < end) {
+		work->gap_start = start;
+		work->gap_end = end;
+	}
+}
+
+/** Choose what to copy of the current @task's stack, from @from up. */
+static __always_inline void op_plan_hand_over(const struct op_walking *walking,
+					      const struct task_struct *task,
+					      uint64_t from)
 {
 	struct op_workspace *work = walking->work;
-	uint64_t end = end_of_stack(task, from);
 
-	work->stops_at_hole = !end;
 	work->next = from;
-	work->end = from +
-		    (allowed_size(walking, end ? end - from - work->gap_size :
-						 OP_GUESSED_STACK) &
-		     ~7ULL);
-	work->filled = 0;
-	work->part.kind = OP_PART_STACK;
-	bpf_loop(OP_MAX_HANDED_STACK / OP_PAGE_SIZE + 1, copy_page, walking, 0);
+	work->end = end_of_frames(work, task, from);
+	work->gap_start = work->gap_end = work->filled = 0;
+	work->stops_at_hole = !work->end;
+	for (int i = 0; walking->space && i < OP_LARGE_FRAMES; i++)
+		op_try_large_frame(work, &walking->space->large_frames[i]);
+	if (!work->end)
+		work->end = from + OP_GUESSED_STACK;
+	work->end &= ~7ULL;
+	uint64_t gap = work->gap_end - work->gap_start;
+	uint64_t wanted = work->end - from - gap;
+	uint64_t allowed = allowed_size(walking, wanted) & ~7ULL;
+
+	if (allowed == wanted)
+		return;
+	if (!gap)
+		skip_middle(work, allowed);
+	else if (from + allowed < work->gap_start)
+		work->end = from + allowed;
+	else
+		work->end = from + allowed + gap;
+}
+
+/** Send what was chosen. The pieces take the walk's place in the workspace. */
+static __always_inline void op_hand_over(struct op_walking *walking)
+{
+	walking->work->part.kind = OP_PART_STACK;
+	bpf_loop((OP_MAX_HANDED_STACK + OP_OUTERMOST_STACK) / OP_PAGE_SIZE + 3,
+		 copy_page, walking, 0);
 }
 #endif

@@ -42,7 +42,15 @@ struct {
 } op_followed SEC(".maps");
 
 enum {
-	OP_PIECE_SIZE = OP_KERNEL_WALK_FRAMES * 8
+	OP_PIECE_SIZE = OP_KERNEL_WALK_FRAMES * 8,
+	/* For the record around a part, and for the sample that follows. */
+	OP_PART_OVERHEAD = 256,
+	OP_KNOWN_ROOTS = 32,
+};
+
+/** Where the last whole walk of a thread ended. */
+struct op_known_root {
+	uint64_t thread, sp;
 };
 
 /*
@@ -59,8 +67,9 @@ struct op_workspace {
 	uint64_t now; /* see op_table_time() */
 	/* Copying: what is left, and how much of a piece has been read. */
 	uint64_t next, end, filled, stops_at_hole;
-	uint64_t gap_start, gap_size; /* the walk's, which pieces overwrite */
+	uint64_t gap_start, gap_end; /* whole pages, which are left out */
 	uint64_t credit, credited; /* bytes that may be copied, as of when */
+	struct op_known_root roots[OP_KNOWN_ROOTS]; /* by thread */
 	struct op_saved_registers saved;
 	struct op_window window;
 
@@ -109,7 +118,7 @@ struct {
 struct op_walking {
 	void *context; /* the program's */
 	struct op_workspace *work;
-	const struct op_walker_cpu *cpu;
+	struct op_walker_cpu *cpu;
 	struct op_taught_space *space;
 	struct op_met_calls *met;
 };
@@ -120,6 +129,7 @@ static __always_inline bool op_send_part(const struct op_walking *walking,
 {
 	struct op_part *part = &walking->work->part;
 
+	walking->cpu->sent += size + OP_PART_OVERHEAD;
 	return !bpf_perf_event_output(
 		walking->context, &op_outputs, BPF_F_CURRENT_CPU, &part->kind,
 		sizeof(*part) - sizeof(part->raw_size) + size);

@@ -21,6 +21,7 @@ enum {
 	OP_TAUGHT_SPACES = 1024,
 	OP_SPACE_PROBES = 2,
 	OP_TAUGHT_MAPPINGS = 64,
+	OP_LARGE_FRAMES = 4,
 
 	/* The rest of a deeper stack is handed over. */
 	OP_KERNEL_WALK_FRAMES = 2048,
@@ -123,7 +124,7 @@ struct op_taught_space {
 	struct op_space_id id;
 	uint64_t used;
 	uint64_t edition; /* differs with each list of mappings */
-	struct op_large_frame large_frame;
+	struct op_large_frame large_frames[OP_LARGE_FRAMES];
 	uint64_t count;
 	struct op_taught_mapping mappings[OP_TAUGHT_MAPPINGS]; /* in order */
 };
@@ -140,9 +141,11 @@ struct op_walker_cpu {
 	/* From the collector. */
 	uint64_t max_frames;
 	uint64_t ring_size;
+	uint64_t most_sent; /* beyond which the ring has no room for copies */
 	uint64_t address_mask; /* of the bits that are no signature */
 	struct op_rule generated; /* for a call in generated code */
 	uint64_t images; /* numbered so far by any collector; CPU 0 has it */
+	uint64_t sent; /* bytes of parts, ever */
 	/* Samples of other processes, which reach no ring. */
 	struct {
 		uint64_t samples, weight;
@@ -162,8 +165,8 @@ enum op_kernel_walk_end {
 struct op_kernel_walk {
 	struct op_space_id space;
 	uint64_t fingerprint;
-	/* Left out of the stack that follows; later pieces move down by it. */
-	uint64_t gap_start, gap_size;
+	/* The start of a large frame that the stack leaves out, or 0. */
+	uint64_t skipped_frame;
 	uint32_t count;
 	uint8_t end; /* enum op_kernel_walk_end */
 	uint8_t last_flags; /* those of the last frame's rule */

@@ -179,6 +179,7 @@ static __always_inline void begin_walk(struct op_workspace *work,
 	work->now = op_table_time(bpf_ktime_get_ns());
 	work->mapping.start = work->mapping.end = work->window.size = 0;
 	walk->fingerprint = walk->count = walk->last_flags = 0;
+	walk->skipped_frame = 0;
 }
 
 /**
@@ -203,18 +204,19 @@ static __always_inline void op_send_walk(struct op_walking *walking,
 		bpf_loop(OP_KERNEL_WALK_FRAMES, add_frame, walking, 0);
 	uint64_t count = walk->count;
 	uint64_t sp = walk->registers.values[native.sp] & ~7ULL;
-
-	/* The pieces of the stack take the walk's place. */
 	bool is_new = walk->end == OP_KERNEL_WALK_NEEDS_MAPPING;
 
-	op_choose_gap(walking, task, sp);
+	if (walk->end == OP_KERNEL_WALK_WHOLE)
+		op_note_root(work, task, sp);
+	else if (walk->end >= OP_KERNEL_WALK_NEEDS_RULE)
+		op_plan_hand_over(walking, task, sp);
 	work->part.kind = OP_PART_WALK;
 	work->part.address = sp;
 	op_keep_in_register(count);
 	if (count <= OP_KERNEL_WALK_FRAMES &&
 	    op_send_part(walking, sizeof(*walk) + count * sizeof(uint64_t)) &&
 	    walk->end >= OP_KERNEL_WALK_NEEDS_RULE)
-		op_hand_over(walking, task, sp);
+		op_hand_over(walking);
 	if (is_new && !bpf_ringbuf_query(&op_doorbell, BPF_RB_AVAIL_DATA))
 		bpf_ringbuf_output(&op_doorbell, &is_new, sizeof(is_new),
 				   BPF_RB_FORCE_WAKEUP);
