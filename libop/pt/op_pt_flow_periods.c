@@ -38,10 +38,9 @@ struct op_error *op_pt_drop_period(struct op_pt_flow *flow, enum op_pt_gap why)
 	return NULL;
 }
 
+/* Even pte_nomem means damage: more events wait than a CPU ever leaves open. */
 struct op_error *op_pt_fail(struct op_pt_flow *flow, int status)
 {
-	if (status == -pte_nomem)
-		return op_error_nomem();
 	/* Where data was lost, the last packet may be cut short. */
 	if (status == -pte_eos && !flow->period.last_address) {
 		op_pt_end_period(&flow->period);
