@@ -22,7 +22,7 @@ static bool probes_and_pushes(const unsigned char *code)
 }
 
 /* The mov %rsp,%rbp is missing that -XX:+PreserveFramePointer adds. */
-static bool is_bare_prologue(const unsigned char *code)
+static bool is_bare_on_x86(const unsigned char *code)
 {
 	if (probes_and_pushes(code)) /* and then sub $N,%rsp */
 		return !memcmp(code + 8, "\x48\x83\xec", 3) ||
@@ -34,6 +34,38 @@ static bool is_bare_prologue(const unsigned char *code)
 	       memcmp(code + 12, "\x48\x8b\xec", 3) != 0;
 }
 
+static bool is_arm64_sub_from_sp(uint32_t instruction)
+{
+	return (instruction & 0xffc003ff) == 0xd10003ff;
+}
+
+static enum op_hotspot_prologue prologue_on_arm64(const unsigned char *code)
+{
+	uint32_t words[3];
+
+	memcpy(words, code, sizeof(words));
+	/* A large frame: stp x29,x30,[sp,#-16]!; sub sp,sp,#N */
+	if (words[0] == 0xa9bf7bfd && is_arm64_sub_from_sp(words[1]))
+		return OP_HOTSPOT_BARE;
+	/* sub sp,sp,#N; stp x29,x30,[sp,#N-16]; and then add x29,sp,#N-16 */
+	uint32_t offset = (words[0] >> 10 & 0xfff) - 16;
+
+	if (!is_arm64_sub_from_sp(words[0]) || offset >= 512 ||
+	    words[1] != (0xa9007bfd | offset / 8 << 15))
+		return OP_HOTSPOT_NO_PROLOGUE;
+	return words[2] == (0x910003fd | offset << 10) ? OP_HOTSPOT_FRAMED :
+							 OP_HOTSPOT_BARE;
+}
+
+/* Each is too long to stand by chance in the other CPU's code. */
+enum op_hotspot_prologue op_hotspot_prologue(const unsigned char *code)
+{
+	if (is_bare_on_x86(code))
+		return OP_HOTSPOT_BARE;
+	return probes_and_pushes(code) ? OP_HOTSPOT_FRAMED :
+					 prologue_on_arm64(code);
+}
+
 /* Whether to go on to the block before: this may be the middle of a method. */
 static bool search(struct op_hotspot *hotspot, const struct op_code_view *code,
 		   uint64_t block)
@@ -43,8 +75,11 @@ static bool search(struct op_hotspot *hotspot, const struct op_code_view *code,
 	bool has_start = false;
 
 	for (size_t at = 0; at + PROLOGUE_SIZE <= size; at++) {
-		hotspot->omits_frame_pointer |= is_bare_prologue(bytes + at);
-		has_start |= probes_and_pushes(bytes + at);
+		enum op_hotspot_prologue found =
+			op_hotspot_prologue(bytes + at);
+
+		hotspot->omits_frame_pointer |= found == OP_HOTSPOT_BARE;
+		has_start |= found != OP_HOTSPOT_NO_PROLOGUE;
 	}
 	hotspot->met_prologue |= has_start;
 	return size && !has_start && !hotspot->omits_frame_pointer;

@@ -23,7 +23,15 @@ struct op_hotspot {
 
 bool op_hotspot_runs_in(const struct op_process *process);
 
-/** Look for the prologue of the code at @address. Knows only x86-64's. */
+enum op_hotspot_prologue {
+	OP_HOTSPOT_NO_PROLOGUE,
+	OP_HOTSPOT_FRAMED,
+	OP_HOTSPOT_BARE, /* it sets no frame pointer */
+};
+
+/** What the 16 bytes at @code begin. Knows x86-64 and arm64. */
+enum op_hotspot_prologue op_hotspot_prologue(const unsigned char *code);
+/** Look for the prologue of the code at @address. */
 struct op_error *op_hotspot_examine(struct op_hotspot *hotspot,
 				    const struct op_code_view *code,
 				    uint64_t address);

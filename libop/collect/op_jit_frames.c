@@ -107,15 +107,18 @@ struct op_code_view op_jit_frames_code(struct op_jit_frames *frames,
 struct op_error *op_jit_frames_hides_caller(struct op_jit_frames *frames,
 					    const struct op_sighting *sighting,
 					    uint64_t address, int64_t time,
-					    bool *ret)
+					    bool is_64_bit, bool *ret)
 {
 	const struct op_code_view code =
 		op_jit_frames_code(frames, sighting, time);
 	struct op_jit_process *process;
 
 	OP_TRY(find_process(frames, sighting, &process));
-	if (process->jit.is_jvm && !frames->broker->past)
-		OP_TRY(op_hotspot_examine(&process->hotspot, &code, address));
+	*ret = process->jit.is_jvm;
+	/* Code that cannot be examined counts as the default's. */
+	if (!*ret || frames->broker->past || !is_64_bit)
+		return NULL;
+	OP_TRY(op_hotspot_examine(&process->hotspot, &code, address));
 	*ret = op_hotspot_hides_callers(&process->hotspot);
 	return NULL;
 }

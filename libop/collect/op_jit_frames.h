@@ -36,7 +36,7 @@ struct op_error *op_jit_frames_find(struct op_jit_frames *frames,
 struct op_error *op_jit_frames_hides_caller(struct op_jit_frames *frames,
 					    const struct op_sighting *sighting,
 					    uint64_t address, int64_t time,
-					    bool *ret);
+					    bool is_64_bit, bool *ret);
 
 /** The code of the process of @sighting, as read after the time @since. */
 struct op_code_view op_jit_frames_code(struct op_jit_frames *frames,

@@ -99,6 +99,8 @@ static struct op_error *find_frame(struct op_walk_sites *sites,
 		return NULL;
 	return op_jit_frames_hides_caller(&sites->frames->jit, &sites->sighting,
 					  address, sites->record->time,
+					  sites->cpu->convention.word_size ==
+						  sizeof(uint64_t),
 					  &ret->hides_caller);
 }
 

@@ -1,7 +1,6 @@
 """Code that JIT compilers make: perf maps and jitdump files."""
 
 import os
-import platform
 import shutil
 import signal
 import tempfile
@@ -215,7 +214,6 @@ def test_java_with_a_map_asked_for_while_recording(box, maps):
     assert spin > 0.8 * found.user
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="knows only x86-64's prologues")
 @pytest.mark.parametrize("keeps", ["-", pytest.param("+", marks=pytest.mark.long)])
 def test_a_java_method_has_its_own_caller_or_none(root, maps, keeps):
     if not shutil.which("javac", path=root.env["PATH"]):
