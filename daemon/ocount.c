@@ -92,7 +92,9 @@ static void take_readings(struct run *run)
 
 static void count_once(struct run *run, int64_t start)
 {
-	op_watch_wait(&run->watch, 0);
+	int64_t duration = run->options->duration;
+
+	op_watch_wait(&run->watch, duration ? start + duration : 0);
 	op_counters_set_running(&run->counters, false);
 	int64_t end = op_now(CLOCK_MONOTONIC);
 

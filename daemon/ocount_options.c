@@ -11,7 +11,7 @@ enum {
 };
 
 static struct {
-	char **events, **pids, **tids, **cpus, *interval, *output;
+	char **events, **pids, **tids, **cpus, *interval, *duration, *output;
 	int system_wide, by_thread, by_cpu, brief, verbose, help, version;
 } given;
 
@@ -36,6 +36,8 @@ const struct poptOption count_option_table[] = {
 	{ "time-interval", 'i', POPT_ARG_STRING, &given.interval, 0,
 	  "show the counts of each MS milliseconds, or a time like 2s, and stop after N",
 	  "MS[:N]" },
+	{ "duration", 0, POPT_ARG_STRING, &given.duration, 0,
+	  "count for this long, as in 2 or 250ms", "TIME" },
 	{ "brief-format", 'b', POPT_ARG_NONE, &given.brief, 0,
 	  "write comma-separated values", NULL },
 	{ "output-file", 'f', POPT_ARG_STRING, &given.output, 0,
@@ -138,6 +140,20 @@ static struct op_error *read_interval(char *text, struct count_options *options)
 	return NULL;
 }
 
+static struct op_error *read_duration(struct count_options *options)
+{
+	if (given.interval)
+		return misuse(
+			"with --time-interval, give the number of intervals instead of --duration");
+	struct op_error *err =
+		op_parse_duration(given.duration, &options->duration);
+
+	if (err)
+		return op_error_wrap(err, "--duration");
+	return options->duration ? NULL :
+				   misuse("--duration must be more than 0");
+}
+
 struct op_error *read_count_options(poptContext context,
 				    struct count_options *ret)
 {
@@ -157,6 +173,8 @@ struct op_error *read_count_options(poptContext context,
 	if (given.help || given.version)
 		return NULL;
 	OP_TRY(read_target(ret));
+	if (given.duration)
+		OP_TRY(read_duration(ret));
 	if (given.interval)
 		OP_TRY(read_interval(given.interval, ret));
 	for (char **list = given.events; list && *list; list++)

@@ -10,7 +10,7 @@ struct count_options {
 	struct op_numbers pids, tids, cpus;
 	struct op_events events;
 	const char *output_path; /* or NULL */
-	int64_t interval; /* in nanoseconds, or 0 */
+	int64_t duration, interval; /* in nanoseconds, or 0 */
 	uint64_t intervals; /* after which to stop, or 0 */
 	bool separate, brief, verbose, help, version;
 };

@@ -10,9 +10,9 @@
 #include "libop/db/op_session.h"
 
 static struct {
-	char **images, *config;
+	char **images, *config, *separation;
 	int check_config;
-	int separation, ring_samples, callgraph;
+	int ring_samples, callgraph;
 	int daemonize, paused, no_vmlinux, verbose;
 } given;
 
@@ -25,10 +25,9 @@ static struct poptOption table[] = {
 	  "go into the background once sampling has begun", NULL },
 	{ "paused", 0, POPT_ARG_NONE, &given.paused, 0,
 	  "sample only after opcontrol --start", NULL },
-	{ "separate", 0, POPT_ARG_INT, &given.separation, 0,
-	  "how reports split samples: the sum of 1 (library), 2 (kernel), "
-	  "4 (thread) and 8 (cpu)",
-	  "MASK" },
+	{ "separate", 0, POPT_ARG_STRING, &given.separation, 0,
+	  "how reports split samples: none, lib, kernel, thread, cpu, all",
+	  "LIST" },
 	{ "image", 0, POPT_ARG_ARGV, &given.images, 0,
 	  "keep only the samples in this binary", "PATH" },
 	{ "no-vmlinux", 0, POPT_ARG_NONE, &given.no_vmlinux, 0,
@@ -48,13 +47,27 @@ static struct poptOption table[] = {
 	POPT_TABLEEND
 };
 
+static struct op_error *read_separation(uint32_t *ret)
+{
+	uint64_t mask;
+
+	if (given.separation && op_parse_number(given.separation, 0, &mask) &&
+	    mask < 2 * OP_SEPARATE_CPU) {
+		*ret = mask;
+		return NULL;
+	}
+	struct op_error *err = op_parse_separation(given.separation, ret);
+
+	return err ? op_error_wrap(err, "--separate") : NULL;
+}
+
 static struct op_error *configure(struct op_recording_options *options)
 {
 	options->paused = given.paused;
 	options->ring_samples = OP_MAX(given.ring_samples, 0);
 	options->settings.max_depth =
 		OP_MIN(OP_MAX(given.callgraph, 0), OP_MAX_DEPTH);
-	options->settings.separation = given.separation;
+	OP_TRY(read_separation(&options->settings.separation));
 	for (char **image = given.images; image && *image; image++) {
 		/* The kernel tells paths without links; the file may come
 		 * later. */
@@ -140,7 +153,7 @@ static struct op_error *check_service_arguments(void)
 	    !given.callgraph && !given.daemonize && !given.paused &&
 	    !given.no_vmlinux && !shared->events && !shared->debug_dirs &&
 	    !shared->frequency && !shared->vmlinux && !shared->cgroup &&
-	    !shared->session_dir && !shared->group)
+	    !shared->session_dir && !shared->group && !shared->unwind)
 		return NULL;
 	return op_error_hint(
 		op_error_new(OP_ERROR_USAGE,

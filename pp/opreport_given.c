@@ -30,7 +30,7 @@ const struct poptOption opreport_table[] = {
 	  "read what oppush sent to this ClickHouse server; choose with host:GLOB and label:KEY=GLOB",
 	  "URL" },
 	{ "by", 0, POPT_ARG_STRING, &opreport_given.by, 0,
-	  "group by comm, tgid, cgroup, unit, container, cpu, time[:STEP], host or label:KEY",
+	  "group by comm, tgid, tid, cgroup, unit, container, cpu, time[:STEP], host or label:KEY",
 	  "KEYS" },
 	{ "compare", 0, POPT_ARG_NONE, &opreport_given.compare,
 	  OPREPORT_AT_COMPARE,

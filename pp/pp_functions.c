@@ -33,18 +33,6 @@ static const struct pp_word merges[] = {
 	{},
 };
 
-static const struct pp_word separations[] = {
-	{ "none", 0 },
-	{ "lib", OP_SEPARATE_LIB },
-	{ "library", OP_SEPARATE_LIB },
-	{ "kernel", OP_SEPARATE_KERNEL | OP_SEPARATE_LIB },
-	{ "thread", OP_SEPARATE_THREAD },
-	{ "cpu", OP_SEPARATE_CPU },
-	{ "all", OP_SEPARATE_LIB | OP_SEPARATE_KERNEL | OP_SEPARATE_THREAD |
-			 OP_SEPARATE_CPU },
-	{},
-};
-
 static const struct pp_word demanglings[] = {
 	{ "none", OP_DEMANGLE_NONE },
 	{ "normal", OP_DEMANGLE_NORMAL },
@@ -85,8 +73,10 @@ static struct op_error *parse_query(struct op_query *query,
 	if (merges_libraries)
 		query->merge |= OP_MERGE_LIB;
 	query->override_separation = pp_functions.separate != NULL;
-	return pp_parse_flags("--separate", pp_functions.separate, separations,
-			      &query->separation);
+	struct op_error *err =
+		op_parse_separation(pp_functions.separate, &query->separation);
+
+	return err ? op_error_wrap(err, "--separate") : NULL;
 }
 
 struct op_error *pp_parse_demangling(const char *word,

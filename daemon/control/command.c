@@ -52,6 +52,8 @@ static struct poptOption action_options[] = {
 static const struct poptOption other_settings[] = {
 	FLAG("no-vmlinux", 0, CODE_NO_VMLINUX,
 	     "name the kernel without a given image"),
+	{ "events", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, NULL,
+	  CODE_SETTING + SET_EVENT, NULL, NULL },
 	FLAG("setup", 0, CODE_SETUP, "may precede settings"),
 	{ "verbose", 'V', POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, NULL,
 	  CODE_VERBOSE, "accepted; the log is always complete", "LIST" },

@@ -21,7 +21,7 @@ const struct setting setting_table[SETTING_COUNT] = {
 	[SET_EVENT] = { "event", 'e', "SPEC",
 			"name[:count[:unitmask[:kernel[:user]]]] or default; repeatable",
 			SETTING_EVENTS, AT(events), .daemon_option = "event" },
-	[SET_FREQUENCY] = { "frequency", 0, "HZ",
+	[SET_FREQUENCY] = { "frequency", 'F', "HZ",
 			    "samples a second for events without a count (default 997)",
 			    SETTING_NUMBER, AT(frequency), .key = "FREQUENCY",
 			    .daemon_option = "frequency", .least = 1,
@@ -34,6 +34,10 @@ const struct setting setting_table[SETTING_COUNT] = {
 			    "record stacks this deep; 0 for none",
 			    SETTING_NUMBER, AT(callgraph), .key = "CALLGRAPH",
 			    .daemon_option = "callgraph", .most = UINT16_MAX },
+	[SET_UNWIND] = { "unwind", 0, "HOW",
+			 "how to get stacks: auto, kernel, copy, fp or check",
+			 SETTING_NAME, AT(unwind), .key = "UNWIND",
+			 .daemon_option = "unwind", .none = "auto" },
 	[SET_IMAGE] = { "image", 'i', "LIST",
 			"record only these binaries, or all", SETTING_PATHS,
 			AT(images), .key = "IMAGE_FILTER",
@@ -92,6 +96,7 @@ void settings_clear(struct settings *settings)
 	free(settings->vmlinux);
 	free(settings->cgroup);
 	free(settings->group);
+	free(settings->unwind);
 	op_texts_clear(&settings->events);
 	op_texts_clear(&settings->images);
 	op_texts_clear(&settings->debug_dirs);
@@ -214,38 +219,6 @@ static struct op_error *add_events(struct op_texts *events, const char *list)
 	return NULL;
 }
 
-static uint32_t separation_flags(const char *word)
-{
-	uint32_t flags = 0;
-
-	if (!strcasecmp(word, "lib"))
-		return OP_SEPARATE_LIB;
-	for (size_t i = 0; i < OP_COUNT_OF(separation_table); i++)
-		if (!strcasecmp(word, separation_table[i].word) ||
-		    !strcasecmp(word, "all"))
-			flags |= separation_table[i].flag;
-	return flags & OP_SEPARATE_KERNEL ? flags | OP_SEPARATE_LIB : flags;
-}
-
-static struct op_error *set_separation(uint32_t *field, const char *list)
-{
-	op_auto(texts) struct op_texts words = { 0 };
-
-	OP_TRY(op_texts_split(&words, list));
-	*field = 0;
-	op_for_each (word, &words) {
-		uint32_t flags = separation_flags(*word);
-
-		if (!flags && strcasecmp(*word, "none") != 0)
-			return op_error_hint(
-				op_error_new(OP_ERROR_USAGE,
-					     "unknown word \"%s\"", *word),
-				"choose from none, lib, kernel, thread, cpu and all");
-		*field = flags ? *field | flags : 0;
-	}
-	return NULL;
-}
-
 struct op_error *settings_apply(struct settings *settings, enum setting_id id,
 				const char *value, bool first)
 {
@@ -267,7 +240,7 @@ struct op_error *settings_apply(struct settings *settings, enum setting_id id,
 	case SETTING_EVENTS:
 		return add_events(field, value);
 	case SETTING_SEPARATION:
-		return set_separation(field, value);
+		return op_parse_separation(value, field);
 	case SETTING_REFUSED:
 		return op_error_hint(
 			op_error_new(OP_ERROR_USAGE,

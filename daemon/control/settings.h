@@ -5,7 +5,7 @@
 
 /** Owns its texts. A path is absolute, or NULL for none. */
 struct settings {
-	char *session_dir, *vmlinux, *cgroup, *group;
+	char *session_dir, *vmlinux, *cgroup, *group, *unwind;
 	struct op_texts
 		events; /* with five fields; count 0 follows frequency */
 	struct op_texts images, debug_dirs;
@@ -31,6 +31,7 @@ enum setting_id {
 	SET_FREQUENCY,
 	SET_SEPARATE,
 	SET_CALLGRAPH,
+	SET_UNWIND,
 	SET_IMAGE,
 	SET_CGROUP,
 	SET_GROUP,

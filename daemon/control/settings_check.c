@@ -5,6 +5,7 @@
 #include "daemon/control/settings.h"
 #include "events/op_event.h"
 #include "libop/collect/op_recording.h"
+#include "libop/collect/op_unwinder.h"
 
 static struct op_error *check_events(const struct settings *settings)
 {
@@ -63,5 +64,8 @@ struct op_error *settings_check(const struct settings *settings, uint32_t ids)
 		OP_TRY(check_cgroup(settings->cgroup));
 	if (ids & 1 << SET_GROUP && settings->group)
 		OP_TRY(check_group(settings->group));
+	if (ids & 1 << SET_UNWIND && settings->unwind)
+		OP_TRY(op_parse_unwinding(settings->unwind,
+					  &(enum op_unwinding){ 0 }));
 	return NULL;
 }

@@ -62,6 +62,8 @@ void settings_print(const struct settings *settings)
 	print_if_set("CPU buffer size: ", settings->cpu_buffer_size);
 	if (settings->frequency != OP_DAEMON_FREQUENCY)
 		printf("Frequency: %u Hz\n", settings->frequency);
+	if (settings->unwind)
+		print_line("Unwinder: ", settings->unwind);
 	if (settings->cgroup)
 		print_line("Cgroup: ", settings->cgroup);
 	if (settings->group)

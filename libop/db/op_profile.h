@@ -8,20 +8,13 @@
  */
 #ifndef OP_PROFILE_H
 #define OP_PROFILE_H
+#include "libop/db/op_separation.h"
 #include "libutil/op_strings.h"
 #include "libutil/op_time.h"
 
 /** From begin up to end, in nanoseconds since the epoch. Zeroed: all time. */
 struct op_period {
 	int64_t begin, end;
-};
-
-/** How reports split samples unless told otherwise: --separate. */
-enum op_separation {
-	OP_SEPARATE_LIB = 1 << 0,
-	OP_SEPARATE_KERNEL = 1 << 1,
-	OP_SEPARATE_THREAD = 1 << 2,
-	OP_SEPARATE_CPU = 1 << 3,
 };
 
 /** One recording: an operf, or a daemon from start to shutdown. */

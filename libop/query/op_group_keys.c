@@ -35,6 +35,12 @@ static int64_t tgid_of(const struct op_profile *profile,
 	return task_of(profile, count)->key.tgid;
 }
 
+static int64_t tid_of(const struct op_profile *profile,
+		      const struct op_count *count)
+{
+	return task_of(profile, count)->key.tid;
+}
+
 static int64_t host_of(const struct op_profile *profile,
 		       const struct op_count *count)
 {
@@ -132,6 +138,13 @@ static struct op_key_value describe_tgid(const struct op_profile *profile,
 	return describe_id("tgid", number);
 }
 
+static struct op_key_value describe_tid(const struct op_profile *profile,
+					int64_t number)
+{
+	(void)profile;
+	return describe_id("tid", number);
+}
+
 static struct op_key_value describe_cpu(const struct op_profile *profile,
 					int64_t number)
 {
@@ -200,6 +213,8 @@ static const struct op_group_key keys[] = {
 	  NULL },
 	{ "tgid", "by_tgid", OP_DIMENSION_TGID, false, tgid_of, describe_tgid,
 	  NULL },
+	{ "tid", "by_tid", OP_DIMENSION_TID, false, tid_of, describe_tid,
+	  NULL },
 	{ "cgroup", "by_cgroup", OP_DIMENSION_CGROUP, false, cgroup_of,
 	  describe_cgroup, NULL },
 	{ "unit", "by_unit", OP_DIMENSION_CGROUP, false, cgroup_of,
@@ -217,8 +232,11 @@ static struct op_error *find_key(const char *name,
 {
 	char known[256] = "";
 
-	if (!strcasecmp(name, "process")) /* as optop calls it */
+	/* As optop calls them. */
+	if (!strcasecmp(name, "process"))
 		name = "tgid";
+	else if (!strcasecmp(name, "thread"))
+		name = "tid";
 	for (size_t i = 0, used = 0; i < OP_COUNT_OF(keys); i++) {
 		if (!strcasecmp(keys[i].name, name)) {
 			*ret = &keys[i];

@@ -127,6 +127,15 @@ def test_the_last_interval_ends_the_command(box, interval):
     assert text.count("Current time (seconds since epoch): ") == 2
 
 
+def test_a_duration_ends_the_count_and_not_the_command(box, workload):
+    script = f"read go; {workload('faults')} {PAGES}; exit 7"
+    ocount = box.start("ocount", *FAULTS, "--duration=50ms", "sh", "-c", script)
+    told = re.search(r"page-faults,(\d+),", read_until(ocount.stdout, "page-faults,"))
+    ocount.finish(7)
+    assert int(told[1]) < PAGES / 2
+    assert "intervals" in box.refused("ocount", "--duration=1", "-i", "100", "true")
+
+
 def test_the_commands_status_and_signals_pass_through(box):
     assert counts(box.run("ocount", *FAULTS, "sh", "-c", "exit 7", status=7))
     assert "cannot run nosuch" in box.run("ocount", "nosuch", status=127).stderr

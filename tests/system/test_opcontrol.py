@@ -137,6 +137,7 @@ def test_settings_persist_and_combine(idle):
         (["--vmlinux=/no/vmlinux"], "/no/vmlinux"),
         (["--vmlinux=/bin/sh", "--start"], "/bin/sh"),
         (["--cgroup=/tmp"], "not a cgroup"),
+        (["--unwind=dwarf"], "unknown unwinder"),
         (["--separate=threads"], "threads"),
         (["--frequency=0"], "from 1 to"),
         (["--session-dir="], "empty"),
@@ -250,6 +251,15 @@ def test_daemon_started_paused_samples_only_after_start(bench):
     took = bench.work()
     bench.control("--deinit")
     bench.assert_holds(took)
+
+
+def test_the_chosen_unwinder_is_remembered_and_used(bench):
+    bench.control("--callgraph=20", "--unwind=fp", f"--events={CLOCK}")
+    assert "Unwinder: fp" in status(bench.box)
+    bench.control("--start")
+    bench.work(20)
+    bench.control("--shutdown")
+    assert "by frame pointers" in bench.box.run("opreport", SESSION, "--stats").stdout
 
 
 def test_a_pause_is_one_gap(bench):

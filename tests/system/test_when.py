@@ -60,6 +60,9 @@ def test_every_format_gives_each_group_its_own_samples(box, workload):
     assert by_id == {tgid: report(box, f"tgid:{tgid}").total for tgid in by_id}
     assert by_id == {tgid: report(box, f"pid:{tgid}").total for tgid in by_id}
     assert groups(box, "--by=process") == groups(box, "--by=tgid")
+    threads = {g["by_tid"]: g["samples"] for g in groups(box, "--by=thread")}
+    assert len(threads) > len(by_id)
+    assert threads == {tid: report(box, f"tid:{tid}").total for tid in threads}
 
     def sums(pairs):
         pairs = list(pairs)
