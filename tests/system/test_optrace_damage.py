@@ -102,6 +102,17 @@ def test_a_format_that_nests_without_end_costs_only_its_events(box):
     assert text(box)[-1].endswith("NR 1 = 0")
 
 
+def test_a_damaged_line_of_constant_strings_costs_only_itself(box):
+    trace = Trace(cpus=1)
+    trace.strings = ':\n0x8 :\n0x10 : "\n0x1000 : "kept"\nno colon'
+    trace.formats["raw_syscalls"][1] = trace.formats["raw_syscalls"][1].replace(
+        '"NR %ld = %ld", REC->id, REC->ret', '"%s = %ld", REC->id, REC->ret / 2'
+    )
+    trace.add(1, 0, 7, "sys_exit", 0x1000, 6)
+    save(box, trace.version6())
+    assert text(box)[-1].endswith("kept = 3")
+
+
 def test_a_refused_report_leaves_the_earlier_one(box):
     trace, old = Trace(), box.dir / "old"
     trace.add(1, 0, 7, "sys_exit", 1, 0)

@@ -88,6 +88,7 @@ class Trace:
         self.records = defaultdict(list)
         self.options = []
         self.aliases = ""  # more lines of kallsyms
+        self.strings = '0x1000 : "Start context switch"\n'  # printk_formats
         self.repeats = 1  # of all events, one after the other
         self.formats = defaultdict(list)
         self.layouts = {}
@@ -234,7 +235,7 @@ class Trace:
             self.pack("I", len(systems))
             + b"".join(s.encode() + b"\0" + self._listed(s) for s in systems),
             self._sized("I", symbols),
-            self._sized("I", '0x1000 : "Start context switch"\n'),
+            self._sized("I", self.strings),
             self._sized("Q", "".join(f"{p} {name}\n" for p, name in self.tasks.items())),
         ]
 

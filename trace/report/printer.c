@@ -91,16 +91,29 @@ static void call_handler(void *context)
 						      parsed, parsed->context);
 }
 
+/* The library reads outside any line or text that does not end as usual. */
+static void share_strings(struct trace_stream *stream)
+{
+	op_for_each (string, &stream->strings.table) {
+		op_auto(free) char *quoted =
+			op_format("\"%.*s\\n\"", (int)string->text.size,
+				  string->text.data);
+
+		if (quoted)
+			tep_register_print_string(stream->types.tep, quoted,
+						  string->key);
+	}
+}
+
 static void call_library(void *context)
 {
 	struct trace_printer *printer = context;
 	struct trace_stream *stream = printer->stream;
 	struct tep_record record = record_of(printer);
 
-	if (!printer->library_ready && stream->file.printk) {
+	if (!printer->library_ready) {
 		printer->library_ready = true;
-		tep_parse_printk_formats(stream->types.tep,
-					 stream->file.printk);
+		share_strings(stream);
 	}
 	/* Any plugin has had its turn. */
 	printer->event->type->parsed->flags |= TEP_EVENT_FL_NOHANDLE;
