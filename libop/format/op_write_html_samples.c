@@ -11,8 +11,6 @@ enum {
 	FEWEST_SLICES = 24,
 };
 
-#define MILLISECOND (OP_SECOND / 1000)
-
 struct row {
 	struct {
 		uint32_t node, task, slice, event, line;
@@ -42,7 +40,7 @@ static void op_drop_samples(struct samples *samples)
 
 static int64_t resolution_of(const struct op_profile *profile)
 {
-	return OP_MAX(profile->resolution, MILLISECOND);
+	return OP_MAX(profile->resolution, OP_MILLISECOND);
 }
 
 static struct op_period span_of(const struct op_html_job *job)
@@ -71,7 +69,7 @@ static int64_t round_step(int64_t least, int64_t resolution)
 	if (least <= resolution)
 		return resolution;
 	for (size_t i = 0; i < OP_COUNT_OF(milliseconds); i++) {
-		int64_t step = milliseconds[i] * MILLISECOND;
+		int64_t step = milliseconds[i] * OP_MILLISECOND;
 
 		if (step >= least && step % resolution == 0)
 			return step;
@@ -187,7 +185,7 @@ static void add_tasks(struct op_html_job *job, const struct samples *samples)
 
 static void add_instant(struct op_html_table *table, int64_t time)
 {
-	op_html_number(table, OP_MAX(time, 0) / MILLISECOND);
+	op_html_number(table, OP_MAX(time, 0) / OP_MILLISECOND);
 }
 
 static void add_time(struct op_html_job *job, const struct samples *samples)

@@ -103,14 +103,15 @@ def test_a_format_that_nests_without_end_costs_only_its_events(box):
 
 
 def test_a_damaged_line_of_constant_strings_costs_only_itself(box):
+    """A width that is an argument leaves the printing to libtraceevent."""
     trace = Trace(cpus=1)
     trace.strings = ':\n0x8 :\n0x10 : "\n0x1000 : "kept"\nno colon'
     trace.formats["raw_syscalls"][1] = trace.formats["raw_syscalls"][1].replace(
-        '"NR %ld = %ld", REC->id, REC->ret', '"%s = %ld", REC->id, REC->ret / 2'
+        '"NR %ld = %ld", REC->id, REC->ret', '"%s = %*ld", REC->id, 1, REC->ret'
     )
     trace.add(1, 0, 7, "sys_exit", 0x1000, 6)
     save(box, trace.version6())
-    assert text(box)[-1].endswith("kept = 3")
+    assert text(box)[-1].endswith("kept = 6")
 
 
 def test_a_refused_report_leaves_the_earlier_one(box):

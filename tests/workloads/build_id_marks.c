@@ -3,14 +3,12 @@
  * of other events, as $MARK says, or never reaches them. It creates $LOG if a
  * recording asks for the build-ids of a whole CPU.
  */
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+
+#include "interposer.h"
 
 static void meddle(struct perf_event_attr *event, int task)
 {
@@ -24,18 +22,9 @@ static void meddle(struct perf_event_attr *event, int task)
 		event->mmap = event->mmap2 = 0;
 }
 
-long syscall(long number, ...)
+static int intercept(long number, void *const *words)
 {
-	typeof(syscall) *real = dlsym(RTLD_NEXT, "syscall");
-	void *words[6];
-	va_list list;
-
-	va_start(list, number);
-	for (int i = 0; i < 6; i++)
-		words[i] = va_arg(list, void *);
-	va_end(list);
 	if (number == SYS_perf_event_open)
 		meddle(words[0], (int)(long)words[1]);
-	return real(number, words[0], words[1], words[2], words[3], words[4],
-		    words[5]);
+	return 0;
 }

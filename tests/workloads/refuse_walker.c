@@ -4,16 +4,13 @@
  * says what Linux 6.1 does once that process has ended and its group has not.
  */
 #include <ctype.h>
-#include <dlfcn.h>
-#include <errno.h>
 #include <linux/bpf.h>
 #include <linux/perf_event.h>
-#include <stdarg.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+
+#include "interposer.h"
 
 static bool is_refused(long number, void *const *words)
 {
@@ -33,19 +30,9 @@ static bool is_refused(long number, void *const *words)
 	       event->config == PERF_COUNT_SW_BPF_OUTPUT;
 }
 
-long syscall(long number, ...)
+static int intercept(long number, void *const *words)
 {
-	typeof(syscall) *real = dlsym(RTLD_NEXT, "syscall");
-	void *words[6];
-	va_list list;
-
-	va_start(list, number);
-	for (int i = 0; i < 6; i++)
-		words[i] = va_arg(list, void *);
-	va_end(list);
 	if (!is_refused(number, words))
-		return real(number, words[0], words[1], words[2], words[3],
-			    words[4], words[5]);
-	errno = number == SYS_pidfd_open ? EINVAL : EACCES;
-	return -1;
+		return 0;
+	return number == SYS_pidfd_open ? EINVAL : EACCES;
 }
