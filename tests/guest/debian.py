@@ -67,11 +67,12 @@ def apt(arch, program, *words, **options):
         "Acquire::Retries": 3,
         "Dir::Cache": state,
         "Dir::State": state,
-        "Dir::State::status": "/dev/null",
+        "Dir::State::status": state / "status",  # empty; apt puts its lock beside it
     }
     flags = [f"-o{name}={value}" for name, value in settings.items()]
     with locked(state):
         (state / "lists/partial").mkdir(parents=True, exist_ok=True)
+        (state / "status").touch()
         return output(program, *flags, *words, **options)
 
 

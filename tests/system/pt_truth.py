@@ -69,7 +69,9 @@ def decoded_by_perf(box, path, timed=True):
     fields = "tid,time,ip" if timed else "tid,ip"
     words = ["script", "-f", "-i", path, "--itrace=i0nse", "--ns", "-F", fields]
     facts, errors = [], []
-    for line in box.run(*perf(box, *words)).stdout.splitlines():
+    # perf looks for files among the mounts of whichever process now has a traced pid.
+    alone = ["unshare", "--pid", "--fork", "--mount-proc"] * (box.uid == 0)
+    for line in box.run(*alone, *perf(box, *words)).stdout.splitlines():
         if row := re.fullmatch(r" *(\d+) +(?:(\d+)\.(\d{9}): +)?([0-9a-f]+)", line):
             time = int(row[2] + row[3]) if timed else None
             facts.append(Fact(int(row[4], 16), time, int(row[1]), None, None, False))
