@@ -156,7 +156,7 @@ static struct op_error *empty_rings(struct op_inbox *inbox)
 	return NULL;
 }
 
-static void give_space_back(struct op_inbox *inbox)
+static void give_space_back(struct op_inbox *inbox, bool has_caught_up)
 {
 	const struct op_sample_program *program = inbox->sampler->program;
 
@@ -167,7 +167,8 @@ static void give_space_back(struct op_inbox *inbox)
 		if (program)
 			program->tell_room(program->context, ring->cpu,
 					   ring->ring.size -
-						   op_ring_used(&ring->ring));
+						   op_ring_used(&ring->ring),
+					   has_caught_up);
 	}
 }
 
@@ -203,7 +204,7 @@ static void empty_crowded_rings(struct op_inbox *inbox)
 	inbox->holds_stacks = true;
 	if (!op_failed(empty_rings(inbox)) && rescue_stacks(inbox)) {
 		inbox->holds_stacks = false;
-		give_space_back(inbox);
+		give_space_back(inbox, false);
 	}
 }
 
@@ -286,7 +287,7 @@ static struct op_error *take_batch(struct op_inbox *inbox)
 	inbox->announced = inbox->holds_stacks = false;
 	if (op_sampler_takes_stacks(inbox->sampler))
 		return op_batch_sort(&inbox->applying);
-	give_space_back(inbox);
+	give_space_back(inbox, false);
 	return NULL;
 }
 
@@ -307,7 +308,7 @@ struct op_error *op_inbox_deliver(struct op_inbox *inbox,
 	op_batch_reset(&inbox->applying);
 	inbox->rescued_before = 0;
 	if (!inbox->holds_stacks)
-		give_space_back(inbox);
+		give_space_back(inbox, !inbox->rescued);
 	pthread_mutex_unlock(&inbox->lock);
 	return err;
 }

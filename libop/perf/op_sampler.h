@@ -65,8 +65,10 @@ struct op_sample_program {
 	/** Add the samples that it has kept back. */
 	void (*count_filtered)(void *context, struct op_sampler_totals *totals);
 	void (*set_sampling)(void *context, bool on);
-	/* The sample ring of @cpu has room for so many bytes now. */
-	void (*tell_room)(void *context, uint32_t cpu, size_t room);
+	/* The sample ring of @cpu has so much room now, perhaps by moving
+	 * stacks. */
+	void (*tell_room)(void *context, uint32_t cpu, size_t room,
+			  bool has_caught_up);
 	void *context;
 };
 

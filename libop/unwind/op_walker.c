@@ -109,7 +109,8 @@ static void set_sampling(void *context, bool on)
 }
 
 /* Copies leave an eighth of a ring to samples: a cut stack beats a lost one. */
-static void tell_room(void *context, uint32_t number, size_t room)
+static void tell_room(void *context, uint32_t number, size_t room,
+		      bool has_caught_up)
 {
 	const struct op_walker *walker = context;
 
@@ -118,6 +119,10 @@ static void tell_room(void *context, uint32_t number, size_t room)
 	struct op_walker_cpu *cpu = &walker->lessons.cpus[number];
 
 	cpu->most_sent = cpu->sent + room - cpu->ring_size / 8;
+	/* By then the collector has been woken, at a quarter of the ring. */
+	if (has_caught_up)
+		cpu->most_before_large =
+			cpu->sent + room - cpu->ring_size / 8 * 5;
 }
 
 static bool prepare(struct op_walker *walker, enum op_following following)
@@ -294,7 +299,7 @@ struct op_error *op_walker_connect(struct op_walker *walker,
 
 		cpu->max_frames = max_frames;
 		cpu->ring_size = ring_size;
-		tell_room(walker, i, ring_size);
+		tell_room(walker, i, ring_size, true);
 		cpu->address_mask = native->code_address ?
 					    native->code_address(UINT64_MAX) :
 					    UINT64_MAX;

@@ -125,6 +125,16 @@ def test_a_stack_beyond_any_copy_is_whole_once_learnt(bpf, workload):
     assert {stack.user.count("descend") for stack in whole} == {50}
 
 
+def test_a_large_stack_that_is_handed_over_every_time_stays_whole(bpf, workload):
+    """The kernel walks 2,048 frames, which leaves some 500 KB to be copied."""
+    record = ["operf", "--unwind=kernel", "--frequency=97"]
+    bpf.run(*one_cpu(), *record, workload("deep"), 1000, 3000, 500)
+    found = holding(read_stacks(bpf), "at_bottom")
+    whole = [stack for stack in found if not stack.is_cut]
+    assert count(whole) >= count(found) / 2 > 0
+    assert {stack.user.count("descend") for stack in whole} == {3000}
+
+
 def test_a_stalled_collector_costs_callers_and_no_samples(bpf, workload):
     """No rule is taught meanwhile, and the frame is larger than any copy."""
     script = 'read go; "$0" 300 1 4000000; echo ended'

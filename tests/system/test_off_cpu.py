@@ -80,6 +80,14 @@ def test_short_waits_are_sampled_without_bias(bpf, workload):
         assert times.under(name) == pytest.approx(passed, abs=allowed), name
 
 
+def test_waking_a_pool_leaves_long_waits_exact(bpf, workload):
+    told = truth(bpf.run(*RECORD, workload("pool"), 150))
+    assert read_times(bpf).under("query") == pytest.approx(told["query"], rel=0.1)
+    threads = json.loads(bpf.run("opreport", "--wall", "--by=tid", "--format=json").stdout)
+    longest = max(group["samples"] for group in threads["groups"]) * 1000
+    assert 230 * MILLISECOND <= longest <= 1.05 * length_of_run(bpf)
+
+
 def test_a_storm_of_waits_costs_few_walks(bpf, workload):
     rounds = 50_000
     told = truth(bpf.run(*RECORD, workload("ping_pong"), rounds))

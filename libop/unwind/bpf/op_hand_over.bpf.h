@@ -9,11 +9,10 @@ enum {
 	/* What lies above a large frame, which is what makes most stacks large.
 	 */
 	OP_OUTERMOST_STACK = 64 << 10,
+	OP_BOTH_ENDS = OP_GUESSED_STACK + OP_OUTERMOST_STACK,
 	/* The kernel maps nothing else this close to the first stack. */
 	OP_FIRST_STACK_ROOM = 128 << 20,
 	OP_THREAD_STACK_ROOM = 64 << 20,
-	/* The credit grows by the size of the ring in 2^28 ns. */
-	OP_CREDIT_TIME_BITS = 28,
 };
 
 /* 0 if unknown. A C library keeps a thread's variables just above its stack. */
@@ -48,8 +47,11 @@ static __always_inline void op_note_root(struct op_workspace *work,
 					 const struct task_struct *task,
 					 uint64_t sp)
 {
-	*root_of(work, task) =
-		(struct op_known_root){ thread_of(work, task), sp };
+	struct op_known_root *root = root_of(work, task);
+
+	/* A coroutine's own stack may lie within the thread's. */
+	if (root->thread != thread_of(work, task) || root->sp < sp)
+		*root = (struct op_known_root){ thread_of(work, task), sp };
 }
 
 /* Between a thread's first frame and its variables' start lie more of them. */
@@ -67,25 +69,28 @@ static __always_inline uint64_t end_of_frames(struct op_workspace *work,
 		       end;
 }
 
-/* Large copies must leave the collector time to teach what ends them. */
+/*
+ * Large copies must not slow the task much, so they earn a byte a nanosecond.
+ * And they must leave the collector time to teach what ends them.
+ */
 static __always_inline uint64_t allowed_size(const struct op_walking *walking,
 					     uint64_t wanted)
 {
 	struct op_workspace *work = walking->work;
-	uint64_t ring = walking->cpu->ring_size, now = bpf_ktime_get_ns();
-	uint64_t passed = now - work->credited;
-	uint64_t credit = ring / 2;
+	const struct op_walker_cpu *cpu = walking->cpu;
+	uint64_t now = bpf_ktime_get_ns(), most = cpu->ring_size / 2;
 
-	if (!(passed >> OP_CREDIT_TIME_BITS))
-		credit = work->credit + (passed * ring >> OP_CREDIT_TIME_BITS);
-	if (credit > ring / 2)
-		credit = ring / 2;
-	if (wanted > OP_MAX_HANDED_STACK)
-		wanted = OP_MAX_HANDED_STACK;
-	if (wanted > OP_GUESSED_STACK && wanted > credit)
-		wanted = credit > OP_GUESSED_STACK ? credit : OP_GUESSED_STACK;
-	work->credit = wanted > OP_GUESSED_STACK ? credit - wanted : credit;
+	if (wanted <= OP_BOTH_ENDS)
+		return wanted;
+	work->credit = op_least(work->credit + now - work->credited, most);
 	work->credited = now;
+	wanted = op_least(
+		op_least(wanted, OP_MAX_HANDED_STACK + OP_OUTERMOST_STACK),
+		most);
+	if (wanted > work->credit ||
+	    (int64_t)(cpu->sent - cpu->most_before_large) > 0)
+		return OP_BOTH_ENDS;
+	work->credit -= wanted;
 	return wanted;
 }
 
@@ -195,7 +200,7 @@ static __always_inline void op_plan_hand_over(const struct op_walking *walking,
 	if (allowed == wanted)
 		return;
 	if (!gap)
-		skip_middle(work, allowed);
+		skip_middle(work, allowed - OP_OUTERMOST_STACK);
 	else if (from + allowed < work->gap_start)
 		work->end = from + allowed;
 	else

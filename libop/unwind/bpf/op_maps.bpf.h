@@ -14,6 +14,11 @@
 		__uint(value_size, sizeof(item));   \
 	} name SEC(".maps")
 
+static __always_inline uint64_t op_least(uint64_t a, uint64_t b)
+{
+	return a < b ? a : b;
+}
+
 #define op_only_item(map) bpf_map_lookup_elem(&(map), &(uint32_t){ 0 })
 
 OP_SHARED_ARRAY(op_rules, struct op_taught_rule, OP_TAUGHT_RULES);
@@ -48,7 +53,7 @@ enum {
 	OP_KNOWN_ROOTS = 32,
 };
 
-/** Where the last whole walk of a thread ended. */
+/** The highest place at which a whole walk of a thread has ended. */
 struct op_known_root {
 	uint64_t thread, sp;
 };

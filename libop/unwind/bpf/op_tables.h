@@ -142,6 +142,7 @@ struct op_walker_cpu {
 	uint64_t max_frames;
 	uint64_t ring_size;
 	uint64_t most_sent; /* beyond which the ring has no room for copies */
+	uint64_t most_before_large; /* beyond which the collector lags */
 	uint64_t address_mask; /* of the bits that are no signature */
 	struct op_rule generated; /* for a call in generated code */
 	uint64_t images; /* numbered so far by any collector; CPU 0 has it */

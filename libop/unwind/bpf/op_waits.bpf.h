@@ -19,8 +19,11 @@ enum {
 	/* A CPU walks some 16 waits in 17 ms, or else samples more coarsely. */
 	OP_BUDGET_WINDOW_BITS = 24,
 	OP_WAIT_BUDGET = 16,
+	/* It saves up for so many more, as when a pool of threads is woken. */
+	OP_WAIT_BURST = 1024,
 	OP_STRATUM_BITS = 32,
-	OP_MOST_COARSENING = OP_STRATUM_BITS - OP_SHORT_WAIT_BITS,
+	/* A wait of 67 ms is always exact: no thread can end many of those. */
+	OP_MOST_COARSENING = 26 - OP_SHORT_WAIT_BITS,
 	OP_CGROUP_LEVELS = 32,
 };
 
@@ -43,6 +46,7 @@ struct op_wait_cpu {
 	int64_t progress, point;
 	uint64_t coarsening; /* bits to add to OP_SHORT_WAIT_BITS */
 	uint64_t window, chosen; /* the budget's, and what it has spent */
+	uint64_t borrowed; /* of OP_WAIT_BURST */
 	uint64_t is_due; /* the wait below lacks only its user stack */
 	struct op_wait wait;
 };
@@ -154,17 +158,24 @@ static __always_inline void refill_budget(struct op_wait_cpu *cpu, uint64_t now)
 	if (!cpu->window)
 		cpu->point = bpf_get_prandom_u32();
 	cpu->window += passed;
+	uint64_t unspent =
+		passed * OP_WAIT_BUDGET - op_least(cpu->chosen, OP_WAIT_BUDGET);
+
+	cpu->borrowed -= op_least(unspent, cpu->borrowed);
 	if (cpu->chosen >= OP_WAIT_BUDGET / 2)
 		passed--;
-	cpu->coarsening -= passed < cpu->coarsening ? passed : cpu->coarsening;
+	cpu->coarsening -= op_least(passed, cpu->coarsening);
 	cpu->chosen = 0;
 }
 
 static __always_inline void spend_budget(struct op_wait_cpu *cpu)
 {
-	if (++cpu->chosen % (OP_WAIT_BUDGET / 4) == 0 &&
-	    cpu->chosen >= OP_WAIT_BUDGET &&
-	    cpu->coarsening < OP_MOST_COARSENING)
+	if (++cpu->chosen < OP_WAIT_BUDGET)
+		return;
+	if (cpu->borrowed < OP_WAIT_BURST)
+		cpu->borrowed++;
+	else if (cpu->chosen % (OP_WAIT_BUDGET / 4) == 0 &&
+		 cpu->coarsening < OP_MOST_COARSENING)
 		cpu->coarsening++;
 }
 
