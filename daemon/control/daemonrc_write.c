@@ -8,7 +8,9 @@ static void write_value(FILE *out, const char *value, bool in_list)
 		unsigned char byte = *at;
 
 		if (byte < ' ' || strchr("\\#'\"", byte) ||
-		    (byte == ' ' && !at[1]) || (byte == ',' && in_list))
+		    (byte == ' ' && (at == value || !at[1])) ||
+		    (at == value && byte == 0xc2) ||
+		    /* of a no-break space */ (byte == ',' && in_list))
 			fprintf(out, "\\x%02x", byte);
 		else
 			fputc(byte, out);

@@ -104,3 +104,19 @@ TEST(the_root_is_listed_once_however_it_is_spelt)
 	ck_assert_uint_eq(settings.images.count, 1);
 	ck_assert_str_eq(settings.images.items[0], "/");
 }
+
+TEST(a_name_keeps_the_spaces_that_it_begins_with)
+{
+	static const char *const names[] = { " x", "\xc2\xa0x" };
+
+	for (size_t i = 0; i < OP_COUNT_OF(names); i++) {
+		op_auto(settings) struct settings written = { 0 }, read = { 0 };
+
+		assert_ok(settings_init(&written));
+		assert_ok(settings_apply(&written, SET_GROUP, names[i], true));
+		op_auto(free) char *text = daemonrc_format(&written);
+
+		assert_ok(parse(text, &read));
+		ck_assert_str_eq(read.group, names[i]);
+	}
+}
