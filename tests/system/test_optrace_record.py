@@ -53,6 +53,15 @@ def test_each_event_is_there_in_order_and_on_the_monotonic_clock(box, closes):
     assert os.listdir(box.dir) == ["trace.dat"]
 
 
+def test_a_trace_can_be_asked_by_the_time_of_day(box, closes):
+    script = f"{closes} 3; sleep 0.01; date +%FT%T.%3NZ -u >middle; sleep 0.01; {closes} 2"
+    box.run(*RECORD, "-F", "-c", *CLOSES, "sh", "-c", script)
+    middle = (box.dir / "middle").read_text().strip()
+    assert len(objects(box, f"--time=..{middle}")) == 3
+    assert len(objects(box, f"--time={middle}..")) == 2
+    assert len(objects(box, "--time=-10m")) == 5
+
+
 def test_children_are_traced_only_with_c(box, closes):
     command = ["sh", "-c", f"{closes} 3; {closes} 2; true"]
     for words, expected in ([], []), (["-c"], [0, 1, 2, 0, 1]):
@@ -81,6 +90,7 @@ def test_the_file_says_which_tasks_and_cpus_were_traced(box, closes):
     def said(*words):
         pid = truth(box.run(*RECORD, "-F", *words, closes, 1))["pid"]
         version = trace_cmd("report", "--version", "-i", box.dir / "trace.dat")
+        version = re.sub(r" wall=\d+", "", version)
         return re.sub(rf"\b{pid}\b", "PID", version).partition("boot=")[2].split()[1:]
 
     cpu = max(os.sched_getaffinity(0))

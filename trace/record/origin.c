@@ -1,8 +1,11 @@
 #include "trace/record/origin.h"
 
+#include <inttypes.h>
 #include <string.h>
 
+#include "libop/perf/op_namespaces.h"
 #include "libutil/op_file.h"
+#include "libutil/op_time.h"
 
 #define TASK_LIST "set_event_pid"
 
@@ -42,6 +45,20 @@ static struct op_error *put_tasks(struct op_writer *out,
 	return NULL;
 }
 
+static struct op_error *put_wall_offset(struct op_writer *out,
+					struct tracefs_instance *buffer)
+{
+	op_auto(free) char *clock = NULL;
+	char offset[24];
+
+	OP_TRY(trace_fs_get_setting(buffer, "trace_clock", &clock));
+	snprintf(offset, sizeof(offset), "%" PRId64,
+		 op_wall_offset() + op_monotonic_offset());
+	if (!strcmp(clock, "mono"))
+		put(out, " wall=", offset);
+	return NULL;
+}
+
 struct op_error *trace_origin_write(struct op_writer *out,
 				    struct tracefs_instance *buffer,
 				    const struct trace_plan *plan)
@@ -53,6 +70,7 @@ struct op_error *trace_origin_write(struct op_writer *out,
 		     sizeof(boot_id));
 	put(out, "optrace " PACKAGE_VERSION " boot=", boot_id);
 	put(out, " cpus=", cpus ?: "");
+	OP_TRY(put_wall_offset(out, buffer));
 	/* A filter on switches can hide those of any task. */
 	if (reads_as(buffer, "events/sched/sched_switch/filter", "none\n"))
 		OP_TRY(put_tasks(out, buffer, plan));

@@ -18,6 +18,16 @@ static struct op_error *parse_tasks(char *list, struct trace_origin *origin)
 	return NULL;
 }
 
+/* Small enough that no time of a trace overflows with it. */
+static int64_t parse_offset(const char *text)
+{
+	uint64_t offset;
+
+	return op_parse_number(text, 10, &offset) && offset < INT64_MAX / 2 ?
+		       (int64_t)offset :
+		       0;
+}
+
 struct op_error *trace_origin_parse(char *text, struct trace_origin *ret)
 {
 	if (!op_starts_with(text, "optrace "))
@@ -32,6 +42,8 @@ struct op_error *trace_origin_parse(char *text, struct trace_origin *ret)
 			continue;
 		if (!strcmp(key, "boot") && *value)
 			ret->boot_id = value;
+		else if (!strcmp(key, "wall"))
+			ret->wall_offset = parse_offset(value);
 		else if (!strcmp(key, "tasks"))
 			OP_TRY(parse_tasks(value, ret));
 		else if (!strcmp(key, "cpus") &&

@@ -1,7 +1,7 @@
 /*
  * origin.h: what optrace record says of a recording, in the text of the option
- * that names the recorder: "optrace VERSION boot=ID cpus=0-3 tasks=7,9
- * children".
+ * that names the recorder: "optrace VERSION boot=ID cpus=0-3 wall=NS
+ * tasks=7,9 children".
  */
 #ifndef TRACE_REPORT_ORIGIN_H
 #define TRACE_REPORT_ORIGIN_H
@@ -17,6 +17,7 @@ enum trace_scope {
 /** A zeroed one stands for a file that says nothing. */
 struct trace_origin {
 	const char *boot_id; /* or NULL */
+	int64_t wall_offset; /* the time of day less the trace's clock, or 0 */
 	enum trace_scope scope;
 	struct op_numbers tids;
 	struct op_numbers cpus; /* empty if unknown */

@@ -33,11 +33,40 @@ static struct op_error *backwards(struct op_error *err)
 		"put the earlier time first; the end itself is left out");
 }
 
+/* No machine has been up for so long, so later times are dates. */
+static bool is_date(int64_t time)
+{
+	return time >= 946684800 * OP_SECOND;
+}
+
+/* Moves a time of the trace's own clock, as it was typed, by @offset. */
+static void shift(struct op_moment *moment, int64_t offset)
+{
+	if (moment->kind == OP_MOMENT_EPOCH && !is_date(moment->time))
+		moment->time += offset;
+}
+
+/* Resolve @range in a clock that is ahead of the trace's by @offset. */
+static struct op_error *resolve(struct op_time_range range,
+				struct op_time_frame frame, int64_t offset,
+				struct trace_choice *choice)
+{
+	shift(&range.from, offset);
+	shift(&range.to, offset);
+	frame.start += offset;
+	frame.end = OP_MIN(frame.end, INT64_MAX - offset) + offset;
+	OP_TRY(op_time_range_resolve(&range, &frame, &choice->begin,
+				     &choice->end));
+	if (choice->begin > INT64_MIN + offset)
+		choice->begin -= offset;
+	if (choice->end != INT64_MAX && choice->end > INT64_MIN + offset)
+		choice->end -= offset;
+	return NULL;
+}
+
 static struct op_error *choose_time(struct trace_options *options,
 				    struct trace_source *source)
 {
-	/* No machine has been up for so long, so later times are dates. */
-	const int64_t year_2000 = 946684800 * OP_SECOND;
 	struct op_time_frame frame = { .now = op_now(CLOCK_REALTIME),
 				       .start = source->start };
 	struct op_time_range range;
@@ -46,8 +75,11 @@ static struct op_error *choose_time(struct trace_options *options,
 	allow_for_rounding(options, &range.from);
 	allow_for_rounding(options, &range.to);
 	bool dated = needs_date(&range.from) || needs_date(&range.to);
+	int64_t offset = dated && !is_date(source->start) && source->stream ?
+				 source->stream->file.origin.wall_offset :
+				 0;
 
-	if (dated && source->start < year_2000)
+	if (dated && !is_date(source->start + offset))
 		return op_error_hint(
 			op_error_new(
 				OP_ERROR_USAGE,
@@ -56,8 +88,7 @@ static struct op_error *choose_time(struct trace_options *options,
 	if (dated || range.from.kind == OP_MOMENT_FROM_END ||
 	    range.to.kind == OP_MOMENT_FROM_END)
 		OP_TRY(source->find_end(source, &frame.end));
-	struct op_error *err = op_time_range_resolve(
-		&range, &frame, &options->choice.begin, &options->choice.end);
+	struct op_error *err = resolve(range, frame, offset, &options->choice);
 
 	return err && !dated ? backwards(err) : err;
 }
