@@ -6,7 +6,6 @@
 #include "libutil/op_units.h"
 
 enum {
-	MAX_PID = 1 << 22,
 	INTERVAL_STEP_MS = 100
 };
 
@@ -93,9 +92,9 @@ static struct op_error *read_target(struct count_options *options)
 			"--separate-cpu needs --system-wide or --cpu-list");
 	OP_TRY(read_numbers("--cpu-list", given.cpus, OP_MAX_CPUS,
 			    &options->cpus));
-	OP_TRY(read_numbers("--process-list", given.pids, MAX_PID,
+	OP_TRY(read_numbers("--process-list", given.pids, OP_PID_LIMIT,
 			    &options->pids));
-	OP_TRY(read_numbers("--thread-list", given.tids, MAX_PID,
+	OP_TRY(read_numbers("--thread-list", given.tids, OP_PID_LIMIT,
 			    &options->tids));
 	/* The kernel would take it to mean ocount itself. */
 	op_for_each (tid, &options->tids)
@@ -146,12 +145,9 @@ static struct op_error *read_duration(struct count_options *options)
 		return misuse(
 			"with --time-interval, give the number of intervals instead of --duration");
 	struct op_error *err =
-		op_parse_duration(given.duration, &options->duration);
+		op_parse_length(given.duration, &options->duration);
 
-	if (err)
-		return op_error_wrap(err, "--duration");
-	return options->duration ? NULL :
-				   misuse("--duration must be more than 0");
+	return err ? op_error_wrap(err, "--duration") : NULL;
 }
 
 struct op_error *read_count_options(poptContext context,

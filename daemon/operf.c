@@ -4,22 +4,21 @@
 #include <sys/stat.h>
 
 #include "daemon/recording_options.h"
+#include "events/op_pmu.h"
 #include "libop/collect/op_hotspot.h"
 #include "libop/db/op_session.h"
 #include "libop/perf/op_wait.h"
 #include "libutil/op_units.h"
 
 enum {
-	DEFAULT_FREQUENCY = 3989,
-	MAX_PID = 1 << 22,
-	MAX_CPU = 8192
+	DEFAULT_FREQUENCY = 3989
 };
 enum {
 	EXIT_RECORDING_FAILED = 2
 };
 
 static struct {
-	char **pids, *cpus, *delay, *duration, *resolution, *verbose;
+	char **pids, **cpus, *delay, *duration, *resolution, *verbose;
 	int system_wide, append, callgraph, by_thread, by_cpu, lazy, help;
 	int off_cpu;
 } given;
@@ -29,7 +28,7 @@ static struct poptOption table[] = {
 	  "record these processes and their descendants", "LIST" },
 	{ "system-wide", 's', POPT_ARG_NONE, &given.system_wide, 0,
 	  "record everything", NULL },
-	{ "cpu", 'C', POPT_ARG_STRING, &given.cpus, 0,
+	{ "cpu", 'C', POPT_ARG_ARGV, &given.cpus, 0,
 	  "sample only on these CPUs, as in 0,2-5", "LIST" },
 	{ "delay", 0, POPT_ARG_STRING, &given.delay, 0,
 	  "begin after this time, as in 2 or 250ms", "TIME" },
@@ -83,18 +82,20 @@ static struct op_error *choose_target(struct op_recording_options *options)
 	int modes = !!options->command + !!given.pids + given.system_wide;
 
 	for (char **list = given.pids; list && *list; list++)
-		OP_TRY(with_option("--pid", op_parse_ranges(*list, MAX_PID,
+		OP_TRY(with_option("--pid", op_parse_ranges(*list, OP_PID_LIMIT,
 							    &options->pids)));
-	if (given.cpus)
-		OP_TRY(with_option("--cpu", op_parse_ranges(given.cpus, MAX_CPU,
+	for (char **list = given.cpus; list && *list; list++)
+		OP_TRY(with_option("--cpu", op_parse_ranges(*list, OP_MAX_CPUS,
 							    &options->cpus)));
 	if (modes > 1 || (given.pids && !options->pids.count) ||
 	    (!modes && !recording_arguments.cgroup && !options->cpus.count))
 		return op_error_hint(
-			op_error_new(OP_ERROR_USAGE,
-				     "give exactly one of a command, --pid and "
-				     "--system-wide"),
-			"see operf --help");
+			op_error_new(
+				OP_ERROR_USAGE,
+				"give exactly one of a command, --pid and "
+				"--system-wide, or --cgroup or --cpu alone"),
+			given.verbose ? "-V takes a value, as in -V all" :
+					"see operf --help");
 	/* A command's arguments may hold secrets, so they are not kept. */
 	if (options->command)
 		options->settings.target = op_format("%s", options->command[0]);
@@ -109,14 +110,11 @@ static struct op_error *choose_times(struct op_recording_options *options)
 		OP_TRY(with_option(
 			"--delay",
 			op_parse_duration(given.delay, &options->delay)));
-	if (given.duration)
-		OP_TRY(with_option(
-			"--duration",
-			op_parse_duration(given.duration, &options->duration)));
-	if (given.duration && !options->duration)
-		return op_error_new(OP_ERROR_USAGE,
-				    "--duration must be more than 0");
-	return NULL;
+	return given.duration ?
+		       with_option("--duration",
+				   op_parse_length(given.duration,
+						   &options->duration)) :
+		       NULL;
 }
 
 /* Whether an entry of /proc/PID/NAME, which ends with @end, holds @text. */

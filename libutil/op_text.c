@@ -56,6 +56,27 @@ struct op_error *op_texts_split(struct op_texts *texts, const char *list)
 	return NULL;
 }
 
+struct op_error *op_texts_split_all(struct op_texts *texts, char *const *lists)
+{
+	for (; lists && *lists; lists++)
+		OP_TRY(op_texts_split(texts, *lists));
+	return NULL;
+}
+
+struct op_error *op_join(char *const *words, size_t count, char between,
+			 char **ret)
+{
+	op_auto(vector) struct op_buffer text = {};
+
+	for (size_t i = 0; i < count; i++) {
+		OP_TRY(op_buffer_append(&text, words[i], strlen(words[i])));
+		OP_TRY(op_buffer_append(&text, i + 1 < count ? &between : "",
+					1));
+	}
+	*ret = (char *)op_take(&text.items);
+	return NULL;
+}
+
 bool op_texts_contain(const struct op_texts *texts, const char *text)
 {
 	op_for_each (item, texts)

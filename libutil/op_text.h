@@ -14,6 +14,11 @@ OP_PRINTF(2)
 struct op_error *op_texts_add(struct op_texts *texts, const char *format, ...);
 /** Add the non-empty parts of a comma list, in which "\," is a comma. */
 struct op_error *op_texts_split(struct op_texts *texts, const char *list);
+/** The same for each of @lists, as popt keeps them; it may be NULL. */
+struct op_error *op_texts_split_all(struct op_texts *texts, char *const *lists);
+/** @count @words with the character @between them; NULL if there are none. */
+struct op_error *op_join(char *const *words, size_t count, char between,
+			 char **ret);
 bool op_texts_contain(const struct op_texts *texts, const char *text);
 void op_texts_clear(struct op_texts *texts);
 #define op_drop_texts op_texts_clear
@@ -37,6 +42,8 @@ static inline bool op_starts_with(const char *text, const char *prefix)
 
 /** All of @text as an unsigned number; @base as for strtoull(). */
 bool op_parse_number(const char *text, int base, uint64_t *ret);
+/** The kernel gives no task this id or a higher one. */
+#define OP_PID_LIMIT (1U << 22)
 /** Add the numbers of a list such as "0,2-5", each below @limit, once each. */
 struct op_error *op_parse_ranges(const char *list, uint32_t limit,
 				 struct op_numbers *numbers);

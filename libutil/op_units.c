@@ -162,6 +162,14 @@ struct op_short_text op_rough_duration_text(int64_t nanoseconds)
 	return op_duration_text((nanoseconds + unit / 2) / unit * unit);
 }
 
+struct op_error *op_parse_length(const char *text, int64_t *nanoseconds)
+{
+	OP_TRY(op_parse_duration(text, nanoseconds));
+	return *nanoseconds ?
+		       NULL :
+		       op_error_new(OP_ERROR_USAGE, "it must be more than 0");
+}
+
 struct op_error *op_parse_resolution(const char *text, int64_t *ret)
 {
 	struct op_error *err = op_parse_duration(text, ret);

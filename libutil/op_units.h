@@ -10,6 +10,8 @@
  * case; seconds without a unit. Fails with OP_ERROR_USAGE, also past 100 years.
  */
 struct op_error *op_parse_duration(const char *text, int64_t *nanoseconds);
+/** One that is more than 0. */
+struct op_error *op_parse_length(const char *text, int64_t *nanoseconds);
 /** A duration for --resolution, which must divide a second or a minute. */
 struct op_error *op_parse_resolution(const char *text, int64_t *ret);
 /**

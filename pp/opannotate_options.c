@@ -4,8 +4,8 @@
 
 static struct {
 	int source, assembly;
-	char *output_dir, *search_dirs, *base_dirs;
-	char *include_file, *exclude_file, *objdump_params;
+	char *output_dir, **search_dirs, **base_dirs;
+	char **include_file, **exclude_file, *objdump_params;
 } given;
 
 static const struct poptOption table[] = {
@@ -17,13 +17,13 @@ static const struct poptOption table[] = {
 	{ "output-dir", 'o', POPT_ARG_STRING, &given.output_dir, 0,
 	  "write a file for each source under this directory", "DIR" },
 	OP_CLI_ALIAS("output", POPT_ARG_STRING, &given.output_dir),
-	{ "search-dirs", 'd', POPT_ARG_STRING, &given.search_dirs, 0,
+	{ "search-dirs", 'd', POPT_ARG_ARGV, &given.search_dirs, 0,
 	  "where to look for sources", "DIRS" },
-	{ "base-dirs", 'b', POPT_ARG_STRING, &given.base_dirs, 0,
+	{ "base-dirs", 'b', POPT_ARG_ARGV, &given.base_dirs, 0,
 	  "prefixes to take off the paths of sources first", "DIRS" },
-	{ "include-file", 0, POPT_ARG_STRING, &given.include_file, 0,
+	{ "include-file", 0, POPT_ARG_ARGV, &given.include_file, 0,
 	  "show only these sources", "GLOBS" },
-	{ "exclude-file", 0, POPT_ARG_STRING, &given.exclude_file, 0,
+	{ "exclude-file", 0, POPT_ARG_ARGV, &given.exclude_file, 0,
 	  "leave out these sources", "GLOBS" },
 	{ "objdump-params", 0, POPT_ARG_STRING, &given.objdump_params, 0,
 	  "objdump's -M intel, --show-raw-insn, -l and the like", "WORDS" },
@@ -151,10 +151,10 @@ static struct op_error *parse_sources(struct opannotate_options *options)
 	options->output_dir = given.output_dir;
 	search->root = options->source.search.root;
 	search->root_is_archive = options->source.search.root_is_archive;
-	OP_TRY(op_texts_split(&search->search_dirs, given.search_dirs ?: ""));
-	OP_TRY(op_texts_split(&search->base_dirs, given.base_dirs ?: ""));
-	OP_TRY(op_texts_split(&filter->include, given.include_file ?: ""));
-	return op_texts_split(&filter->exclude, given.exclude_file ?: "");
+	OP_TRY(op_texts_split_all(&search->search_dirs, given.search_dirs));
+	OP_TRY(op_texts_split_all(&search->base_dirs, given.base_dirs));
+	OP_TRY(op_texts_split_all(&filter->include, given.include_file));
+	return op_texts_split_all(&filter->exclude, given.exclude_file);
 }
 
 struct op_error *opannotate_parse(int argc, const char **argv,

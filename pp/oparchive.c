@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 static struct {
-	char *output_directory, *search_dirs, *base_dirs;
+	char *output_directory, **search_dirs, **base_dirs;
 	int list_files, exclude_dependent, source;
 } given;
 
@@ -18,9 +18,9 @@ static const struct poptOption options[] = {
 	  "leave out an application's libraries and kernel samples", NULL },
 	{ "source", 's', POPT_ARG_NONE, &given.source, 0,
 	  "also take the source files", NULL },
-	{ "search-dirs", 'd', POPT_ARG_STRING, &given.search_dirs, 0,
+	{ "search-dirs", 'd', POPT_ARG_ARGV, &given.search_dirs, 0,
 	  "where to look for sources", "DIRS" },
-	{ "base-dirs", 'b', POPT_ARG_STRING, &given.base_dirs, 0,
+	{ "base-dirs", 'b', POPT_ARG_ARGV, &given.base_dirs, 0,
 	  "where the sources were when they were compiled", "DIRS" },
 	{ NULL, 0, POPT_ARG_INCLUDE_TABLE, pp_common_options, 0,
 	  "Common options:", NULL },
@@ -57,8 +57,8 @@ static struct op_error *parse(struct pp_source *source,
 	source->query.merge = OP_MERGE_CPU | OP_MERGE_TID | OP_MERGE_TGID;
 	sources->root = source->search.root;
 	sources->root_is_archive = source->search.root_is_archive;
-	OP_TRY(op_texts_split(&sources->search_dirs, given.search_dirs ?: ""));
-	return op_texts_split(&sources->base_dirs, given.base_dirs ?: "");
+	OP_TRY(op_texts_split_all(&sources->search_dirs, given.search_dirs));
+	return op_texts_split_all(&sources->base_dirs, given.base_dirs);
 }
 
 /* A recorder may have added samples, of new files too, before we copied. */

@@ -15,7 +15,7 @@
 #include "pp/pp_places.h"
 
 static struct {
-	char *session_dir, *vmlinux, *image_path, *root, *resolution, *abi;
+	char *session_dir, *vmlinux, **image_path, *root, *resolution, *abi;
 	char **debug_dirs;
 	int append, by_thread, by_cpu, version;
 } given;
@@ -34,7 +34,7 @@ static const struct poptOption table[] = {
 	  "have reports show each CPU apart", NULL },
 	{ "vmlinux", 'k', POPT_ARG_STRING, &given.vmlinux, 0,
 	  "the kernel that ran", "FILE" },
-	{ "image-path", 'p', POPT_ARG_STRING, &given.image_path, 0,
+	{ "image-path", 'p', POPT_ARG_ARGV, &given.image_path, 0,
 	  "trees to search for the binaries that ran", "DIRS" },
 	{ "root", 'R', POPT_ARG_STRING, &given.root, 0,
 	  "another file system root in which to find binaries", "DIR" },

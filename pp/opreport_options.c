@@ -166,21 +166,6 @@ static struct op_error *parse_filters(struct opreport_options *options)
 }
 
 /* Set *@ret to the @count @words with @between them, or to NULL if none. */
-static struct op_error *join(char *const *words, size_t count,
-			     const char *between, char **ret)
-{
-	op_auto(vector) struct op_buffer text = {};
-
-	for (size_t i = 0; i < count; i++) {
-		const char *after = i + 1 < count ? between : "";
-
-		OP_TRY(op_buffer_append(&text, words[i], strlen(words[i])));
-		OP_TRY(op_buffer_append(&text, after, 1));
-	}
-	*ret = (char *)op_take(&text.items);
-	return NULL;
-}
-
 static struct op_error *describe_command(int argc, const char **argv,
 					 struct opreport_options *options)
 {
@@ -194,9 +179,10 @@ static struct op_error *describe_command(int argc, const char **argv,
 	command->exclude_symbols = pp_functions.exclude;
 	command->merge = pp_functions.merge;
 	command->exclude_dependent = pp_functions.exclude_dependent;
-	OP_TRY(join(sessions->items, sessions->count, ",", &command->session));
-	OP_TRY(join(paths->items, paths->count, ",", &command->image_path));
-	OP_TRY(join((char *const *)argv + 1, argc - 1, " ", &arguments));
+	OP_TRY(op_join(sessions->items, sessions->count, ',',
+		       &command->session));
+	OP_TRY(op_join(paths->items, paths->count, ',', &command->image_path));
+	OP_TRY(op_join((char *const *)argv + 1, argc - 1, ' ', &arguments));
 	command->title = op_format("opreport %s", arguments ?: "");
 	return command->title ? NULL : op_error_nomem();
 }

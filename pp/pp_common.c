@@ -6,11 +6,12 @@
 
 #include "libop/image/op_debuginfod.h"
 #include "libop/query/op_elapsed.h"
+#include "libutil/op_choice.h"
 #include "pp/pp_places.h"
 
 /* A table that others include can only point at static storage. */
 static struct {
-	char *session_dir, *image_path, *root, *verbose;
+	char *session_dir, **image_path, *root, *verbose;
 	char **debug_dirs;
 	int history, version;
 } given;
@@ -23,7 +24,7 @@ struct poptOption pp_common_options[] = {
 	{ "history", 0, POPT_ARG_NONE, &given.history, 0,
 	  "read what the service recorded; choose when with a word like time:-10m or time:03:12",
 	  NULL },
-	{ "image-path", 'p', POPT_ARG_STRING, &given.image_path, 0,
+	{ "image-path", 'p', POPT_ARG_ARGV, &given.image_path, 0,
 	  "trees to search for missing binaries and modules", "DIRS" },
 	{ "root", 'R', POPT_ARG_STRING, &given.root, 0,
 	  "another file system root in which to find binaries", "DIR" },
@@ -39,22 +40,13 @@ struct poptOption pp_common_options[] = {
 struct op_error *pp_parse_word(const char *option, const char *word,
 			       const struct pp_word *words, uint32_t *ret)
 {
-	char known[256] = "";
+	size_t at;
+	struct op_error *err = op_choose("value", word, words, &at);
 
-	for (const struct pp_word *at = words; at->name; at++) {
-		size_t used = strlen(known);
-
-		if (!strcasecmp(at->name, word)) {
-			*ret = at->value;
-			return NULL;
-		}
-		snprintf(known + used, sizeof(known) - used, "%s%s",
-			 used ? ", " : "", at->name);
-	}
-	return op_error_hint(op_error_new(OP_ERROR_USAGE,
-					  "%s: unknown value \"%s\"", option,
-					  word),
-			     "choose from %s", known);
+	if (err)
+		return op_error_wrap(err, "%s", option);
+	*ret = words[at].value;
+	return NULL;
 }
 
 struct op_error *pp_parse_words(const char *option, const char *list,

@@ -2,12 +2,16 @@
 
 struct pp_function_words pp_functions;
 
+static struct {
+	char **include, **exclude, **merge;
+} lists;
+
 struct poptOption pp_function_options[] = {
 	{ "threshold", 't', POPT_ARG_STRING, &pp_functions.threshold, 0,
 	  "hide what has a smaller share", "PERCENT" },
-	{ "include-symbols", 'i', POPT_ARG_STRING, &pp_functions.include, 0,
+	{ "include-symbols", 'i', POPT_ARG_ARGV, &lists.include, 0,
 	  "count only these functions", "NAMES" },
-	{ "exclude-symbols", 'e', POPT_ARG_STRING, &pp_functions.exclude, 0,
+	{ "exclude-symbols", 'e', POPT_ARG_ARGV, &lists.exclude, 0,
 	  "leave out these functions", "NAMES" },
 	{ "exclude-dependent", 'x', POPT_ARG_NONE,
 	  &pp_functions.exclude_dependent, 0,
@@ -15,7 +19,7 @@ struct poptOption pp_function_options[] = {
 	{ "separate", 0, POPT_ARG_STRING, &pp_functions.separate, 0,
 	  "split by lib, kernel, thread, cpu, all or none (default: as recorded)",
 	  "LIST" },
-	{ "merge", 'm', POPT_ARG_STRING, &pp_functions.merge, 0,
+	{ "merge", 'm', POPT_ARG_ARGV, &lists.merge, 0,
 	  "sum over cpu, tid, tgid, lib, unitmask or all", "LIST" },
 	{ "demangle", 'D', POPT_ARG_STRING, &pp_functions.demangle, 0,
 	  "none, normal (default) or smart", "STYLE" },
@@ -90,10 +94,22 @@ struct op_error *pp_parse_demangling(const char *word,
 	return NULL;
 }
 
+static struct op_error *join(char **values, char **ret)
+{
+	size_t count = 0;
+
+	while (values && values[count])
+		count++;
+	return op_join(values, count, ',', ret);
+}
+
 struct op_error *pp_functions_parse(struct op_query *query,
 				    struct op_report_options *report,
 				    bool merges_libraries)
 {
+	OP_TRY(join(lists.include, &pp_functions.include));
+	OP_TRY(join(lists.exclude, &pp_functions.exclude));
+	OP_TRY(join(lists.merge, &pp_functions.merge));
 	OP_TRY(parse_query(query, merges_libraries));
 	OP_TRY(pp_parse_demangling(pp_functions.demangle, &report->style));
 	OP_TRY(op_texts_split(&report->include_symbols,

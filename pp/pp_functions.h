@@ -7,7 +7,7 @@
 /** Include this in the tool's own table. */
 extern struct poptOption pp_function_options[];
 
-/** Those options as they were typed; NULL if they were not. */
+/** As typed, or NULL. pp_functions_parse() fills in the first two and merge. */
 extern struct pp_function_words {
 	int exclude_dependent;
 	char *include, *exclude, *threshold, *merge, *separate, *demangle;

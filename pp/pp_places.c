@@ -14,11 +14,10 @@ struct op_error *pp_require_directory(const char *option, const char *path)
 		       op_error_os(ENOTDIR, "%s %s", option, path);
 }
 
-struct op_error *pp_add_places(const char *image_path, char **debug_dirs,
+struct op_error *pp_add_places(char **image_paths, char **debug_dirs,
 			       struct op_search *search)
 {
-	if (image_path)
-		OP_TRY(op_texts_split(&search->image_paths, image_path));
+	OP_TRY(op_texts_split_all(&search->image_paths, image_paths));
 	op_for_each (path, &search->image_paths)
 		OP_TRY(pp_require_directory("--image-path", *path));
 	for (char **dir = debug_dirs; dir && *dir; dir++) {

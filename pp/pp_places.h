@@ -5,7 +5,7 @@
 
 /** Fails, naming @option, unless @path is a directory. */
 struct op_error *pp_require_directory(const char *option, const char *path);
-/** Add --image-path and each --debug-dir. Either may be NULL. */
-struct op_error *pp_add_places(const char *image_path, char **debug_dirs,
+/** Add each --image-path and --debug-dir. Either may be NULL. */
+struct op_error *pp_add_places(char **image_paths, char **debug_dirs,
 			       struct op_search *search);
 #endif

@@ -5,11 +5,8 @@
 #include <sys/random.h>
 
 #include "libop/collect/op_import_events.h"
-#include "libop/collect/op_import_machine.h"
-#include "libop/collect/op_import_samples.h"
-#include "libop/collect/op_import_store.h"
+#include "libop/collect/op_import_private.h"
 #include "libop/collect/op_import_tasks.h"
-#include "libutil/op_progress.h"
 
 enum {
 	RECORD_USER_FRAMES = 22, /* PERF_RECORD_CALLCHAIN_DEFERRED */
@@ -19,29 +16,6 @@ enum {
 	EXITS_BETWEEN_TIDYING = 1 << 10,
 	MOST_OPEN_IMAGES = 500,
 	FLUSH_BYTES = 32 << 20,
-};
-
-struct import {
-	const struct op_import_options *options;
-	struct op_perf_data *data;
-	struct op_import_machine machine;
-	struct op_collector_settings settings;
-	struct op_quarantine quarantine;
-	struct op_collector_setup setup;
-	struct op_collector collector; /* from the first record on */
-	struct op_numbers positions;
-	struct op_import_samples samples;
-	struct op_import_store store; /* locked from the first sample on */
-	struct op_progress progress;
-	int64_t now; /* on the collector's clock; 0 before the first sample */
-	int64_t flushed_until; /* likewise */
-	uint64_t records, stored, damaged;
-	uint64_t lost_unclaimed; /* that no event's own total has told again */
-	size_t exits, images; /* since and at the last tidying */
-	bool has_cpus;
-	const struct perf_event_attr *tracer; /* if its trace is decoded */
-	uint32_t trace_event;
-	uint64_t instructions;
 };
 
 static void op_drop_import(struct import *import)
@@ -77,48 +51,13 @@ static void choose_settings(struct import *import)
 				     op_perf_data_name(import->data));
 }
 
-static struct op_error *describe_instructions(struct op_events *events,
-					      struct op_event *event)
-{
-	bool is_taken = false;
-
-	op_for_each (other, events)
-		is_taken |= !strcmp(other->name, "instructions");
-	free(event->name);
-	free(event->description);
-	event->name = strdup(is_taken ? "traced-instructions" : "instructions");
-	event->description = strdup(OP_TRACED_EVENT);
-	event->attr.freq = false;
-	event->attr.sample_period = 1;
-	return event->name && event->description ? NULL : op_error_nomem();
-}
-
-/* The event that traced stands for the instructions. */
-static struct op_error *find_tracer(struct import *import)
-{
-	const struct op_perf_header *header = op_perf_data_header(import->data);
-	struct op_events *events = &import->settings.events;
-
-	if (!import->options->count_trace || header->is_stream ||
-	    header->aux_type != OP_PERF_AUX_INTEL_PT || !header->aux_info.count)
-		return NULL;
-	op_for_each (event, events) {
-		if (event->attr.type != header->aux_info.items[0])
-			continue;
-		import->tracer = &event->attr;
-		import->trace_event = event - events->items;
-		return describe_instructions(events, event);
-	}
-	return NULL;
-}
-
 /* Not before the first record, by when a pipe has told of its events. */
 static struct op_error *start_collector(struct import *import)
 {
 	choose_settings(import);
 	OP_TRY(op_import_events(op_perf_data_header(import->data),
 				&import->settings.events, &import->positions));
-	OP_TRY(find_tracer(import));
+	OP_TRY(op_import_find_tracer(import));
 	import->setup = (struct op_collector_setup){
 		.settings = &import->settings,
 		.broker = { .socket = -1,
@@ -143,9 +82,9 @@ static struct op_error *start_collector(struct import *import)
 	return NULL;
 }
 
-static struct op_error *start_sampling(struct import *import,
-				       const struct perf_event_attr *attr,
-				       int64_t time)
+struct op_error *op_import_start_sampling(struct import *import,
+					  const struct perf_event_attr *attr,
+					  int64_t time)
 {
 	const struct op_import_options *options = import->options;
 	struct op_origin *origin = &import->machine.origin;
@@ -183,7 +122,7 @@ static struct op_error *take_flush(struct import *import, bool finished,
 	return NULL;
 }
 
-static struct op_error *store_flush(struct import *import)
+struct op_error *op_import_flush(struct import *import)
 {
 	op_auto(profile) struct op_profile flush = {};
 
@@ -205,7 +144,7 @@ static struct op_error *bound_memory(struct import *import)
 	}
 	return op_profile_bytes(&collector->profile) < FLUSH_BYTES ?
 		       NULL :
-		       store_flush(import);
+		       op_import_flush(import);
 }
 
 static struct op_error *look_up(struct import *import)
@@ -294,8 +233,8 @@ static struct op_error *take_record(void *context, struct op_perf_item *item)
 	if (!import->records++)
 		OP_TRY(start_collector(import));
 	if (!import->now && record->type == OP_RECORD_SAMPLE)
-		OP_TRY(start_sampling(import, item->attr,
-				      OP_MAX(record->time, 0)));
+		OP_TRY(op_import_start_sampling(import, item->attr,
+						OP_MAX(record->time, 0)));
 	if (import->records % RECORDS_BETWEEN_LOOKS == 0)
 		OP_TRY(look_up(import));
 	record->time =
@@ -310,49 +249,6 @@ static struct op_error *take_record(void *context, struct op_perf_item *item)
 						  PERF_SAMPLE_TIME);
 	import->has_cpus |= record->cpu != OP_NONE;
 	return op_import_sample(&import->samples, item);
-}
-
-static struct op_error *start_trace(void *context, int64_t time, bool has_cpus)
-{
-	struct import *import = context;
-
-	OP_TRY(import->now ? store_flush(import) :
-			     start_sampling(import, import->tracer, time));
-	import->has_cpus |= has_cpus;
-	import->flushed_until = op_origin_time(&import->machine.origin, time);
-	return NULL;
-}
-
-static int64_t wall_time(void *context, int64_t time)
-{
-	const struct import *import = context;
-
-	return op_origin_time(&import->machine.origin, time) +
-	       import->collector.wall_offset;
-}
-
-static struct op_error *flush_trace(void *context, int64_t time, bool is_last)
-{
-	struct import *import = context;
-
-	import->now = OP_MAX(import->now,
-			     op_origin_time(&import->machine.origin, time));
-	return is_last ? NULL : store_flush(import);
-}
-
-static struct op_error *count_trace(struct import *import)
-{
-	const struct op_import_sink sink = { &import->collector.profile,
-					     import->trace_event,
-					     start_trace,
-					     wall_time,
-					     flush_trace,
-					     import };
-
-	if (!import->tracer || !op_perf_data_tally(import->data)->aux_buffers)
-		return NULL;
-	op_progress_end(&import->progress);
-	return import->options->count_trace(import->options, &sink);
 }
 
 static OP_FAILS struct op_error *no_samples(const struct import *import)
@@ -421,7 +317,7 @@ static struct op_error *finish(struct import *import)
 	op_auto(profile) struct op_profile last = {};
 
 	OP_TRY(op_import_stop_waiting(&import->samples, OP_NONE));
-	OP_TRY(count_trace(import));
+	OP_TRY(op_import_count_trace(import));
 	if (!import->now)
 		return no_samples(import);
 	OP_TRY(take_flush(import, !tally->was_killed && !tally->is_truncated,

@@ -4,21 +4,20 @@
 #include "libop/collect/op_confine.h"
 #include "libop/process/op_procfs.h"
 #include "libop/unwind/op_cpu.h"
+#include "libutil/op_choice.h"
 
 struct op_error *op_parse_unwinding(const char *word, enum op_unwinding *ret)
 {
 	static const char *const words[] = {
 		[OP_UNWIND_AUTO] = "auto",   [OP_UNWIND_KERNEL] = "kernel",
 		[OP_UNWIND_COPY] = "copy",   [OP_UNWIND_FP] = "fp",
-		[OP_UNWIND_CHECK] = "check",
+		[OP_UNWIND_CHECK] = "check", NULL
 	};
+	size_t at;
 
-	for (*ret = 0; *ret < OP_COUNT_OF(words); ++*ret)
-		if (!strcasecmp(word, words[*ret]))
-			return NULL;
-	return op_error_hint(
-		op_error_new(OP_ERROR_USAGE, "unknown unwinder \"%s\"", word),
-		"choose from auto, kernel, copy, fp and check");
+	OP_TRY(op_choose("unwinder", word, words, &at));
+	*ret = at;
+	return NULL;
 }
 
 void op_unwinder_clear(struct op_unwinder *unwinder)

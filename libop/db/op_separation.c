@@ -1,7 +1,6 @@
 #include "libop/db/op_separation.h"
 
-#include <strings.h>
-
+#include "libutil/op_choice.h"
 #include "libutil/op_text.h"
 
 static const struct {
@@ -16,19 +15,8 @@ static const struct {
 	{ "cpu", OP_SEPARATE_CPU },
 	{ "all", OP_SEPARATE_LIB | OP_SEPARATE_KERNEL | OP_SEPARATE_THREAD |
 			 OP_SEPARATE_CPU },
+	{},
 };
-
-static struct op_error *add_word(const char *word, uint32_t *flags)
-{
-	for (size_t i = 0; i < OP_COUNT_OF(separations); i++)
-		if (!strcasecmp(word, separations[i].word)) {
-			*flags = i ? *flags | separations[i].flags : 0;
-			return NULL;
-		}
-	return op_error_hint(
-		op_error_new(OP_ERROR_USAGE, "unknown word \"%s\"", word),
-		"choose from none, lib, kernel, thread, cpu and all");
-}
 
 struct op_error *op_parse_separation(const char *list, uint32_t *ret)
 {
@@ -36,7 +24,11 @@ struct op_error *op_parse_separation(const char *list, uint32_t *ret)
 
 	OP_TRY(op_texts_split(&words, list ?: ""));
 	*ret = 0;
-	op_for_each (word, &words)
-		OP_TRY(add_word(*word, ret));
+	op_for_each (word, &words) {
+		size_t at;
+
+		OP_TRY(op_choose("value", *word, separations, &at));
+		*ret = at ? *ret | separations[at].flags : 0;
+	}
 	return NULL;
 }

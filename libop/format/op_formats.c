@@ -1,5 +1,7 @@
 #include "libop/format/op_formats.h"
 
+#include "libutil/op_choice.h"
+
 extern const struct op_output_format op_text_format;
 extern const struct op_output_format op_xml_format;
 extern const struct op_output_format op_json_format;
@@ -19,18 +21,13 @@ static const struct op_output_format *const formats[] = {
 struct op_error *op_find_format(const char *name,
 				const struct op_output_format **ret)
 {
-	char known[256] = "";
+	const char *names[OP_COUNT_OF(formats) + 1] = {};
+	size_t at = 0;
 
-	for (size_t i = 0, used = 0; i < OP_COUNT_OF(formats); i++) {
-		if (!name || !strcasecmp(formats[i]->name, name)) {
-			*ret = formats[i];
-			return NULL;
-		}
-		used += snprintf(known + used, sizeof(known) - used, "%s%s",
-				 i ? ", " : "", formats[i]->name);
-	}
-	return op_error_hint(op_error_new(OP_ERROR_USAGE,
-					  "--format: unknown value \"%s\"",
-					  name),
-			     "choose from %s", known);
+	for (size_t i = 0; i < OP_COUNT_OF(formats); i++)
+		names[i] = formats[i]->name;
+	if (name)
+		OP_TRY(op_choose("format", name, names, &at));
+	*ret = formats[at];
+	return NULL;
 }

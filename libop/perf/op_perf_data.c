@@ -49,8 +49,12 @@ static struct op_error *load(const struct opening *opening,
 			     struct section section, const char *part,
 			     struct op_buffer *buffer, struct op_fields *ret)
 {
-	if (!holds(opening, section) || section.size >> 20 >= MAX_SECTION_MIB)
+	if (!holds(opening, section))
 		return damaged(part);
+	if (section.size >> 20 >= MAX_SECTION_MIB)
+		return op_error_new(OP_ERROR_DATA,
+				    "exceeds the limit of %d MiB in its %s",
+				    MAX_SECTION_MIB, part);
 	OP_TRY(op_vector_reserve(buffer, section.size));
 	if (!op_read_at(opening->data->fd, buffer->items, section.size,
 			section.offset))
@@ -171,10 +175,16 @@ static struct op_error *add_threads(struct op_perf_data *data)
 			op_error_new(OP_ERROR_DATA,
 				     "is only the header of a recording"),
 			"name the directory that holds it");
-	for (int i = 0; i < MAX_STREAMS; i++) {
+	for (int i = 0;; i++) {
 		snprintf(name, sizeof(name), "data.%d", i);
 		if (fstatat(data->directory, name, &status, 0) < 0)
 			break;
+		if (i == MAX_STREAMS)
+			return op_error_hint(
+				op_error_new(OP_ERROR_DATA,
+					     "has over %d data files",
+					     MAX_STREAMS),
+				"record with fewer --threads");
 		OP_TRY(add_stream(data, op_open_regular(data->directory, name),
 				  0, status.st_size));
 	}

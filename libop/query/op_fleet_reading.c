@@ -282,6 +282,7 @@ static struct op_error *count_rolled_up(struct reading *reading)
 		rolled->dimensions |= run->merged_away & needed;
 		reading->summary.merged_away |= run->merged_away;
 	}
+	reading->selection->profile.merged_away |= rolled->dimensions;
 	rolled->filtered = rolled->dimensions & filtered;
 	if (!rolled->dimensions)
 		return NULL;

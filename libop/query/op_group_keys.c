@@ -4,6 +4,7 @@
 
 #include "libop/query/op_cgroup_names.h"
 #include "libop/query/op_health.h"
+#include "libutil/op_choice.h"
 
 #define UNKNOWN "[unknown]"
 
@@ -123,10 +124,15 @@ static struct op_key_value describe_container(const struct op_profile *profile,
 				      op_container_label(container) };
 }
 
-static struct op_key_value describe_id(const char *name, int64_t number)
+static struct op_key_value describe_id(const struct op_profile *profile,
+				       const char *name, uint32_t dimension,
+				       int64_t number)
 {
+	/* A task is still sampled after it has given up its ids. */
 	if (number == OP_NONE)
-		return no_value("[rolled up]");
+		return no_value(profile->merged_away & dimension ?
+					"[rolled up]" :
+					"[exited]");
 	return (struct op_key_value){ op_format("%" PRId64, number),
 				      op_format("%s:%" PRId64, name, number) };
 }
@@ -134,22 +140,19 @@ static struct op_key_value describe_id(const char *name, int64_t number)
 static struct op_key_value describe_tgid(const struct op_profile *profile,
 					 int64_t number)
 {
-	(void)profile;
-	return describe_id("tgid", number);
+	return describe_id(profile, "tgid", OP_DIMENSION_TGID, number);
 }
 
 static struct op_key_value describe_tid(const struct op_profile *profile,
 					int64_t number)
 {
-	(void)profile;
-	return describe_id("tid", number);
+	return describe_id(profile, "tid", OP_DIMENSION_TID, number);
 }
 
 static struct op_key_value describe_cpu(const struct op_profile *profile,
 					int64_t number)
 {
-	(void)profile;
-	return describe_id("cpu", number);
+	return describe_id(profile, "cpu", OP_DIMENSION_CPU, number);
 }
 
 /* Slices are told apart by their texts, also within one second. */
@@ -225,29 +228,23 @@ static const struct op_group_key keys[] = {
 	{ "time", "by_time", OP_DIMENSION_TIME, true, time_of, describe_time,
 	  prepare_time },
 	{ "host", "by_host", 0, false, host_of, describe_name, NULL },
+	{ .name = "label:KEY" }, /* for the list of choices */
+	{},
 };
 
 static struct op_error *find_key(const char *name,
 				 const struct op_group_key **ret)
 {
-	char known[256] = "";
+	size_t at;
 
 	/* As optop calls them. */
 	if (!strcasecmp(name, "process"))
 		name = "tgid";
 	else if (!strcasecmp(name, "thread"))
 		name = "tid";
-	for (size_t i = 0, used = 0; i < OP_COUNT_OF(keys); i++) {
-		if (!strcasecmp(keys[i].name, name)) {
-			*ret = &keys[i];
-			return NULL;
-		}
-		used += snprintf(known + used, sizeof(known) - used, "%s%s",
-				 i ? ", " : "", keys[i].name);
-	}
-	return op_error_hint(
-		op_error_new(OP_ERROR_USAGE, "unknown key \"%s\"", name),
-		"choose from %s, label:KEY", known);
+	OP_TRY(op_choose("key", name, keys, &at));
+	*ret = &keys[at];
+	return NULL;
 }
 
 static struct op_error *add_key(char *word, struct op_query *query,

@@ -2,27 +2,9 @@
 
 #include "libop/fleet/op_fleet_code.h"
 #include "libop/image/op_kernel_file.h"
-#include "libop/query/op_explain.h"
 #include "libop/query/op_image_files.h"
 #include "libop/query/op_images.h"
 #include "libutil/op_sort.h"
-
-/* Anonymous ranges that are unnamed for one reason, however small each is. */
-struct ranges {
-	uint32_t key; /* their problem, or if all are to be listed, the image */
-	size_t count;
-	struct op_unnamed_image sum; /* whose image has the most samples */
-	uint64_t most;
-};
-
-struct anonymous {
-	OP_TABLE(struct ranges) groups;
-};
-
-static void op_drop_anonymous(struct anonymous *anonymous)
-{
-	op_table_clear(&anonymous->groups);
-}
 
 /* One image, and its frames that counts refer to. */
 struct job {
@@ -30,7 +12,7 @@ struct job {
 	const struct op_naming *naming;
 	const uint64_t *samples; /* of each of the profile's frames */
 	uint64_t total;
-	struct anonymous *anonymous;
+	struct op_unnamed_tally *tally;
 	uint32_t image;
 	const struct op_sort_entry *frames;
 	size_t frame_count;
@@ -220,11 +202,6 @@ static struct op_error *name_from_files(struct job *job,
 		       NULL;
 }
 
-static bool is_listed(const struct job *job, struct op_unnamed_image unnamed)
-{
-	return unnamed.samples && unnamed.percent >= job->naming->listed_from;
-}
-
 static bool names_a_kernel(const struct op_search *search)
 {
 	op_for_each (file, &search->files)
@@ -242,78 +219,21 @@ static bool is_worth_a_search(const struct job *job)
 	/* An earlier run in the session may have had a poorer source. */
 	if (image->names == OP_NAMES_COMPLETE)
 		return has_unnamed_frames(job) &&
-		       (is_listed(job, count_unnamed(job)) ||
+		       (op_unnamed_is_listed(job->tally, count_unnamed(job)) ||
 			op_image_matters(job->profile, image, true));
 	/* A vmlinux that the user names also brings the true addresses. */
 	return has_unnamed_frames(job) || (image->key.kind == OP_IMAGE_KERNEL &&
 					   names_a_kernel(job->naming->search));
 }
 
-static struct op_error *list_unnamed(const struct job *job,
-				     struct op_unnamed_image rest,
-				     const struct op_symbols *symbols,
-				     struct op_unnamed *unnamed)
-{
-	rest.image = op_image_principal(job->profile, rest.image);
-	op_for_each (listed, unnamed)
-		if (listed->image == rest.image) {
-			listed->samples += rest.samples;
-			listed->percent += rest.percent;
-			return NULL;
-		}
-	OP_TRY(op_vector_reserve(unnamed, 1));
-	rest.why = op_explain_unnamed(job->profile, image_of(job), symbols);
-	unnamed->items[unnamed->count++] = rest;
-	return NULL;
-}
-
-static struct op_error *add_range(const struct job *job)
-{
-	struct op_unnamed_image rest = count_unnamed(job);
-	struct ranges first = { .key = job->naming->listed_from > 0 ?
-					       image_of(job)->problem :
-					       job->image };
-	uint32_t at = 0;
-
-	if (!rest.samples)
-		return NULL;
-	OP_TRY(op_table_intern(&job->anonymous->groups, &first, &at));
-	struct ranges *ranges = &job->anonymous->groups.items[at];
-
-	ranges->count++;
-	ranges->sum.samples += rest.samples;
-	ranges->sum.percent += rest.percent;
-	if (rest.samples > ranges->most) {
-		ranges->most = rest.samples;
-		ranges->sum.image = rest.image;
-	}
-	return NULL;
-}
-
-static struct op_error *list_ranges(const struct job *job,
-				    struct op_unnamed *unnamed)
-{
-	op_for_each (ranges, &job->anonymous->groups) {
-		if (!is_listed(job, ranges->sum))
-			continue;
-		OP_TRY(op_vector_reserve(unnamed, 1));
-		ranges->sum.why = op_explain_anonymous(
-			job->profile,
-			&job->profile->images.items[ranges->sum.image],
-			ranges->count - 1);
-		unnamed->items[unnamed->count++] = ranges->sum;
-	}
-	return NULL;
-}
-
-static struct op_error *name_image(struct job *job, struct op_unnamed *unnamed)
+static struct op_error *name_image(struct job *job)
 {
 	op_auto(symbols) struct op_symbols *symbols = NULL;
 
 	if (image_of(job)->key.kind == OP_IMAGE_MARKER)
 		return NULL;
 	if (image_of(job)->key.kind == OP_IMAGE_ANONYMOUS)
-		return add_range(job);
+		return op_unnamed_add_range(job->tally, count_unnamed(job));
 	if (is_worth_a_search(job)) {
 		OP_TRY(op_image_open_symbols(job->profile, image_of(job),
 					     job->naming->search, &symbols));
@@ -321,11 +241,7 @@ static struct op_error *name_image(struct job *job, struct op_unnamed *unnamed)
 	}
 	if (op_image_may_have_files(image_of(job)) && has_unnamed_frames(job))
 		OP_TRY(borrow_names(job));
-	struct op_unnamed_image rest = count_unnamed(job);
-
-	return is_listed(job, rest) ?
-		       list_unnamed(job, rest, symbols, unnamed) :
-		       NULL;
+	return op_unnamed_add(job->tally, count_unnamed(job), symbols);
 }
 
 /* The frames on the stacks of counts, by image. Filtering leaves others. */
@@ -353,14 +269,6 @@ static struct op_error *list_frames(const struct op_profile *profile,
 	return op_sort(frames->items, frames->count);
 }
 
-static int by_falling_samples(const void *left, const void *right)
-{
-	const struct op_unnamed_image *a = left, *b = right;
-
-	return OP_COMPARE(b->samples, a->samples) ?:
-		       OP_COMPARE(a->image, b->image);
-}
-
 struct op_error *op_name_frames(struct op_profile *profile,
 				const struct op_naming *naming,
 				struct op_unnamed *unnamed)
@@ -370,9 +278,13 @@ struct op_error *op_name_frames(struct op_profile *profile,
 	op_auto(vector) struct sort_entries frames = {};
 	op_auto(free) uint64_t *samples =
 		calloc(profile->frames.count, sizeof(*samples));
-	op_auto(anonymous) struct anonymous anonymous = {};
+	op_auto(unnamed_tally) struct op_unnamed_tally tally = {
+		.profile = profile,
+		.listed_from = naming->listed_from,
+		.list = unnamed
+	};
 	struct job job = { .profile = profile,
-			   .anonymous = &anonymous,
+			   .tally = &tally,
 			   .naming = naming,
 			   .samples = samples };
 
@@ -390,18 +302,10 @@ struct op_error *op_name_frames(struct op_profile *profile,
 		job.frame_count =
 			op_sorted_after(frames.items, frames.count, job.image) -
 			at;
-		OP_TRY(name_image(&job, unnamed));
+		OP_TRY(name_image(&job));
 	}
-	OP_TRY(list_ranges(&job, unnamed));
+	OP_TRY(op_unnamed_finish(&tally));
 	op_table_reindex(&profile->frames);
 	op_table_reindex(&profile->images);
-	op_vector_sort(unnamed, by_falling_samples);
 	return NULL;
-}
-
-void op_unnamed_clear(struct op_unnamed *unnamed)
-{
-	op_for_each (image, unnamed)
-		op_error_destroy(image->why);
-	op_vector_clear(unnamed);
 }

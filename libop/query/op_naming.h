@@ -1,21 +1,10 @@
 /* op_naming.h: names for what the recorder left unnamed, or else the reason. */
 #ifndef OP_NAMING_H
 #define OP_NAMING_H
-#include "libop/db/op_profile.h"
-#include "libop/image/op_symbols.h"
+#include "libop/query/op_unnamed.h"
 
 /** An image with this share of the samples is worth a message or a download. */
 #define OP_PERCENT_THAT_MATTERS 1.0
-
-struct op_unnamed_image {
-	uint32_t image;
-	uint64_t samples; /* that have no name */
-	double percent; /* of all the profile's samples */
-	struct op_error *why; /* with the cure as its hint */
-};
-
-/** By falling samples. A zeroed one is empty. */
-OP_DEFINE_VECTOR(op_unnamed, struct op_unnamed_image);
 
 struct op_naming {
 	const struct op_search *search;
@@ -32,6 +21,4 @@ struct op_naming {
 struct op_error *op_name_frames(struct op_profile *profile,
 				const struct op_naming *naming,
 				struct op_unnamed *unnamed);
-void op_unnamed_clear(struct op_unnamed *unnamed);
-#define op_drop_unnamed op_unnamed_clear
 #endif

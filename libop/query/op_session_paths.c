@@ -96,5 +96,5 @@ struct op_error *op_explain_session(const struct op_query *query,
 	}
 	return op_error_hint(
 		err,
-		"record with operf or opcontrol --start, or give --session-dir");
+		"record with operf or opcontrol --start, or give --session-dir, or archive:DIR for what oparchive made");
 }

@@ -24,6 +24,10 @@ static const char *const image_tags[OP_TAG_BARE] = {
 	[OP_TAG_IMAGE_EXCLUDE] = "image-exclude:",
 };
 
+enum {
+	MOST_NUMBERS = 16384
+};
+
 static struct op_error *missing_value(const char *word)
 {
 	return op_error_new(OP_ERROR_USAGE, "%s needs a value after its colon",
@@ -37,6 +41,31 @@ static struct op_error *split_values(const char *word, struct op_texts *values)
 	return values->count ? NULL : missing_value(word);
 }
 
+static struct op_error *add_range(struct op_values *numbers, const char *range)
+{
+	op_auto(vector) struct op_numbers members = {};
+
+	OP_TRY(op_parse_ranges(range, OP_PID_LIMIT, &members));
+	op_for_each (member, &members)
+		OP_TRY(op_vector_push(numbers, (uint64_t)*member));
+	return NULL;
+}
+
+static struct op_error *add_numbers(struct op_values *numbers,
+				    const char *value)
+{
+	bool hex = !strncasecmp(value, "0x", 2);
+	uint64_t number;
+
+	if (op_parse_number(value, hex ? 16 : 10, &number))
+		return op_vector_push(numbers, number);
+	if (*value != '-' && strchr(value, '-'))
+		return add_range(numbers, value);
+	return op_error_hint(
+		op_error_new(OP_ERROR_USAGE, "\"%s\" is not a number", value),
+		"give numbers with commas between them, or all");
+}
+
 static struct op_error *set_numbers(struct op_values *numbers, const char *word)
 {
 	op_auto(texts) struct op_texts values = {};
@@ -46,16 +75,14 @@ static struct op_error *set_numbers(struct op_values *numbers, const char *word)
 	if (op_texts_contain(&values, "all"))
 		return NULL;
 	op_for_each (value, &values) {
-		bool hex = !strncasecmp(*value, "0x", 2);
-		uint64_t number;
+		struct op_error *err = add_numbers(numbers, *value);
 
-		if (!op_parse_number(*value, hex ? 16 : 10, &number))
-			return op_error_hint(
-				op_error_new(OP_ERROR_USAGE,
-					     "%s: \"%s\" is not a number", word,
-					     *value),
-				"give numbers with commas between them, or all");
-		OP_TRY(op_vector_push(numbers, number));
+		if (!err && numbers->count > MOST_NUMBERS)
+			err = op_error_new(OP_ERROR_USAGE,
+					   "give at most %d numbers",
+					   MOST_NUMBERS);
+		if (err)
+			return op_error_wrap(err, "%s", word);
 	}
 	return NULL;
 }

@@ -6,7 +6,6 @@
 #include "pp/pp_functions.h"
 
 enum {
-	MAX_PID = 1 << 22,
 	/* The default rate falls on a large machine, whose cost would not. */
 	FASTEST_DEFAULT = 997,
 	SLOWEST_DEFAULT = 97,
@@ -15,7 +14,7 @@ enum {
 
 static struct {
 	char **pids, **events, *cgroup, *frequency;
-	char *by, *window, *demangle, *search_dirs, *base_dirs;
+	char *by, *window, *demangle, **search_dirs, **base_dirs;
 	int no_callgraph, callgraph, browse, totals, intel;
 } given;
 
@@ -47,9 +46,9 @@ static const struct poptOption table[] = {
 	  "rank functions together with what they call", NULL },
 	{ "demangle", 'D', POPT_ARG_STRING, &given.demangle, 0,
 	  "none, normal (default) or smart", "STYLE" },
-	{ "search-dirs", 0, POPT_ARG_STRING, &given.search_dirs, 0,
+	{ "search-dirs", 0, POPT_ARG_ARGV, &given.search_dirs, 0,
 	  "where to look for sources", "DIRS" },
-	{ "base-dirs", 0, POPT_ARG_STRING, &given.base_dirs, 0,
+	{ "base-dirs", 0, POPT_ARG_ARGV, &given.base_dirs, 0,
 	  "prefixes to take off the paths of sources first", "DIRS" },
 	{ "intel", 0, POPT_ARG_NONE, &given.intel, 0,
 	  "show x86 code in Intel's syntax", NULL },
@@ -65,13 +64,10 @@ static const struct poptOption table[] = {
 };
 
 static const struct pp_word axes[] = {
-	{ "function", TOP_FUNCTION },
-	{ "image", TOP_IMAGE },
-	{ "process", TOP_PROCESS },
-	{ "thread", TOP_THREAD },
-	{ "cgroup", TOP_CGROUP },
-	{ "tgid", TOP_PROCESS },
-	{},
+	{ "function", TOP_FUNCTION }, { "image", TOP_IMAGE },
+	{ "process", TOP_PROCESS },   { "thread", TOP_THREAD },
+	{ "cgroup", TOP_CGROUP },     { "tgid", TOP_PROCESS },
+	{ "tid", TOP_THREAD },	      {},
 };
 
 static struct op_error *parse_window(struct top_options *options)
@@ -102,9 +98,9 @@ static struct op_error *parse_display(struct top_options *options)
 	code->search = &options->source.search;
 	code->notifier = &options->source.query.notifier;
 	code->sources.root = options->source.search.root;
-	OP_TRY(op_texts_split(&code->sources.search_dirs,
-			      given.search_dirs ?: ""));
-	OP_TRY(op_texts_split(&code->sources.base_dirs, given.base_dirs ?: ""));
+	OP_TRY(op_texts_split_all(&code->sources.search_dirs,
+				  given.search_dirs));
+	OP_TRY(op_texts_split_all(&code->sources.base_dirs, given.base_dirs));
 	if (given.intel)
 		OP_TRY(op_texts_add(&code->style.options, "intel"));
 	return parse_window(options);
@@ -127,7 +123,7 @@ static struct op_error *parse_target(struct op_recording_options *recording)
 {
 	for (char **list = given.pids; list && *list; list++) {
 		struct op_error *err =
-			op_parse_ranges(*list, MAX_PID, &recording->pids);
+			op_parse_ranges(*list, OP_PID_LIMIT, &recording->pids);
 
 		if (err)
 			return op_error_wrap(err, "--pid");

@@ -47,6 +47,17 @@ def test_text_json_and_csv_show_the_known_shares(box, workload):
     assert text == {row["symbol"]: int(row["samples"]) for row in records}
 
 
+def test_repeated_lists_add_up_and_numbers_may_be_ranges(box, workload):
+    record(box, workload("shares"), 200)
+    everything = report(box)
+    kept = report(box, "-e", "seventy", "-e", "twenty").symbols
+    assert kept == {n: c for n, c in everything.symbols.items() if n not in ("seventy", "twenty")}
+    assert set(report(box, "-i", "seventy", "-i", "ten").symbols) == {"seventy", "ten"}
+    assert report(box, f"cpu:0-{os.cpu_count()}").total == everything.total
+    assert "no samples" in box.refused("opreport", "cpu:8000-8100").lower()
+    assert "cpu:3-1" in box.refused("opreport", "cpu:3-1")
+
+
 def test_no_sample_vanishes_from_any_view(box, workload):
     record(box, workload("family"), 300)
     stored = stats(box)["stored"]

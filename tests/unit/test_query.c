@@ -71,7 +71,7 @@ TEST(bad_arguments_get_one_message)
 {
 	make_two_applications();
 	assert_refused("cpu:1 cpu:1", "twice");
-	assert_refused("cpu:0-3", "not a number");
+	assert_refused("cpu:one", "not a number");
 	assert_refused("tid:", "needs a value");
 	assert_refused("-t 101", "0 to 100");
 	assert_refused("-t nan", "0 to 100");

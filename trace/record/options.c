@@ -2,12 +2,11 @@
 
 #include <string.h>
 
+#include "events/op_pmu.h"
 #include "libutil/op_cli.h"
 #include "libutil/op_units.h"
 
 enum {
-	MAX_PID = 1 << 22,
-	MAX_CPU = 8192,
 	MAX_DEPTH = 1 << 16,
 	MIN_BUFFER_KB = 8
 };
@@ -77,7 +76,7 @@ static struct op_error *parse_mask(const char *text, struct op_numbers *cpus)
 		if (digits[i] == ',')
 			continue;
 		if (!op_parse_number((char[]){ digits[i], 0 }, 16, &bits) ||
-		    cpu >= MAX_CPU)
+		    cpu >= OP_MAX_CPUS)
 			return op_error_new(
 				OP_ERROR_USAGE,
 				"-M %s is no hexadecimal mask of CPUs", text);
@@ -162,9 +161,9 @@ static struct op_error *take_option(struct parser *parser, int code,
 	case 'O':
 		return op_texts_split(&options->switches, *text);
 	case 'P':
-		return parse_list("-P", *text, MAX_PID, &target->pids);
+		return parse_list("-P", *text, OP_PID_LIMIT, &target->pids);
 	case CPU_LIST:
-		return parse_list("--cpu", *text, MAX_CPU, &target->cpus);
+		return parse_list("--cpu", *text, OP_MAX_CPUS, &target->cpus);
 	case 'M':
 		return parse_mask(*text, &target->cpus);
 	case 'b':

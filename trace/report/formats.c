@@ -1,5 +1,7 @@
 #include "trace/report/formats.h"
 
+#include "libutil/op_choice.h"
+
 static const struct trace_format formats[] = {
 	{ .name = "text", .write = trace_write_text },
 	{ .name = "json", .write = trace_write_json },
@@ -21,21 +23,11 @@ static const struct trace_format summaries[] = {
 static struct op_error *find(const struct trace_format *table, const char *what,
 			     const char *name, const struct trace_format **ret)
 {
-	char names[128] = "";
+	size_t at;
 
-	for (const struct trace_format *entry = table; entry->name; entry++) {
-		size_t used = strlen(names);
-
-		if (!strcasecmp(entry->name, name)) {
-			*ret = entry;
-			return NULL;
-		}
-		snprintf(names + used, sizeof(names) - used, "%s%s",
-			 used ? ", " : "", entry->name);
-	}
-	return op_error_hint(
-		op_error_new(OP_ERROR_USAGE, "unknown %s \"%s\"", what, name),
-		"choose one of %s", names);
+	OP_TRY(op_choose(what, name, table, &at));
+	*ret = &table[at];
+	return NULL;
 }
 
 struct op_error *trace_find_format(const char *name,

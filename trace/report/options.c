@@ -10,7 +10,7 @@ enum {
 	OPTION_COMM,
 	OPTION_DEBUG_DIR,
 	OPTION_VIEW, /* and an enum trace_view */
-	MOST_TIDS = (1 << 22) + 1
+	MOST_TIDS = OP_PID_LIMIT + 1
 };
 
 static struct op_error *add_rule(struct trace_options *options,
