@@ -46,7 +46,7 @@ static void teach_mappings(const struct op_walk_sites *sites,
 			       sites->record->time);
 }
 
-static void teach_large_frames(const struct op_lessons *lessons,
+static void teach_what_to_copy(const struct op_lessons *lessons,
 			       const struct op_walk *walk, enum op_walk_end end)
 {
 	const struct op_kernel_walk *begun = walk->begun;
@@ -56,6 +56,8 @@ static void teach_large_frames(const struct op_lessons *lessons,
 	    walk->large_frame.start != begun->skipped_frame)
 		op_forget_large_frames(lessons, begun->space,
 				       begun->skipped_frame, 1);
+	if (begun->ends_at_root && end == OP_WALK_BEYOND_COPY)
+		op_distrust_roots(lessons, begun->space);
 	if (walk->large_frame.size)
 		op_teach_large_frame(lessons, begun->space, walk->large_frame);
 }
@@ -79,7 +81,7 @@ static struct op_error *finish_walk(struct op_walk_sites *sites,
 	if (!is_native)
 		return NULL;
 	teach_mappings(sites, &walk);
-	teach_large_frames(sites->frames->lessons, &walk, *end);
+	teach_what_to_copy(sites->frames->lessons, &walk, *end);
 	return NULL;
 }
 

@@ -178,11 +178,13 @@ void op_teach_space(const struct op_lessons *lessons, struct op_space_id id,
 			mapping->backing->taught_as = 0;
 	struct op_taught_space *slot = slot_for(lessons, id.program);
 
-	/* Without it, copies could get too large for any walk to find it again.
+	/* Without these, copies could be cut so that no walk finds them again.
 	 */
-	if (slot->id.program == id.program)
+	if (slot->id.program == id.program) {
 		memcpy(space.large_frames, slot->large_frames,
 		       sizeof(space.large_frames));
+		space.has_false_roots = slot->has_false_roots;
+	}
 	*slot = space;
 }
 
@@ -217,4 +219,12 @@ void op_teach_large_frame(const struct op_lessons *lessons,
 		if (space->large_frames[i].size < smallest->size)
 			smallest = &space->large_frames[i];
 	*smallest = frame;
+}
+
+void op_distrust_roots(const struct op_lessons *lessons, struct op_space_id id)
+{
+	struct op_taught_space *space = slot_for(lessons, id.program);
+
+	if (space->id.program == id.program)
+		space->has_false_roots = true;
 }

@@ -51,4 +51,6 @@ void op_teach_large_frame(const struct op_lessons *lessons,
 void op_forget_large_frames(const struct op_lessons *lessons,
 			    struct op_space_id id, uint64_t start,
 			    uint64_t size);
+/** Have copies reach the end of a thread's stack, wherever walks have ended. */
+void op_distrust_roots(const struct op_lessons *lessons, struct op_space_id id);
 #endif

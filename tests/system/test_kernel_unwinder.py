@@ -135,6 +135,13 @@ def test_a_large_stack_that_is_handed_over_every_time_stays_whole(bpf, workload)
     assert {stack.user.count("descend") for stack in whole} == {3000}
 
 
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="has x86-64 assembly")
+def test_a_coroutines_first_frame_is_not_taken_for_its_threads(bpf, workload):
+    bpf.run(*one_cpu(), *IN_KERNEL, workload("fiber"), 800)
+    found = holding(read_stacks(bpf), "in_handler")
+    assert count(s for s in found if not s.is_cut) >= count(found) / 2 > 0
+
+
 def test_a_stalled_collector_costs_callers_and_no_samples(bpf, workload):
     """No rule is taught meanwhile, and the frame is larger than any copy."""
     script = 'read go; "$0" 300 1 4000000; echo ended'

@@ -55,18 +55,18 @@ static __always_inline void op_note_root(struct op_workspace *work,
 }
 
 /* Between a thread's first frame and its variables' start lie more of them. */
-static __always_inline uint64_t end_of_frames(struct op_workspace *work,
-					      const struct task_struct *task,
-					      uint64_t sp)
+static __always_inline bool end_at_root(const struct op_walking *walking,
+					const struct task_struct *task)
 {
+	struct op_workspace *work = walking->work;
 	const struct op_known_root *root = root_of(work, task);
-	uint64_t end = end_of_stack(task, sp);
 
-	return task->pid != task->tgid &&
-			       root->thread == thread_of(work, task) &&
-			       sp < root->sp && root->sp < end ?
-		       root->sp :
-		       end;
+	if (task->pid == task->tgid || root->thread != thread_of(work, task) ||
+	    root->sp <= work->next || root->sp >= work->end ||
+	    !walking->space || walking->space->has_false_roots)
+		return false;
+	work->end = root->sp;
+	return true;
 }
 
 /*
@@ -185,7 +185,8 @@ static __always_inline void op_plan_hand_over(const struct op_walking *walking,
 	struct op_workspace *work = walking->work;
 
 	work->next = from;
-	work->end = end_of_frames(work, task, from);
+	work->end = end_of_stack(task, from);
+	work->walk.ends_at_root = end_at_root(walking, task);
 	work->gap_start = work->gap_end = work->filled = 0;
 	work->stops_at_hole = !work->end;
 	for (int i = 0; walking->space && i < OP_LARGE_FRAMES; i++)
@@ -199,6 +200,7 @@ static __always_inline void op_plan_hand_over(const struct op_walking *walking,
 
 	if (allowed == wanted)
 		return;
+	work->walk.ends_at_root = false;
 	if (!gap)
 		skip_middle(work, allowed - OP_OUTERMOST_STACK);
 	else if (from + allowed < work->gap_start)

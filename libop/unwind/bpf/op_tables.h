@@ -125,6 +125,7 @@ struct op_taught_space {
 	uint64_t used;
 	uint64_t edition; /* differs with each list of mappings */
 	struct op_large_frame large_frames[OP_LARGE_FRAMES];
+	uint64_t has_false_roots; /* as of coroutines within a thread's stack */
 	uint64_t count;
 	struct op_taught_mapping mappings[OP_TAUGHT_MAPPINGS]; /* in order */
 };
@@ -171,6 +172,8 @@ struct op_kernel_walk {
 	uint32_t count;
 	uint8_t end; /* enum op_kernel_walk_end */
 	uint8_t last_flags; /* those of the last frame's rule */
+	uint8_t ends_at_root; /* the stack that follows, with no middle left out
+			       */
 	struct op_registers registers;
 };
 #endif

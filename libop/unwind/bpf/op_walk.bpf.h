@@ -179,7 +179,7 @@ static __always_inline void begin_walk(struct op_workspace *work,
 	work->now = op_table_time(bpf_ktime_get_ns());
 	work->mapping.start = work->mapping.end = work->window.size = 0;
 	walk->fingerprint = walk->count = walk->last_flags = 0;
-	walk->skipped_frame = 0;
+	walk->skipped_frame = walk->ends_at_root = 0;
 }
 
 /**
