@@ -152,10 +152,10 @@ def test_a_stalled_collector_costs_callers_and_no_samples(bpf, workload):
     read_until(recorder.stdout, "ended")
     os.kill(collector, signal.SIGCONT)
     recorder.wait()
-    found = holding(read_stacks(bpf), "at_bottom")
-    whole = [stack for stack in found if not stack.is_cut]
-    assert stats(bpf)["lost_samples"] <= count(found) / 10
-    assert whole and all(s.user.count("descend") == 1 for s in whole)
+    stacks = read_stacks(bpf)
+    whole = [stack for stack in holding(stacks, "descend") if not stack.is_cut]
+    assert stats(bpf)["lost_samples"] <= count(holding(stacks, "at_bottom")) / 10
+    assert count(whole) >= 3 and all(s.user.count("descend") == 1 for s in whole)
 
 
 def test_short_processes_are_seen_and_whole(bpf, workload):

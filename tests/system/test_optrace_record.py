@@ -55,7 +55,7 @@ def test_each_event_is_there_in_order_and_on_the_monotonic_clock(box, closes):
 
 def test_a_trace_can_be_asked_by_the_time_of_day(box, closes):
     script = f"{closes} 3; sleep 0.01; date +%FT%T.%3NZ -u >middle; sleep 0.01; {closes} 2"
-    box.run(*RECORD, "-F", "-c", *CLOSES, "sh", "-c", script)
+    box.run(*RECORD, "-F", "-c", "-C", "mono", *CLOSES, "sh", "-c", script)
     middle = (box.dir / "middle").read_text().strip()
     assert len(objects(box, f"--time=..{middle}")) == 3
     assert len(objects(box, f"--time={middle}..")) == 2
