@@ -75,6 +75,10 @@ static struct op_fields read_branches(struct op_fields *in, uint64_t type)
 static struct op_stack_copy read_stack(struct op_fields *in)
 {
 	uint64_t size = op_field64(in);
+
+	/* The kernel copies whole words, and what follows is read as words. */
+	if (size % sizeof(uint64_t))
+		op_reader_fail(&in->bytes);
 	const unsigned char *bytes = op_read_bytes(&in->bytes, size);
 	uint64_t used = size ? op_field64(in) : 0;
 

@@ -264,3 +264,24 @@ TEST(samples_that_the_counter_itself_dropped_count_as_lost)
 	ck_assert_int_eq(seen[0].type, OP_RECORD_LOST_SAMPLES);
 	ck_assert_uint_eq(seen[0].lost.records, 3);
 }
+
+TEST(a_saved_stack_that_is_not_of_whole_words_is_damage)
+{
+	const struct perf_event_attr attr = { .sample_type =
+						      PERF_SAMPLE_STACK_USER };
+
+	for (uint64_t size = 8; size <= 16; size++) {
+		uint64_t words[8] = { size };
+		const struct op_saved_record saved = {
+			PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER,
+			op_fields_of(words, sizeof(words), false)
+		};
+		struct op_sample_extras extras;
+		struct op_record record = {};
+
+		op_record_decode_saved(&saved, &attr, &record, &extras);
+		ck_assert_int_eq(record.type, size % 8 ?
+						      OP_RECORD_DAMAGED_SAMPLE :
+						      OP_RECORD_SAMPLE);
+	}
+}
