@@ -66,11 +66,37 @@ count_tests() {
 	rm "$log"
 }
 
-# count_system_tests BUILD
-count_system_tests() {
+count_on_its_own() {
+	passed=0 failed=0 skipped=0
+	renice -n 19 -p $BASHPID >/dev/null
+	count_tests "$@"
+	finish_tests
+}
+
+# in_spare_time COMMAND...: start it at the lowest priority, for count_spare_time.
+spare_logs=()
+in_spare_time() {
+	spare_logs+=("$(mktemp)")
+	count_on_its_own "$@" >"${spare_logs[-1]}" 2>&1 &
+}
+
+count_spare_time() {
+	local spare_log
+	wait
+	for spare_log in "${spare_logs[@]}"; do
+		count_tests cat "$spare_log"
+		rm "$spare_log"
+	done
+	spare_logs=()
+}
+
+# count_all_tests BUILD: the unit tests run one at a time, beside the system tests.
+count_all_tests() {
 	count_tests system_tests "$1" -m alone
+	in_spare_time "$1/unit-tests"
 	count_tests system_tests "$1" -m "not alone" --dist=loadfile \
 		--numprocesses="$(($(nproc) + 1))"
+	count_spare_time
 }
 
 # Print the totals, and fail if any test did.

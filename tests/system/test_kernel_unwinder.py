@@ -144,8 +144,9 @@ def test_a_coroutines_first_frame_is_not_taken_for_its_threads(bpf, workload):
 
 def test_a_stalled_collector_costs_callers_and_no_samples(bpf, workload):
     """No rule is taught meanwhile, and the frame is larger than any copy."""
-    script = 'read go; "$0" 300 1 4000000; echo ended'
+    script = 'echo ready; read go; "$0" 300 1 4000000; echo ended'
     recorder = bpf.start_operf(*IN_KERNEL[1:], "sh", "-c", script, workload("deep"))
+    read_until(recorder.stdout, "ready")  # until its exec, the command looks alike
     collector = collector_of(recorder.pid)
     os.kill(collector, signal.SIGSTOP)
     recorder.stdin.close()
