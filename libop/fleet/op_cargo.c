@@ -4,7 +4,8 @@
 
 enum {
 	MOST_COUNTS = 1 << 16,
-	MOST_BYTES = 4 << 20,
+	/* Of new stacks. Each row lists the functions that it needs anew. */
+	MOST_BYTES = 8 << 20,
 	/* The server copies the arrays of batches for each count. */
 	MOST_COUNTS_BY_BATCHES = 1 << 21,
 	FRAME_BYTES = 16,
