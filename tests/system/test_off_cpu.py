@@ -174,7 +174,8 @@ def test_every_format_has_the_same_time(bpf, workload):
     assert times.under("compute", without=[RUNNABLE]) >= 10 * MILLISECOND
     assert report(bpf, "--wall").total == rounded
     assert int(shown("--no-header").split()[0]) == rounded
-    assert int(shown("--no-header", "--by=comm").split()[0]) == rounded
+    rows = shown("--no-header", "--by=comm").splitlines()
+    assert sum(int(row.split()[0]) for row in rows) == rounded
     assert "usecs" in shown("--symbols") and "samples" not in shown("--symbols")
     assert int(re.findall(r"<count>\s*(\d+)", shown("--xml"))[0]) == rounded
     assert int(re.findall(r"totals: (\d+)", shown("--format=callgrind"))[0]) == rounded

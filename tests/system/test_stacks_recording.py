@@ -159,6 +159,8 @@ def test_the_kernel_copies_no_stack_of_another_process(root, cgroup, workload, t
     assert bystander.poll() is None
     counters, stacks = stats(root), read_stacks(root)
     # A task that has exited, and has no number any more, may get a last sample.
-    assert counters["received"] - count(stacks) <= 2
+    # So may a command before its exec, which takes 4 ms in a build for coverage.
+    before_exec = count(stacks) // 20 if target == "command" else 0
+    assert counters["received"] - count(stacks) <= 2 + before_exec
     assert_whole(stacks, "seventy")
     assert not holding(stacks, "from_left")
