@@ -107,10 +107,6 @@ bool op_parse_number(const char *text, int base, uint64_t *ret)
 	return true;
 }
 
-enum {
-	MOST_IN_RANGES = 16384
-};
-
 static struct op_error *add_once(struct op_numbers *numbers, uint32_t number)
 {
 	op_for_each (item, numbers)
@@ -135,10 +131,10 @@ static struct op_error *add_range(char *range, uint32_t limit, size_t *named,
 			limit);
 	/* Each is compared with all before it, here and where it is used. */
 	*named += last - first + 1;
-	if (*named > MOST_IN_RANGES)
+	if (*named > OP_MOST_LISTED)
 		return op_error_new(OP_ERROR_USAGE,
 				    "a list may name at most %d numbers",
-				    MOST_IN_RANGES);
+				    OP_MOST_LISTED);
 	while (first <= last)
 		OP_TRY(add_once(numbers, first++));
 	return NULL;

@@ -44,6 +44,9 @@ static inline bool op_starts_with(const char *text, const char *prefix)
 bool op_parse_number(const char *text, int base, uint64_t *ret);
 /** The kernel gives no task this id or a higher one. */
 #define OP_PID_LIMIT (1U << 22)
+enum {
+	OP_MOST_LISTED = 16384 /* numbers in one list */
+};
 /** Add the numbers of a list such as "0,2-5", each below @limit, once each. */
 struct op_error *op_parse_ranges(const char *list, uint32_t limit,
 				 struct op_numbers *numbers);

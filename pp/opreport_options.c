@@ -165,7 +165,6 @@ static struct op_error *parse_filters(struct opreport_options *options)
 	return NULL;
 }
 
-/* Set *@ret to the @count @words with @between them, or to NULL if none. */
 static struct op_error *describe_command(int argc, const char **argv,
 					 struct opreport_options *options)
 {

@@ -6,11 +6,12 @@ static void write_value(FILE *out, const char *value, bool in_list)
 {
 	for (const char *at = value; *at; at++) {
 		unsigned char byte = *at;
+		/* The reader trims spaces, and 0xc2 begins a no-break one. */
+		bool is_trimmed = (byte == ' ' && (at == value || !at[1])) ||
+				  (byte == 0xc2 && at == value);
 
-		if (byte < ' ' || strchr("\\#'\"", byte) ||
-		    (byte == ' ' && (at == value || !at[1])) ||
-		    (at == value && byte == 0xc2) ||
-		    /* of a no-break space */ (byte == ',' && in_list))
+		if (byte < ' ' || strchr("\\#'\"", byte) || is_trimmed ||
+		    (byte == ',' && in_list))
 			fprintf(out, "\\x%02x", byte);
 		else
 			fputc(byte, out);

@@ -24,10 +24,6 @@ static const char *const image_tags[OP_TAG_BARE] = {
 	[OP_TAG_IMAGE_EXCLUDE] = "image-exclude:",
 };
 
-enum {
-	MOST_NUMBERS = 16384
-};
-
 static struct op_error *missing_value(const char *word)
 {
 	return op_error_new(OP_ERROR_USAGE, "%s needs a value after its colon",
@@ -77,10 +73,10 @@ static struct op_error *set_numbers(struct op_values *numbers, const char *word)
 	op_for_each (value, &values) {
 		struct op_error *err = add_numbers(numbers, *value);
 
-		if (!err && numbers->count > MOST_NUMBERS)
+		if (!err && numbers->count > OP_MOST_LISTED)
 			err = op_error_new(OP_ERROR_USAGE,
 					   "give at most %d numbers",
-					   MOST_NUMBERS);
+					   OP_MOST_LISTED);
 		if (err)
 			return op_error_wrap(err, "%s", word);
 	}

@@ -126,10 +126,8 @@ static struct op_error *parse_depth(const char *text, uint64_t *depth)
 
 static struct op_error *parse_duration(const char *text, int64_t *duration)
 {
-	struct op_error *err = op_parse_duration(text, duration);
+	struct op_error *err = op_parse_length(text, duration);
 
-	if (!err && !*duration)
-		err = usage("it must be more than 0");
 	return err ? op_error_wrap(err, "--duration") : NULL;
 }
 
