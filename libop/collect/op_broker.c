@@ -199,7 +199,7 @@ static int open_for_search(const void *context, const char *path)
 struct op_search op_broker_search(const struct op_broker *broker,
 				  const struct op_search *search)
 {
-	struct op_search brokered = search ? *search : (struct op_search){};
+	struct op_search brokered = *search;
 
 	if (broker->has_privilege) {
 		brokered.open = open_for_search;

@@ -79,7 +79,7 @@ bool op_broker_read_code(const struct op_broker *broker, uint32_t tid,
 
 /** Reads /proc through @broker, which must outlive it. */
 struct op_proc_opener op_broker_opener(const struct op_broker *broker);
-/** Borrows from @search, which may be NULL, but opens files through @broker. */
+/** Borrows from @search, but opens files through @broker. */
 struct op_search op_broker_search(const struct op_broker *broker,
 				  const struct op_search *search);
 

@@ -55,6 +55,7 @@ struct op_collector_setup {
 
 struct op_collector {
 	const struct op_collector_setup *setup;
+	struct op_search search; /* the settings', but through the broker */
 	struct op_profile profile; /* its events and accounts are in order */
 	struct op_frames frames;
 	struct op_stacks stacks;

@@ -100,7 +100,7 @@ static struct op_error *give_up_rights(struct op_user user,
 	/* So as to keep no file system busy but the session's. */
 	if (chdir("/") < 0 || !drop_capabilities() ||
 	    (had_privilege &&
-	     !op_write_only_beneath(dir ? op_session_dir_fd(dir) : -1)))
+	     !op_keep_beneath(dir ? op_session_dir_fd(dir) : -1)))
 		return op_error_os(errno, "cannot give up privilege");
 	return NULL;
 }

@@ -12,7 +12,7 @@ bool op_has_privilege(void);
 
 /**
  * Become @user; give up capabilities, core dumps, most system calls, and
- * writing outside @dir, which may be NULL; bound memory; and start @inbox.
+ * files outside @dir, which may be NULL; bound memory; and start @inbox.
  * The caller must be the only thread.
  */
 struct op_error *op_confine(struct op_inbox *inbox, struct op_user user,

@@ -269,9 +269,7 @@ struct op_error *op_image_cache_index(struct op_image_cache *images,
 		op_error_destroy(read_with_care(images, sighting, &reopened));
 	if (!op_quarantine_enter(images->quarantine, image->path))
 		return NULL;
-	const struct op_search search =
-		op_broker_search(images->broker, images->search);
-	struct op_error *err = op_image_index(image, &search);
+	struct op_error *err = op_image_index(image, images->search);
 
 	op_quarantine_leave(images->quarantine);
 	return err;

@@ -110,10 +110,8 @@ static struct op_error *look_at_kernel(struct op_kernel_code *kernel)
 					.id = kernel->id,
 					.debuglink = "",
 					.kernel_release = names.release };
-	const struct op_search search =
-		op_broker_search(kernel->broker, kernel->search);
 
-	return op_symbols_open(&build, given, &search, &kernel->symbols);
+	return op_symbols_open(&build, given, kernel->search, &kernel->symbols);
 }
 
 static struct op_error *read_kallsyms(struct op_kernel_code *kernel)

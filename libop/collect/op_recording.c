@@ -233,8 +233,8 @@ static struct op_error *begin(struct recording *recording)
 			options->started(options->context);
 		OP_TRY(op_command_release(&recording->watch.command));
 	}
-	if (!options->append)
-		OP_TRY(op_session_rotate(supervisor->setup.dir));
+	OP_TRY(options->append ? op_session_continue(supervisor->setup.dir) :
+				 op_session_rotate(supervisor->setup.dir));
 	OP_TRY(op_supervisor_order(supervisor, &open_session));
 	if (!options->service)
 		op_log_write(&recording->log, "recording %s",

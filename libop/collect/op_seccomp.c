@@ -12,7 +12,6 @@
 #include <stdatomic.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 
 #include "libutil/op_scope.h"
 
@@ -26,7 +25,7 @@ static const int allowed[] = {
 	SCMP_SYS(epoll_ctl), SCMP_SYS(signalfd4), SCMP_SYS(memfd_create),
 	SCMP_SYS(timerfd_settime), SCMP_SYS(timerfd_settime64),
 	/* Files. */
-	SCMP_SYS(openat), SCMP_SYS(fstat), SCMP_SYS(fstat64),
+	SCMP_SYS(fstat), SCMP_SYS(fstat64),
 	SCMP_SYS(newfstatat), SCMP_SYS(fstatat64), SCMP_SYS(statx),
 	SCMP_SYS(fstatfs), SCMP_SYS(fstatfs64), SCMP_SYS(getdents64),
 	SCMP_SYS(readlink), SCMP_SYS(readlinkat), SCMP_SYS(getcwd),
@@ -35,7 +34,7 @@ static const int allowed[] = {
 	SCMP_SYS(renameat2), SCMP_SYS(ftruncate), SCMP_SYS(ftruncate64),
 	SCMP_SYS(fsync), SCMP_SYS(fdatasync),
 #ifndef __GLIBC__
-	SCMP_SYS(open), SCMP_SYS(stat), SCMP_SYS(lstat), SCMP_SYS(readv),
+	SCMP_SYS(stat), SCMP_SYS(lstat), SCMP_SYS(readv),
 #elif !__GLIBC_PREREQ(2, 33)
 	SCMP_SYS(stat), SCMP_SYS(stat64), SCMP_SYS(lstat), SCMP_SYS(lstat64),
 #endif
@@ -80,8 +79,11 @@ struct condition {
 
 static const struct condition conditions[] = {
 	{ SCMP_SYS(clone), 0, CLONE_THREAD, CLONE_THREAD },
-	/* Root's uid owns most files, and Landlock does not guard modes. */
-	{ SCMP_SYS(fchmod), 1, S_ISUID | S_ISGID | S_IWGRP | S_IRWXO, 0 },
+	/* Before Linux 6.2, Landlock lets a reader truncate. */
+	{ SCMP_SYS(openat), 2, O_TRUNC, 0 },
+#ifndef __GLIBC__
+	{ SCMP_SYS(open), 1, O_TRUNC, 0 },
+#endif
 	WITH(prlimit64, 0, 0),
 	/* Not F_SETOWN, which has signals sent. */
 	FCNTL(F_GETFD),
@@ -108,6 +110,19 @@ static const struct condition conditions[] = {
 	/* Newer C libraries and sanitizers name threads and their stacks. */
 	WITH(prctl, 0, PR_SET_NAME),
 	WITH(prctl, 0, PR_SET_VMA),
+};
+
+/* Calls that do nothing, and are not worth a warning. */
+static const struct {
+	int call, code;
+} answers[] = {
+	/* Its flags lie out of a filter's sight; the C library then clones. */
+	{ SCMP_SYS(clone3), ENOSYS },
+	/*
+	 * Root's uid owns most files, and Landlock does not guard modes. Under
+	 * the collector's umask, new files have the right ones already.
+	 */
+	{ SCMP_SYS(fchmod), 0 },
 };
 
 enum {
@@ -185,10 +200,10 @@ static int add_rules(scmp_filter_ctx filter)
 		code = seccomp_rule_add(filter, SCMP_ACT_ALLOW, allowed[i], 0);
 	for (size_t i = 0; !code && i < OP_COUNT_OF(conditions); i++)
 		code = allow_if(filter, &conditions[i]);
-	/* Its flags lie out of a filter's sight; the C library then clones. */
-	return code  ?:
-		       seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS),
-					SCMP_SYS(clone3), 0);
+	for (size_t i = 0; !code && i < OP_COUNT_OF(answers); i++)
+		code = seccomp_rule_add(filter, SCMP_ACT_ERRNO(answers[i].code),
+					answers[i].call, 0);
+	return code;
 }
 
 static void catch_refusals(void)

@@ -149,6 +149,8 @@ struct op_error *op_session_reset(struct op_session_dir *dir);
 struct op_error *op_session_save(struct op_session_dir *dir, const char *name);
 /** If current holds samples, make it previous in place of the old one. */
 struct op_error *op_session_rotate(struct op_session_dir *dir);
+/** Close current, if it exists, to all who may not read what is added to it. */
+struct op_error *op_session_continue(struct op_session_dir *dir);
 
 /** Adds to the session current. Any one thread may use it at a time. */
 struct op_session_writer;

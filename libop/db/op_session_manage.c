@@ -116,6 +116,15 @@ static bool may_hold_samples(int session)
 	return false;
 }
 
+struct op_error *op_session_continue(struct op_session_dir *dir)
+{
+	op_auto(fd) int fd = -1;
+
+	return exists(dir, OP_CURRENT_SESSION) ?
+		       op_session_open_current(dir, &fd) :
+		       NULL;
+}
+
 struct op_error *op_session_rotate(struct op_session_dir *dir)
 {
 	op_auto(fd) int fd = -1;

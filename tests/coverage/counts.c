@@ -28,8 +28,7 @@ extern char __bss_start[], _end[];
 void __gcov_dump(void);
 __typeof__(getenv) __real_getenv, __wrap_getenv;
 __typeof__(op_seccomp_enter) __real_op_seccomp_enter, __wrap_op_seccomp_enter;
-__typeof__(op_write_only_beneath) __real_op_write_only_beneath,
-	__wrap_op_write_only_beneath;
+__typeof__(op_keep_beneath) __real_op_keep_beneath, __wrap_op_keep_beneath;
 _Noreturn void __real__exit(int status);
 _Noreturn void __wrap__exit(int status);
 
@@ -123,10 +122,10 @@ void __wrap__exit(int status)
 	__real__exit(status);
 }
 
-bool __wrap_op_write_only_beneath(int dir)
+bool __wrap_op_keep_beneath(int dir)
 {
 	is_confined = true;
-	return __real_op_write_only_beneath(dir);
+	return __real_op_keep_beneath(dir);
 }
 
 struct op_error *__wrap_op_seccomp_enter(void)

@@ -41,6 +41,15 @@ def test_a_group_reads_only_what_was_recorded_for_it(root, member, workload):
     assert not can_read(member, root)
 
 
+def test_appending_closes_a_session_that_was_opened_to_all(anyone):
+    anyone.run("operf", "true")
+    current = anyone.dir / "oprofile_data/samples/current"
+    current.chmod(0o755)
+    anyone.run("operf", "--append", "true", umask=0)
+    assert stat.S_IMODE(current.stat().st_mode) == 0o700
+    assert {stat.S_IMODE(file.stat().st_mode) for file in current.iterdir()} == {0o600}
+
+
 def test_a_group_must_exist_and_be_the_users(user):
     assert "no group" in user.refused("operf", "--group=no such group", "true")
     assert "member of" in user.refused("operf", "--group=0", "true")

@@ -1,4 +1,5 @@
 /* The collector's limits, each tried in a child with and without them. */
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/bpf.h>
@@ -73,9 +74,9 @@ static long signal_by_descriptor(void)
 	return fcntl(open("file", O_RDONLY), F_SETOWN, test_process);
 }
 
-static long make_setuid(void)
+static long truncate_by_reading(void)
 {
-	return fchmod(open("file", O_RDONLY), 04700);
+	return open("file", O_RDONLY | O_TRUNC);
 }
 
 static long load_program(void)
@@ -111,7 +112,7 @@ TEST(filter_refuses_what_would_reach_out_of_the_collector)
 		run_program,	      make_process,
 		make_socket,	      trace,
 		signal_thread,	      signal_process,
-		make_setuid,	      load_program,
+		truncate_by_reading,  load_program,
 		signal_by_descriptor, make_socket_in_thread,
 	};
 
@@ -124,6 +125,27 @@ TEST(filter_refuses_what_would_reach_out_of_the_collector)
 	}
 	ck_assert_int_eq(outcome(filter_calls, use_map),
 			 outcome(NULL, use_map));
+}
+
+static long take_permissions_off(void)
+{
+	return fchmod(open("file", O_RDONLY), 0);
+}
+
+static mode_t mode_after(bool (*confine)(void))
+{
+	struct stat status;
+
+	ck_assert_int_eq(outcome(confine, take_permissions_off), 0);
+	ck_assert_int_eq(stat("file", &status), 0);
+	return status.st_mode & ALLPERMS;
+}
+
+TEST(filter_keeps_modes_as_they_are)
+{
+	unit_shell("touch file; chmod 755 file");
+	ck_assert_int_eq(mode_after(filter_calls), 0755);
+	ck_assert_int_eq(mode_after(NULL), 0);
 }
 
 static void count_message(void *count, const char *message)
@@ -154,7 +176,7 @@ TEST(refused_call_is_told_once_by_name)
 static bool keep_to_session(void)
 {
 	return !prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) &&
-	       op_write_only_beneath(open("session", O_RDONLY));
+	       op_keep_beneath(open("session", O_RDONLY));
 }
 
 static long write_inside(void)
@@ -167,16 +189,35 @@ static long write_outside(void)
 	return open("other", O_WRONLY);
 }
 
-TEST(landlock_keeps_writes_within_the_session)
+static long read_outside(void)
 {
+	return open("other", O_RDONLY);
+}
+
+static long read_what_is_needed(void)
+{
+	if (open("session/new/file", O_RDONLY) < 0 ||
+	    open("/proc/self/maps", O_RDONLY) < 0)
+		return -1;
+	errno = ELIBACC;
+	return dlopen("libresolv.so.2", RTLD_LAZY) ? 0 : -1;
+}
+
+TEST(landlock_keeps_reads_and_writes_within_the_session)
+{
+	long (*const attempts[])(void) = { write_outside, read_outside };
+
 	if (syscall(SYS_landlock_create_ruleset, NULL, 0, 1) < 0) {
 		unit_skip("needs Landlock");
 		return;
 	}
 	unit_shell("mkdir session; touch other");
-	ck_assert_int_eq(outcome(NULL, write_outside), 0);
-	ck_assert_int_eq(outcome(keep_to_session, write_outside), EACCES);
+	for (size_t i = 0; i < OP_COUNT_OF(attempts); i++) {
+		ck_assert_int_eq(outcome(NULL, attempts[i]), 0);
+		ck_assert_int_eq(outcome(keep_to_session, attempts[i]), EACCES);
+	}
 	ck_assert_int_eq(outcome(keep_to_session, write_inside), 0);
+	ck_assert_int_eq(outcome(keep_to_session, read_what_is_needed), 0);
 }
 
 #ifdef HAVE_SECCOMP
