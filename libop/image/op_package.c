@@ -7,7 +7,6 @@
 #include "libop/image/op_elf_parts.h"
 #include "libop/image/op_tree.h"
 #include "libutil/op_file.h"
-#include "libutil/op_time.h"
 
 enum {
 	MAX_ANSWER = 4096
@@ -134,10 +133,8 @@ static char *ask_databases(const char *root, const char *path,
 	if (!whole || op_failed(op_tree_open_elf(root, whole, &installed)) ||
 	    strcmp(op_elf_build_id(installed), op_elf_build_id(binary)) != 0)
 		return NULL;
-	int64_t modified = op_nanoseconds(op_elf_status(installed)->st_mtim);
-
-	return op_dpkg_debug_package(root, path, modified) ?:
-							     ask_rpm(root, path);
+	return op_dpkg_debug_package(root, path, op_elf_status(installed)) ?:
+		       ask_rpm(root, path);
 }
 
 char *op_debug_package(const char *root, const char *path,

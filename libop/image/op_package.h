@@ -4,6 +4,8 @@
  */
 #ifndef OP_PACKAGE_H
 #define OP_PACKAGE_H
+#include <sys/stat.h>
+
 #include "libop/image/op_elf.h"
 
 /**
@@ -14,7 +16,7 @@
 char *op_debug_package(const char *root, const char *path,
 		       struct op_elf *binary);
 
-/** The same by dpkg's database alone, for a file last written at @modified. */
+/** The same by dpkg's database alone, for the @file that is there now. */
 char *op_dpkg_debug_package(const char *root, const char *path,
-			    int64_t modified);
+			    const struct stat *file);
 #endif

@@ -2,11 +2,14 @@
  * dpkg's database, read directly and the likely lists first: "dpkg -S" takes
  * many times as long as a whole report.
  */
+#include <ctype.h>
 #include <fnmatch.h>
 #include <string.h>
 
+#include "libop/image/op_dpkg_status.h"
 #include "libop/image/op_package.h"
 #include "libutil/op_file.h"
+#include "libutil/op_sort.h"
 #include "libutil/op_text.h"
 #include "libutil/op_time.h"
 
@@ -15,64 +18,39 @@ enum {
 	MAX_FIELD = 128,
 };
 
-/* One package's list of files. */
-struct list {
-	char *name; /* PACKAGE[:ARCHITECTURE].list */
-	int promise;
-};
-
 /* Read once for all the messages of a report. */
 static struct {
 	char *root;
-	DIR *info;
-	OP_VECTOR(struct list) lists;
-	struct op_buffer status_buffer;
-	const char *status;
+	int info; /* the directory of lists; open if root is set */
+	struct op_dpkg_status status;
 } database;
 
-/* How likely the package of @list is to hold a binary called @file. */
-static int promise(const char *list, const char *file)
+struct owner {
+	const struct op_dpkg_package *package;
+	char architecture[MAX_FIELD]; /* with its colon, if its list names it */
+};
+
+/* How likely @package is to hold a binary called @file, of @size bytes. */
+static int promise(const struct op_dpkg_package *package, const char *file,
+		   off_t size)
 {
-	static const char *const without_code[] = {
-		"-dev",	  "-doc",  "-data",  "-common",	 "-src",  "-dbg",
-		"fonts-", "-perl", "-cross", "python3-", "node-",
-	};
+	const char *name = package->name;
+	const char *ending = strrchr(name, '-') ?: "";
 	int shared = 0;
 
-	while (file[shared] && file[shared] == list[shared])
+	if (!strcmp(package->architecture, "all") ||
+	    strtoll(package->kilobytes, NULL, 10) < size / 1024)
+		return -3;
+	while (file[shared] &&
+	       tolower((unsigned char)file[shared]) == name[shared])
 		shared++;
-	for (size_t i = 0; i < OP_COUNT_OF(without_code); i++)
-		if (strstr(list, without_code[i]))
-			return shared > 4 ? 1 : -2;
+	if (!strcmp(ending, "-dev") || !strcmp(ending, "-dbg"))
+		return shared > 4 ? 1 : -2;
 	if (shared > 3 || !file[shared])
 		return shared + 2;
-	if (op_starts_with(list, "lib") != op_starts_with(file, "lib"))
+	if (op_starts_with(name, "lib") != op_starts_with(file, "lib"))
 		return -1;
-	return strstr(list, "util") != NULL;
-}
-
-static int by_falling_promise(const void *left, const void *right)
-{
-	const struct list *a = left, *b = right;
-
-	return OP_COMPARE(b->promise, a->promise) ?: strcmp(a->name, b->name);
-}
-
-static struct op_error *find_lists(void)
-{
-	for (struct dirent *entry; (entry = readdir(database.info));) {
-		const char *ending = strrchr(entry->d_name, '.');
-
-		if (!ending || strcmp(ending, ".list") != 0)
-			continue;
-		OP_TRY(op_vector_reserve(&database.lists, 1));
-		char *name = strdup(entry->d_name);
-
-		if (!name)
-			return op_error_nomem();
-		database.lists.items[database.lists.count++].name = name;
-	}
-	return NULL;
+	return strstr(name, "util") != NULL;
 }
 
 /* Where /usr is merged, a package may list /bin/ls for /usr/bin/ls. */
@@ -92,85 +70,88 @@ static bool lists_path(const char *text, const char *path)
 	return false;
 }
 
-/* PACKAGE[:ARCHITECTURE], or NULL. A file newer than its list was replaced. */
-static char *find_owner(const char *path, int64_t modified)
+static int open_named_list(const struct owner *owner)
 {
-	op_auto(vector) struct op_buffer text = {};
+	op_auto(free) char *name = op_format("%s%s.list", owner->package->name,
+					     owner->architecture);
 
-	op_for_each (list, &database.lists)
-		list->promise = promise(list->name, basename(path));
-	op_vector_sort(&database.lists, by_falling_promise);
-	op_for_each (list, &database.lists) {
-		op_auto(fd) int fd =
-			openat(dirfd(database.info), list->name,
-			       O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
-		struct stat status;
-
-		if (fd < 0 ||
-		    op_failed(op_read_all(fd, "list", MAX_FILE_SIZE, &text)) ||
-		    !lists_path((const char *)text.items, path))
-			continue;
-		if (fstat(fd, &status) ||
-		    op_nanoseconds(status.st_mtim) < modified)
-			return NULL;
-		return strndup(list->name,
-			       strlen(list->name) - strlen(".list"));
-	}
-	return NULL;
+	return name && !strchr(name, '/') ?
+		       openat(database.info, name,
+			      O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW) :
+		       -1;
 }
 
-/* The first word after @key, which starts with a newline, in one paragraph. */
-static void read_field(const char *paragraph, const char *key,
-		       char value[MAX_FIELD])
+/* Those that can be installed for several architectures have a list for each.
+ */
+static int open_list(struct owner *owner)
 {
-	const char *end = strstr(paragraph, "\n\n") ?: strchr(paragraph, 0);
-	const char *at = memmem(paragraph, end - paragraph, key, strlen(key));
+	snprintf(owner->architecture, sizeof(owner->architecture), ":%s",
+		 owner->package->architecture);
+	int fd = open_named_list(owner);
+
+	if (fd >= 0)
+		return fd;
+	*owner->architecture = '\0';
+	return open_named_list(owner);
+}
+
+/* A file that is newer than its list was replaced, and has no owner. */
+static bool find_owner(const char *path, const struct stat *file,
+		       struct owner *ret)
+{
+	op_auto(vector) OP_VECTOR(struct op_sort_entry) order = {};
+	op_auto(vector) struct op_buffer text = {};
+	const struct op_dpkg_package *packages = database.status.packages.items;
+	size_t count = database.status.packages.count;
+
+	if (op_failed(op_vector_reserve(&order, count)))
+		return false;
+	for (size_t i = 0; i < count; i++)
+		order.items[order.count++] = (struct op_sort_entry){
+			PATH_MAX - promise(&packages[i], basename(path),
+					   file->st_size),
+			i
+		};
+	op_failed(op_sort(order.items, order.count));
+	op_for_each (entry, &order) {
+		ret->package = &packages[entry->item];
+		op_auto(fd) int fd = open_list(ret);
+		struct stat list;
+
+		if (fd >= 0 &&
+		    !op_failed(op_read_all(fd, "list", MAX_FILE_SIZE, &text)) &&
+		    lists_path((const char *)text.items, path))
+			return !fstat(fd, &list) &&
+			       op_nanoseconds(list.st_mtim) >=
+				       op_nanoseconds(file->st_mtim);
+	}
+	return false;
+}
+
+/* The first word after @key, which starts with a newline. */
+static void read_field(const char *text, const char *key, char value[MAX_FIELD])
+{
+	const char *at = strstr(text, key);
 
 	at = at ? at + strlen(key) + strspn(at + strlen(key), "\"") : "";
 	snprintf(value, MAX_FIELD, "%.*s", (int)strcspn(at, " \"\n"), at);
 }
 
-static const char *read_text(const char *root, const char *path,
-			     struct op_buffer *text)
+static const char *read_release(const char *root, struct op_buffer *text)
 {
-	op_auto(free) char *whole = op_format("%s%s", root, path);
+	op_auto(free) char *path = op_format("%s/usr/lib/os-release", root);
 
-	if (!whole ||
-	    op_failed(op_read_file(AT_FDCWD, whole, MAX_FILE_SIZE, text)))
+	if (!path ||
+	    op_failed(op_read_file(AT_FDCWD, path, MAX_FILE_SIZE, text)))
 		return "";
 	return (const char *)text->items;
 }
 
-struct package {
-	const char *name;
-	const char *architecture; /* "", or with its colon */
-	char source[MAX_FIELD], version[MAX_FIELD];
-};
-
-static bool read_status(struct package *package)
-{
-	const char *text = database.status;
-	op_auto(free) char *title = op_format("Package: %s\n", package->name);
-	char architecture[MAX_FIELD];
-
-	for (const char *at = text; title && (at = strstr(at, title)); at++) {
-		read_field(at, "\nArchitecture: ", architecture);
-		if ((at > text && at[-1] != '\n') ||
-		    (*package->architecture &&
-		     strcmp(package->architecture + 1, architecture) != 0))
-			continue;
-		read_field(at, "\nSource: ", package->source);
-		read_field(at, "\nVersion: ", package->version);
-		return *package->version;
-	}
-	return false;
-}
-
 /* The -dbgsym packages lie in an archive that apt does not know by default. */
-static char *dbgsym_advice(const char *root, const struct package *package)
+static char *dbgsym_advice(const char *root, const struct owner *owner)
 {
 	op_auto(vector) struct op_buffer buffer = {};
-	const char *release = read_text(root, "/usr/lib/os-release", &buffer);
+	const char *release = read_release(root, &buffer);
 	char id[MAX_FIELD], suite[MAX_FIELD], archive[2 * MAX_FIELD] = "debug";
 
 	read_field(release, "\nID=", id);
@@ -181,12 +162,13 @@ static char *dbgsym_advice(const char *root, const struct package *package)
 		snprintf(archive, sizeof(archive), "debian-debug %s-debug",
 			 suite);
 	return op_format("%s-dbgsym%s=%s (add the %s archive to apt's sources)",
-			 package->name, package->architecture, package->version,
-			 archive);
+			 owner->package->name, owner->architecture,
+			 owner->package->version, archive);
 }
 
-static char *advice(const char *root, const struct package *package)
+static char *advice(const char *root, const struct owner *owner)
 {
+	const struct op_dpkg_package *package = owner->package;
 	const char *source = *package->source ? package->source : package->name;
 	const char *stem = NULL;
 
@@ -197,19 +179,9 @@ static char *advice(const char *root, const struct package *package)
 		 !fnmatch("openjdk-[0-9]*", source, 0))
 		stem = source;
 	if (!stem)
-		return dbgsym_advice(root, package);
-	return op_format("%s-dbg%s=%s", stem, package->architecture,
+		return dbgsym_advice(root, owner);
+	return op_format("%s-dbg%s=%s", stem, owner->architecture,
 			 package->version);
-}
-
-static void forget_database(void)
-{
-	free(op_take(&database.root));
-	if (database.info)
-		closedir(op_take(&database.info));
-	op_for_each (list, &database.lists)
-		free(list->name);
-	op_vector_clear(&database.lists);
 }
 
 static bool load_database(const char *root)
@@ -217,28 +189,27 @@ static bool load_database(const char *root)
 	if (database.root && !strcmp(database.root, root))
 		return true;
 	op_auto(free) char *home = op_format("%s/var/lib/dpkg/info", root);
+	op_auto(fd) int info = home ? open(home, O_PATH | O_CLOEXEC) : -1;
 
-	forget_database();
-	database.info = home ? opendir(home) : NULL;
-	if (!database.info || op_failed(find_lists()))
+	if (database.root)
+		close(database.info);
+	free(op_take(&database.root));
+	op_dpkg_status_clear(&database.status);
+	if (info < 0 ||
+	    op_failed(op_dpkg_status_read(&database.status, root)) ||
+	    !(database.root = strdup(root)))
 		return false;
-	database.status = read_text(root, "/var/lib/dpkg/status",
-				    &database.status_buffer);
-	database.root = strdup(root);
+	database.info = op_take_fd(&info);
 	return true;
 }
 
 char *op_dpkg_debug_package(const char *root, const char *path,
-			    int64_t modified)
+			    const struct stat *file)
 {
-	op_auto(free) char *owner =
-		load_database(root) ? find_owner(path, modified) : NULL;
+	struct owner owner;
 
-	if (!owner)
+	if (!load_database(root) || !find_owner(path, file, &owner) ||
+	    !*owner.package->version)
 		return NULL;
-	op_auto(free) char *name = strndup(owner, strcspn(owner, ":"));
-	struct package package = { .name = name,
-				   .architecture = strchrnul(owner, ':') };
-
-	return name && read_status(&package) ? advice(root, &package) : NULL;
+	return advice(root, &owner);
 }

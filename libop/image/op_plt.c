@@ -233,15 +233,24 @@ void op_plt_clear(struct op_plt *plt)
 	op_vector_clear(&plt->scratch);
 }
 
-static bool is_in_plt(const struct op_elf *elf, uint64_t address)
+/* Most addresses lie in the section of the one before. */
+static bool is_in_plt(struct op_plt *plt, uint64_t address)
 {
 	GElf_Shdr header;
 
+	if (address - plt->other_code.start < plt->other_code.size)
+		return false;
 	for (Elf_Scn *section = NULL;
-	     op_elf_next_section(elf, &section, &header);)
-		if (address - header.sh_addr < header.sh_size &&
-		    op_section_is_code(&header))
-			return op_section_is_plt(elf, &header);
+	     op_elf_next_section(plt->file, &section, &header);) {
+		if (address - header.sh_addr >= header.sh_size ||
+		    !op_section_is_code(&header))
+			continue;
+		if (op_section_is_plt(plt->file, &header))
+			return true;
+		plt->other_code.start = header.sh_addr;
+		plt->other_code.size = header.sh_size;
+		break;
+	}
 	return false;
 }
 
@@ -256,7 +265,7 @@ static int compare_with_stub(const void *key, const void *item)
 
 const struct op_stub *op_plt_find(struct op_plt *plt, uint64_t address)
 {
-	if (!plt->loaded && is_in_plt(plt->file, address))
+	if (!plt->loaded && is_in_plt(plt, address))
 		op_plt_load(plt);
 	if (!plt->stubs.count)
 		return NULL;

@@ -18,6 +18,9 @@ struct op_stub {
 struct op_plt {
 	struct op_elf *file;
 	bool loaded;
+	struct {
+		uint64_t start, size;
+	} other_code; /* a section that is no PLT */
 	OP_VECTOR(struct op_stub) stubs; /* by start */
 	struct op_strtab strings;
 	struct op_buffer scratch;

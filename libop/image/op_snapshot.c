@@ -18,11 +18,16 @@ enum {
 	BLOCKS = 512
 };
 
-struct op_snapshot_block {
+struct block {
 	uint64_t address;
 	size_t size;
+};
+
+/* The bytes lie apart, so that only those in use take memory. */
+struct op_snapshot_blocks {
+	struct block held[BLOCKS];
 	/* Blocks overlap, so that a short read never spans two. */
-	unsigned char bytes[BLOCK_SIZE + BLOCK_SIZE / 4];
+	unsigned char bytes[BLOCKS][BLOCK_SIZE + BLOCK_SIZE / 4];
 };
 
 static size_t read_file(struct op_elf *file, uint64_t address, void *data,
@@ -62,8 +67,10 @@ void op_snapshot_clear(struct op_snapshot *snapshot)
 
 void op_snapshot_cache(struct op_snapshot *snapshot)
 {
-	if (!snapshot->blocks)
-		snapshot->blocks = calloc(BLOCKS, sizeof(*snapshot->blocks));
+	if (!snapshot->blocks &&
+	    (snapshot->blocks = malloc(sizeof(*snapshot->blocks))))
+		memset(snapshot->blocks->held, 0,
+		       sizeof(snapshot->blocks->held));
 }
 
 static size_t read_uncopied(const struct op_snapshot *snapshot,
@@ -71,18 +78,18 @@ static size_t read_uncopied(const struct op_snapshot *snapshot,
 {
 	if (!snapshot->blocks)
 		return read_file(snapshot->file, address, data, size);
-	struct op_snapshot_block *block =
-		&snapshot->blocks[address / BLOCK_SIZE % BLOCKS];
-	size_t at = address % BLOCK_SIZE;
+	size_t slot = address / BLOCK_SIZE % BLOCKS, at = address % BLOCK_SIZE;
+	struct block *block = &snapshot->blocks->held[slot];
+	unsigned char *bytes = snapshot->blocks->bytes[slot];
 
 	if (!block->size || block->address != address - at) {
 		block->address = address - at;
-		block->size = read_file(snapshot->file, block->address,
-					block->bytes, sizeof(block->bytes));
+		block->size = read_file(snapshot->file, block->address, bytes,
+					sizeof(*snapshot->blocks->bytes));
 	}
 	if (at > block->size || size > block->size - at)
 		return read_file(snapshot->file, address, data, size);
-	memcpy(data, block->bytes + at, size);
+	memcpy(data, bytes + at, size);
 	return size;
 }
 

@@ -17,7 +17,7 @@ struct op_snapshot {
 	struct op_elf *file;
 	unsigned char *copy;
 	uint64_t address, size; /* of the copy */
-	struct op_snapshot_block *blocks; /* see op_snapshot_cache() */
+	struct op_snapshot_blocks *blocks; /* see op_snapshot_cache() */
 };
 
 /** Copy this range, in place of any other. False if it cannot be had. */
