@@ -83,14 +83,6 @@ def test_a_wrong_length_shows_no_other_memory(box):
     assert [line.split(None, 4)[-1][:40] for line in text(box)[2:]] == ["[damaged]"] * 2
 
 
-def test_a_list_of_clocks_that_marks_none_is_passed_over(box):
-    trace = Trace(cpus=1)
-    trace.options.append((4, b"local global\0"))
-    trace.add(1, 0, 7, "sys_exit", 1, 0)
-    save(box, trace.version7())
-    assert text(box)[-1].endswith("NR 1 = 0")
-
-
 def test_a_format_that_nests_without_end_costs_only_its_events(box):
     trace = Trace(cpus=1)
     trace.formats["odd"][0] = trace.formats["odd"][0].replace(

@@ -215,15 +215,6 @@ def test_an_overflow_keeps_what_came_before(box, user, made, resumption):
     ]
 
 
-def test_more_open_events_than_the_decoder_holds_cost_one_period(box, user, made):
-    made.trace(psb(1000), enable(user["outer"]), mode(64) * 20, tip(user["tail"]))
-    made.trace(psb(2000, user["tail"]), disable())
-    save(box, made)
-    parts, reasons = stretches(box)
-    assert len(reasons) == 1
-    assert list(map(places, parts)) == ["", "tail+0 tail+1"]
-
-
 def test_an_aborted_transaction_goes_back_without_a_call(box, user, made):
     abort = b"\x99\x22" + fup(user["inner"] + 1) + tip(user["outer"] + 6)
     made.trace(psb(1000), enable(user["outer"]), abort, disable())

@@ -2,6 +2,8 @@
 
 #include "libop/pt/op_pt_buffers.h"
 #include "libop/pt/op_pt_clock.h"
+#include "libop/pt/op_pt_flow.h"
+#include "libop/pt/op_pt_private.h"
 #include "libop/pt/op_pt_x86.h"
 #include "tests/unit/unit.h"
 
@@ -155,4 +157,32 @@ TEST(pieces_and_snapshots_join_into_the_trace_that_they_were_cut_from)
 		assert_whole(&buffers, trace);
 		op_pt_buffers_clear(&buffers);
 	}
+}
+
+TEST(more_open_events_than_the_decoder_holds_cost_one_period)
+{
+#define FOUR(packet) packet packet packet packet
+#define PSB FOUR("\x02\x82\x02\x82") "\x02\x23"
+	/* Each change of mode waits for an address, and so does the enabling.
+	 */
+	static const char packets[] =
+		PSB FOUR(FOUR("\x99\x01\x99\x01")) "\x31\x00\x10" PSB
+						   "\x02\xf3";
+	struct op_pt_trace trace = { .lock = PTHREAD_MUTEX_INITIALIZER };
+	struct op_pt_flow flow = { .trace = &trace,
+				   .stretch.size = sizeof(packets) - 1 };
+	op_auto(vector) struct op_numbers gaps = {};
+
+	pt_config_init(&trace.setup.config);
+	assert_ok(op_buffer_append(&flow.stretch.bytes, packets,
+				   flow.stretch.size));
+	assert_ok(op_pt_flow_run(&flow, NULL));
+	op_for_each (step, &flow.steps)
+		if (step->kind == OP_PT_GAP)
+			assert_ok(op_vector_push(&gaps, step->count));
+	ck_assert_uint_eq(gaps.count, 2);
+	ck_assert_uint_eq(gaps.items[0], OP_PT_GAP_DAMAGE);
+	ck_assert_uint_eq(gaps.items[1], OP_PT_GAP_OVERFLOW);
+	op_pt_flow_clear(&flow);
+	op_pt_history_clear(&trace.history);
 }
