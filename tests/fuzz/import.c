@@ -9,9 +9,9 @@ static struct op_error *skip(void *context, struct op_profile *segment)
 	return NULL;
 }
 
-bool fuzz_import(struct op_reader in)
+bool fuzz_import_path(const char *path)
 {
-	struct op_import_options options = { .path = "perf.data",
+	struct op_import_options options = { .path = path,
 					     .session_dir = "imported" };
 	const struct op_session_reader reader = { .visit = skip };
 	struct op_import_outcome outcome;
@@ -20,11 +20,16 @@ bool fuzz_import(struct op_reader in)
 #ifdef HAVE_IPT
 	options.count_trace = op_pt_import;
 #endif
-	fuzz_write(options.path, in);
 	if (!fuzz_accepts(op_import(&options, &outcome)))
 		return false;
 	fuzz_must(
 		op_session_read("imported/samples/current", &reader, &summary));
 	fuzz_assert(!summary.damaged_segments);
 	return true;
+}
+
+bool fuzz_import(struct op_reader in)
+{
+	fuzz_write("perf.data", in);
+	return fuzz_import_path("perf.data");
 }

@@ -5,4 +5,6 @@
 
 /** The input is a perf.data. Whatever is imported must read back. */
 fuzz_feed fuzz_import;
+/** The same for a file or directory that is there already. */
+bool fuzz_import_path(const char *path);
 #endif

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import seeds_binaries
+import seeds_extras
 import seeds_fleet
 import seeds_pt
 import seeds_recordings
@@ -16,6 +17,7 @@ from common import Tools
 MAKERS: dict[str, Callable[[Tools], Iterator[bytes]]] = {
     "config": seeds_text.config,
     "elf": seeds_binaries.elf,
+    "extras": seeds_extras.extras,
     "fleet": seeds_fleet.fleet,
     "history": seeds_recordings.history,
     "jit": seeds_text.jit,

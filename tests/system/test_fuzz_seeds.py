@@ -8,8 +8,9 @@ import pytest
 
 def test_every_target_accepts_its_seeds(source_dir, build_dir, scratch):
     replay = build_dir / "fuzz-replay"
-    if not replay.exists() or not all(map(shutil.which, ["clang", "ld.lld", "llvm-objcopy"])):
-        pytest.skip("needs 'make fuzz-replay fuzz-loosen', clang, lld and llvm")
+    tools = ["clang", "ld.lld", "llvm-objcopy", "dwz", "zstd"]
+    if not replay.exists() or not all(map(shutil.which, tools)):
+        pytest.skip("needs 'make fuzz-replay fuzz-loosen', clang, lld, llvm, dwz and zstd")
     targets = subprocess.check_output([replay], text=True).split()
     assert targets
     for target in targets:
