@@ -48,8 +48,10 @@ static struct op_error *find_places(const struct run *run,
 		OP_TRY(op_procfs_add_threads(*pid, places));
 	op_for_each (tid, &options->tids) {
 		if (kill(*tid, 0) && errno == ESRCH)
-			return op_error_new(OP_ERROR_MISSING,
-					    "there is no thread %u", *tid);
+			return op_error_hint(
+				op_error_new(OP_ERROR_MISSING,
+					     "there is no thread %u", *tid),
+				"'ps -T -p PID' lists a process's threads");
 		OP_TRY(op_vector_push(places, *tid));
 	}
 	op_for_each (cpu, &options->cpus)
@@ -219,14 +221,6 @@ static int count_and_finish(struct count_options *options)
 	return status && !run.ended_command ? status : own_status;
 }
 
-static void print_help(poptContext context)
-{
-	poptSetOtherOptionHelp(
-		context,
-		"[OPTION...] COMMAND [ARG...] | -s | -C LIST | -p PIDS | -r TIDS");
-	poptPrintHelp(context, stderr, 0);
-}
-
 int main(int argc, const char **argv)
 {
 	op_cli_reserve_standard_descriptors();
@@ -234,16 +228,11 @@ int main(int argc, const char **argv)
 		poptGetContext(NULL, argc, argv, count_option_table,
 			       POPT_CONTEXT_POSIXMEHARDER);
 	op_auto(count_options) struct count_options options = {};
+
+	poptSetOtherOptionHelp(
+		context,
+		"[OPTION...] COMMAND [ARG...] | -s | -C LIST | -p PIDS | -r TIDS");
 	struct op_error *err = read_count_options(context, &options);
 
-	if (err)
-		return op_cli_finish(err);
-	if (options.help) {
-		print_help(context);
-		return EXIT_FAILURE; /* as OProfile's does */
-	}
-	if (!options.version)
-		return count_and_finish(&options);
-	op_cli_print_version();
-	return op_cli_finish(NULL);
+	return err ? op_cli_finish(err) : count_and_finish(&options);
 }

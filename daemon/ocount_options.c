@@ -11,7 +11,7 @@ enum {
 
 static struct {
 	char **events, **pids, **tids, **cpus, *interval, *duration, *output;
-	int system_wide, by_thread, by_cpu, brief, verbose, help, version;
+	int system_wide, by_thread, by_cpu, brief, verbose;
 } given;
 
 const struct poptOption count_option_table[] = {
@@ -44,12 +44,7 @@ const struct poptOption count_option_table[] = {
 	OP_CLI_ALIAS("output", POPT_ARG_STRING, &given.output),
 	{ "verbose", 'V', POPT_ARG_NONE, &given.verbose, 0,
 	  "show how each event is encoded", NULL },
-	{ "version", 'v', POPT_ARG_NONE, &given.version, 0, "show the version",
-	  NULL },
-	{ "help", 'h', POPT_ARG_NONE, &given.help, 0, "show this help", NULL },
-	{ NULL, '?', POPT_ARGFLAG_DOC_HIDDEN, &given.help, 0, NULL, NULL },
-	{ "usage", 'u', POPT_ARG_NONE | POPT_ARGFLAG_DOC_HIDDEN, &given.help, 0,
-	  NULL, NULL },
+	OP_CLI_HELP_FROM(op_cli_help_with_u),
 	OP_CLI_EXAMPLES(
 		"\n  ocount -e task-clock,page-faults make -j4"
 		"\n  sudo ocount --system-wide -e context-switches -i 1000:10"),
@@ -65,14 +60,8 @@ static struct op_error *misuse(const char *cause)
 static struct op_error *read_numbers(const char *option, char **lists,
 				     uint32_t limit, struct op_numbers *ret)
 {
-	for (; lists && *lists; lists++) {
-		struct op_error *err = op_parse_ranges(*lists, limit, ret);
-
-		if (!err && !ret->count)
-			err = misuse("the list is empty");
-		if (err)
-			return op_error_wrap(err, "%s", option);
-	}
+	for (; lists && *lists; lists++)
+		OP_TRY(op_cli_read_ranges(option, *lists, limit, ret));
 	return NULL;
 }
 
@@ -163,11 +152,7 @@ struct op_error *read_count_options(poptContext context,
 		.separate = given.by_thread || given.by_cpu,
 		.brief = given.brief,
 		.verbose = given.verbose,
-		.help = given.help,
-		.version = given.version,
 	};
-	if (given.help || given.version)
-		return NULL;
 	OP_TRY(read_target(ret));
 	if (given.duration)
 		OP_TRY(read_duration(ret));

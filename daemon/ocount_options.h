@@ -12,7 +12,7 @@ struct count_options {
 	const char *output_path; /* or NULL */
 	int64_t duration, interval; /* in nanoseconds, or 0 */
 	uint64_t intervals; /* after which to stop, or 0 */
-	bool separate, brief, verbose, help, version;
+	bool separate, brief, verbose;
 };
 
 extern const struct poptOption count_option_table[];

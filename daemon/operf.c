@@ -18,9 +18,9 @@ enum {
 };
 
 static struct {
-	char **pids, **cpus, *delay, *duration, *resolution, *verbose;
-	int system_wide, append, callgraph, by_thread, by_cpu, lazy, help;
-	int off_cpu;
+	char **pids, **cpus, *delay, *duration, *resolution;
+	int system_wide, append, callgraph, by_thread, by_cpu, lazy;
+	int off_cpu, verbose;
 } given;
 
 static struct poptOption table[] = {
@@ -48,14 +48,10 @@ static struct poptOption table[] = {
 	  "have reports show each CPU apart", NULL },
 	{ "lazy-conversion", 'l', POPT_ARG_NONE, &given.lazy, 0,
 	  "accepted for OProfile's sake; it has no effect", NULL },
-	{ "verbose", 'V', POPT_ARG_STRING, &given.verbose, 0,
-	  "list the events as they are opened", "LIST" },
-	{ "help", 'h', POPT_ARG_NONE, &given.help, 0, "show this help", NULL },
-	{ NULL, '?', POPT_ARGFLAG_DOC_HIDDEN, &given.help, 0, NULL, NULL },
-	{ "usage", 'u', POPT_ARG_NONE | POPT_ARGFLAG_DOC_HIDDEN, &given.help, 0,
-	  NULL, NULL },
+	OP_CLI_VERBOSE('V', "list the events as they are opened"),
 	{ NULL, 0, POPT_ARG_INCLUDE_TABLE, recording_option_table, 0, NULL,
 	  NULL },
+	OP_CLI_HELP_FROM(op_cli_help_with_u),
 	OP_CLI_EXAMPLES(
 		"\n  operf make -j4 && opreport --symbols"
 		"\n  operf --pid=1234 --duration=10"
@@ -63,14 +59,6 @@ static struct poptOption table[] = {
 		"\n  sudo operf --cgroup=/sys/fs/cgroup/system.slice/nginx.service"),
 	POPT_TABLEEND
 };
-
-static void print_help(poptContext context)
-{
-	poptSetOtherOptionHelp(context,
-			       "[OPTION...] COMMAND [ARG...] | --pid=LIST | "
-			       "--system-wide | --cgroup=PATH");
-	poptPrintHelp(context, stderr, 0);
-}
 
 static struct op_error *with_option(const char *option, struct op_error *err)
 {
@@ -82,20 +70,19 @@ static struct op_error *choose_target(struct op_recording_options *options)
 	int modes = !!options->command + !!given.pids + given.system_wide;
 
 	for (char **list = given.pids; list && *list; list++)
-		OP_TRY(with_option("--pid", op_parse_ranges(*list, OP_PID_LIMIT,
-							    &options->pids)));
+		OP_TRY(op_cli_read_ranges("--pid", *list, OP_PID_LIMIT,
+					  &options->pids));
 	for (char **list = given.cpus; list && *list; list++)
-		OP_TRY(with_option("--cpu", op_parse_ranges(*list, OP_MAX_CPUS,
-							    &options->cpus)));
-	if (modes > 1 || (given.pids && !options->pids.count) ||
+		OP_TRY(op_cli_read_ranges("--cpu", *list, OP_MAX_CPUS,
+					  &options->cpus));
+	if (modes > 1 ||
 	    (!modes && !recording_arguments.cgroup && !options->cpus.count))
 		return op_error_hint(
 			op_error_new(
 				OP_ERROR_USAGE,
 				"give exactly one of a command, --pid and "
 				"--system-wide, or --cgroup or --cpu alone"),
-			given.verbose ? "-V takes a value, as in -V all" :
-					"see operf --help");
+			"see operf --help");
 	/* A command's arguments may hold secrets, so they are not kept. */
 	if (options->command)
 		options->settings.target = op_format("%s", options->command[0]);
@@ -259,22 +246,38 @@ static int record(const char *const *command)
 	return status && outcome.began ? EXIT_RECORDING_FAILED : status;
 }
 
+static struct op_error *read_options(poptContext context, const char **argv,
+				     const char ***command)
+{
+	int code;
+
+	while ((code = poptGetNextOpt(context)) == 'V') {
+		op_auto(free) char *topics = poptGetOptArg(context);
+		const char *first_word;
+
+		given.verbose = true;
+		OP_TRY(op_cli_read_verbose(context, topics, &first_word));
+		if (!first_word)
+			continue;
+		for (*command = argv; **command != first_word;)
+			++*command;
+		return NULL;
+	}
+	*command = poptGetArgs(context);
+	return code < -1 ? op_cli_option_error(context, code) : NULL;
+}
+
 int main(int argc, const char **argv)
 {
 	op_cli_reserve_standard_descriptors();
 	op_auto(popt) poptContext context = poptGetContext(
 		NULL, argc, argv, table, POPT_CONTEXT_POSIXMEHARDER);
-	int code = poptGetNextOpt(context);
+	const char **command = NULL;
 
-	if (code < -1)
-		return op_cli_finish(op_cli_option_error(context, code));
-	if (given.help) {
-		print_help(context);
-		return EXIT_FAILURE; /* as OProfile's does */
-	}
-	if (recording_arguments.version) {
-		op_cli_print_version();
-		return op_cli_finish(NULL);
-	}
-	return record(poptGetArgs(context));
+	poptSetOtherOptionHelp(context,
+			       "[OPTION...] COMMAND [ARG...] | --pid=LIST | "
+			       "--system-wide | --cgroup=PATH");
+	struct op_error *err = read_options(context, argv, &command);
+
+	return err ? op_cli_finish(err) : record(command);
 }

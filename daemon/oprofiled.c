@@ -7,12 +7,12 @@
 #include "daemon/service/config.h"
 #include "daemon/service/service.h"
 #include "libop/collect/op_orders.h"
+#include "libop/collect/op_unwinder.h"
 #include "libop/db/op_session.h"
 
 static struct {
-	char **images, *config, *separation;
+	char **images, *config, *separation, *ring_samples, *callgraph;
 	int check_config;
-	int ring_samples, callgraph;
 	int daemonize, paused, no_vmlinux, verbose;
 } given;
 
@@ -32,11 +32,11 @@ static struct poptOption table[] = {
 	  "keep only the samples in this binary", "PATH" },
 	{ "no-vmlinux", 0, POPT_ARG_NONE, &given.no_vmlinux, 0,
 	  "the same as giving no --vmlinux", NULL },
-	{ "callgraph", 0, POPT_ARG_INT, &given.callgraph, 0,
+	{ "callgraph", 0, POPT_ARG_STRING, &given.callgraph, 0,
 	  "the greatest depth of call stacks", "N" },
-	{ "ring-samples", 0, POPT_ARG_INT, &given.ring_samples, 0,
+	{ "ring-samples", 0, POPT_ARG_STRING, &given.ring_samples, 0,
 	  "make each CPU's buffer hold this many samples", "N" },
-	{ "verbose", 0, POPT_ARG_NONE, &given.verbose, 0,
+	{ "verbose", 'V', POPT_ARG_NONE, &given.verbose, 0,
 	  "accepted for OProfile's sake; the log is always complete", NULL },
 	{ NULL, 0, POPT_ARG_INCLUDE_TABLE, recording_option_table, 0, NULL,
 	  NULL },
@@ -61,12 +61,30 @@ static struct op_error *read_separation(uint32_t *ret)
 	return err ? op_error_wrap(err, "--separate") : NULL;
 }
 
+/* Without a @text, *@number stays as it is. */
+static struct op_error *read_number(const char *option, const char *text,
+				    size_t *number)
+{
+	uint64_t value = *number;
+
+	if (text && (!op_parse_number(text, 0, &value) || value > INT32_MAX))
+		return op_error_new(
+			OP_ERROR_USAGE,
+			"%s: expected a number from 0 to %d, not \"%s\"",
+			option, INT32_MAX, text);
+	*number = value;
+	return NULL;
+}
+
 static struct op_error *configure(struct op_recording_options *options)
 {
+	size_t depth = recording_arguments.unwind ? OP_MAX_DEPTH : 0;
+
+	OP_TRY(read_number("--callgraph", given.callgraph, &depth));
+	OP_TRY(read_number("--ring-samples", given.ring_samples,
+			   &options->ring_samples));
 	options->paused = given.paused;
-	options->ring_samples = OP_MAX(given.ring_samples, 0);
-	options->settings.max_depth =
-		OP_MIN(OP_MAX(given.callgraph, 0), OP_MAX_DEPTH);
+	options->settings.max_depth = op_limit_depth(depth, &op_cli_stderr);
 	OP_TRY(read_separation(&options->settings.separation));
 	for (char **image = given.images; image && *image; image++) {
 		/* The kernel tells paths without links; the file may come
@@ -187,13 +205,9 @@ static struct op_error *run(poptContext context, int *status)
 		return op_cli_option_error(context, code);
 	if (poptPeekArg(context))
 		return op_error_hint(op_error_new(OP_ERROR_USAGE,
-						  "unexpected argument %s",
+						  "unexpected argument \"%s\"",
 						  poptPeekArg(context)),
 				     "to record a command, use operf");
-	if (recording_arguments.version) {
-		op_cli_print_version();
-		return NULL;
-	}
 	if (given.config || given.check_config)
 		return run_service(status);
 	OP_TRY(configure(&options));

@@ -16,7 +16,7 @@ struct poptOption recording_option_table[] = {
 	{ "frequency", 'F', POPT_ARG_STRING, &recording_arguments.frequency, 0,
 	  "samples a second, for events without a count", "HZ" },
 	{ "unwind", 0, POPT_ARG_STRING, &recording_arguments.unwind, 0,
-	  "how to get call stacks: auto (default), kernel, copy, fp or check",
+	  "record call stacks, unwound by auto (default), kernel, copy, fp or check",
 	  "HOW" },
 	{ "cgroup", 0, POPT_ARG_STRING, &recording_arguments.cgroup, 0,
 	  "record only the cgroup with this directory", "PATH" },
@@ -28,8 +28,6 @@ struct poptOption recording_option_table[] = {
 	  "name the kernel from this image", "FILE" },
 	{ "debug-dir", 0, POPT_ARG_ARGV, &recording_arguments.debug_dirs, 0,
 	  "look for debug files here too", "DIR" },
-	{ "version", 'v', POPT_ARG_NONE, &recording_arguments.version, 0,
-	  "show the version", NULL },
 	POPT_TABLEEND
 };
 

@@ -8,7 +8,6 @@
 struct recording_arguments {
 	char **events, **debug_dirs;
 	char *frequency, *vmlinux, *cgroup, *session_dir, *group, *unwind;
-	int version;
 };
 
 extern struct recording_arguments recording_arguments;

@@ -10,7 +10,7 @@
 static struct {
 	char *cpu_type;
 	int default_event, get_cpu_type, check, unit_mask, extra_mask, depth;
-	int ignore_count, xml, available, tracepoints, version;
+	int ignore_count, xml, available, tracepoints;
 } given;
 
 static const struct poptOption table[] = {
@@ -36,8 +36,6 @@ static const struct poptOption table[] = {
 	  "show the event's unit mask", NULL },
 	{ "extra-mask", 'E', POPT_ARG_NONE, &given.extra_mask, 0,
 	  "show the event's bits beyond its code and unit mask", NULL },
-	{ "version", 'v', POPT_ARG_NONE, &given.version, 0, "show the version",
-	  NULL },
 	OP_CLI_HELP,
 	OP_CLI_EXAMPLES("\n  ophelp --available"
 			"\n  ophelp --check-events cpu-clock:250000"
@@ -142,9 +140,7 @@ static struct op_error *act(const char **names)
 {
 	if (given.cpu_type)
 		OP_TRY(op_cpu_type_choose(given.cpu_type));
-	if (given.version)
-		op_cli_print_version();
-	else if (given.get_cpu_type)
+	if (given.get_cpu_type)
 		puts(op_cpu_type());
 	else if (given.default_event)
 		return print_default_event();

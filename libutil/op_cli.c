@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "libutil/op_choice.h"
 #include "libutil/op_progress.h"
 #include "libutil/op_text.h"
 
@@ -27,27 +28,43 @@ static void print_message(void *context, const char *message)
 
 const struct op_notifier op_cli_stderr = { print_message, NULL };
 
-static void show_help(poptContext context,
-		      enum poptCallbackReason reason __attribute__((unused)),
-		      const struct poptOption *option,
-		      const char *value __attribute__((unused)),
-		      const void *data __attribute__((unused)))
+static void answer(poptContext context,
+		   enum poptCallbackReason reason __attribute__((unused)),
+		   const struct poptOption *option,
+		   const char *value __attribute__((unused)),
+		   const void *data __attribute__((unused)))
 {
-	if (option->shortName)
+	if (!option->longName || !strcmp(option->longName, "help"))
 		poptPrintHelp(context, stdout, 0);
-	else
+	else if (!strcmp(option->longName, "usage"))
 		poptPrintUsage(context, stdout, 0);
+	else
+		op_cli_print_version();
 	exit(op_cli_finish(NULL));
 }
 
-struct poptOption op_cli_help_options[] = {
-	{ NULL, 0, POPT_ARG_CALLBACK, show_help, 0, NULL, NULL },
-	{ "help", 'h', POPT_ARG_NONE, NULL, 0, "show this help", NULL },
-	{ NULL, '?', POPT_ARGFLAG_DOC_HIDDEN, NULL, 0, NULL, NULL },
-	{ "usage", 0, POPT_ARG_NONE, NULL, 0, "list the options briefly",
-	  NULL },
-	POPT_TABLEEND
-};
+#define HELP_OPTIONS(usage_letter, version_letter)                            \
+	{                                                                     \
+		{ NULL, 0, POPT_ARG_CALLBACK, answer, 0, NULL, NULL },        \
+			{ "help",	    'h', POPT_ARG_NONE, NULL, 0,      \
+			  "show this help", NULL },                           \
+			{ NULL, '?', POPT_ARGFLAG_DOC_HIDDEN, NULL, 0,        \
+			  NULL, NULL },                                       \
+			{ "usage",                                            \
+			  usage_letter,                                       \
+			  POPT_ARG_NONE,                                      \
+			  NULL,                                               \
+			  0,                                                  \
+			  "list the options briefly",                         \
+			  NULL },                                             \
+			{ "version", version_letter,	 POPT_ARG_NONE, NULL, \
+			  0,	     "show the version", NULL },              \
+			POPT_TABLEEND                                         \
+	}
+
+struct poptOption op_cli_help_options[] = HELP_OPTIONS(0, 'v');
+struct poptOption op_cli_help_with_u[] = HELP_OPTIONS('u', 'v');
+struct poptOption op_cli_help_without_v[] = HELP_OPTIONS(0, 0);
 struct poptOption op_cli_no_options[] = { POPT_TABLEEND };
 
 struct op_error *op_cli_option_error(poptContext context, int code)
@@ -56,6 +73,53 @@ struct op_error *op_cli_option_error(poptContext context, int code)
 		op_error_new(OP_ERROR_USAGE, "%s: %s",
 			     poptBadOption(context, 0), poptStrerror(code)),
 		"see %s --help", basename(poptGetInvocationName(context)));
+}
+
+const char *op_cli_word_taken(poptContext context)
+{
+	/* The last that was read. No value that may be left out has a dash. */
+	const char *word = poptBadOption(context, 0);
+
+	return *word == '-' ? NULL : word;
+}
+
+/* There is one level of detail, but OProfile's words for it are accepted. */
+static struct op_error *check_topic(const char *word)
+{
+	static const char *const topics[] = { "all",	 "arcs",    "bfd",
+					      "convert", "debug",   "ext",
+					      "level1",	 "misc",    "module",
+					      "record",	 "samples", "sfile",
+					      "stats",	 "xml",	    NULL };
+	size_t at;
+	struct op_error *err = op_choose("topic", word, topics, &at);
+
+	return err ? op_error_wrap(err, "--verbose") : NULL;
+}
+
+struct op_error *op_cli_read_verbose(poptContext context, const char *list,
+				     const char **stray)
+{
+	op_auto(texts) struct op_texts words = {};
+
+	OP_TRY(op_texts_split(&words, list ?: ""));
+	*stray = op_cli_word_taken(context);
+	if (*stray && (!words.count || op_failed(check_topic(words.items[0]))))
+		return NULL;
+	*stray = NULL;
+	op_for_each (word, &words)
+		OP_TRY(check_topic(*word));
+	return NULL;
+}
+
+struct op_error *op_cli_read_ranges(const char *option, const char *list,
+				    uint32_t limit, struct op_numbers *numbers)
+{
+	struct op_error *err = op_parse_ranges(list, limit, numbers);
+
+	if (!err && !numbers->count)
+		err = op_error_new(OP_ERROR_USAGE, "the list is empty");
+	return err ? op_error_wrap(err, "%s", option) : NULL;
 }
 
 void op_cli_print_version(void)

@@ -85,16 +85,28 @@ struct op_error *op_read_all(int fd, const char *name, size_t limit,
 			    limit);
 }
 
+struct op_error *op_open_regular_error(const char *path)
+{
+	if (errno == EINVAL)
+		return op_error_new(OP_ERROR_DATA, "%s is not a regular file",
+				    path);
+	return op_error_os(errno, "cannot open %s", path);
+}
+
+struct op_error *op_require_directory(const char *option, const char *path)
+{
+	op_auto(fd) int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	return fd < 0 ? op_error_os(errno, "%s %s", option, path) : NULL;
+}
+
 struct op_error *op_read_file(int dir, const char *path, size_t limit,
 			      struct op_buffer *ret)
 {
 	op_auto(fd) int fd = op_open_regular(dir, path);
 
-	if (fd < 0 && errno == EINVAL)
-		return op_error_new(OP_ERROR_DATA, "%s is not a regular file",
-				    path);
 	if (fd < 0)
-		return op_error_os(errno, "cannot open %s", path);
+		return op_open_regular_error(path);
 	return op_read_all(fd, path, limit, ret);
 }
 

@@ -32,6 +32,10 @@ bool op_write_all(int fd, const void *data, size_t size);
  */
 struct op_error *op_read_all(int fd, const char *name, size_t limit,
 			     struct op_buffer *ret);
+/** Why op_open_regular() has just failed for @path. */
+OP_FAILS struct op_error *op_open_regular_error(const char *path);
+/** Fails, naming @option, unless @path is a directory. */
+struct op_error *op_require_directory(const char *option, const char *path);
 /** op_open_regular(), then op_read_all(). */
 struct op_error *op_read_file(int dir, const char *path, size_t limit,
 			      struct op_buffer *ret);

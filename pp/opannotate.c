@@ -141,8 +141,6 @@ static struct op_error *run(int argc, const char **argv)
 	struct pp_source *source = &options.source;
 
 	OP_TRY(opannotate_parse(argc, argv, &options));
-	if (source->done)
-		return NULL;
 	OP_TRY(pp_source_read(source, &selection));
 	OP_TRY(op_query_require_samples(&source->query, &selection));
 	op_health_notify(&source->query, &selection);

@@ -128,8 +128,10 @@ static struct op_error *check_combination(void)
 						      NULL;
 
 	if (!given.source && !given.assembly)
-		return op_error_new(OP_ERROR_USAGE,
-				    "give --source, --assembly or both");
+		return op_error_hint(
+			op_error_new(OP_ERROR_USAGE,
+				     "give --source, --assembly or both"),
+			"see opannotate --help");
 	if (given.assembly && for_source)
 		return op_error_new(OP_ERROR_USAGE,
 				    "%s cannot be used with --assembly",
@@ -165,8 +167,6 @@ struct op_error *opannotate_parse(int argc, const char **argv,
 
 	poptSetOtherOptionHelp(context, "-s|-a [OPTION...] [SPECIFICATION...]");
 	OP_TRY(pp_source_parse(&options->source, context));
-	if (options->source.done)
-		return NULL;
 	OP_TRY(check_combination());
 	OP_TRY(pp_functions_parse(&options->source.query, &options->report,
 				  true));

@@ -133,8 +133,6 @@ static struct op_error *run(int argc, const char **argv)
 
 	poptSetOtherOptionHelp(context, "[OPTION...] [SPECIFICATION...]");
 	OP_TRY(pp_source_parse(&source, context));
-	if (source.done)
-		return NULL;
 	OP_TRY(parse(&source, &sources));
 	if (!given.list_files)
 		OP_TRY(archive_create(&archive, given.output_directory));

@@ -148,8 +148,6 @@ static struct op_error *run(int argc, const char **argv)
 
 	poptSetOtherOptionHelp(context, "[OPTION...] [SPECIFICATION...]");
 	OP_TRY(pp_source_parse(&source, context));
-	if (source.done)
-		return NULL;
 	OP_TRY(pp_functions_parse(query, &report, false));
 	/* Without separation, a program's name leaves its libraries out. */
 	query->override_separation = true;

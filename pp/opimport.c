@@ -10,6 +10,7 @@
 #include "libop/image/op_kernel_file.h"
 #include "libop/pt/op_pt_import.h"
 #include "libutil/op_cli.h"
+#include "libutil/op_file.h"
 #include "libutil/op_heap.h"
 #include "libutil/op_units.h"
 #include "pp/pp_places.h"
@@ -17,7 +18,7 @@
 static struct {
 	char *session_dir, *vmlinux, **image_path, *root, *resolution, *abi;
 	char **debug_dirs;
-	int append, by_thread, by_cpu, version;
+	int append, by_thread, by_cpu, verbose;
 } given;
 
 static const struct poptOption table[] = {
@@ -42,8 +43,8 @@ static const struct poptOption table[] = {
 	  "a tree laid out like /usr/lib/debug; may repeat", "DIR" },
 	{ "abi", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, &given.abi, 0,
 	  NULL, NULL },
-	{ "version", 'v', POPT_ARG_NONE, &given.version, 0, "show the version",
-	  NULL },
+	{ "verbose", 'V', POPT_ARG_NONE, &given.verbose, 0,
+	  "say which files are tried", NULL },
 	OP_CLI_HELP,
 	OP_CLI_EXAMPLES(
 		"\n  opimport perf.data && opreport --symbols"
@@ -53,6 +54,8 @@ static const struct poptOption table[] = {
 
 static struct op_error *choose_search(struct op_search *search)
 {
+	if (given.verbose)
+		search->verbose = op_cli_stderr;
 	if (given.vmlinux) {
 		OP_TRY(op_kernel_file_check(given.vmlinux, "", ""));
 		op_auto(free) char *path = realpath(given.vmlinux, NULL);
@@ -63,7 +66,7 @@ static struct op_error *choose_search(struct op_search *search)
 	OP_TRY(pp_add_places(given.image_path, given.debug_dirs, search));
 	if (!given.root)
 		return NULL;
-	OP_TRY(pp_require_directory("--root", given.root));
+	OP_TRY(op_require_directory("--root", given.root));
 	search->root = realpath(given.root, NULL);
 	return search->root ? NULL :
 			      op_error_os(errno, "--root: %s", given.root);
@@ -158,10 +161,6 @@ int main(int argc, const char **argv)
 
 	if (code < -1)
 		return op_cli_finish(op_cli_option_error(context, code));
-	if (given.version) {
-		op_cli_print_version();
-		return op_cli_finish(NULL);
-	}
 	struct op_error *err = import(poptGetArgs(context), &options);
 
 	op_search_clear(&options.search);

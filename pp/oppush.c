@@ -195,8 +195,6 @@ static struct op_error *run(int argc, const char **argv,
 	op_auto(clickhouse) struct op_clickhouse *server = NULL;
 
 	OP_TRY(oppush_read_options(argc, argv, options));
-	if (!options->url)
-		return NULL;
 	OP_TRY(op_clickhouse_open(
 		&(struct op_clickhouse_options){ .url = options->url,
 						 .notifier = op_cli_stderr },

@@ -3,6 +3,7 @@
 #include "libop/db/op_session.h"
 #include "libutil/op_cli.h"
 #include "libutil/op_units.h"
+#include "pp/pp_places.h"
 
 enum {
 	MOST_LABELS = 64,
@@ -14,14 +15,12 @@ enum {
 static struct {
 	char *session_dir, *session, *interval, *cluster, *expire;
 	char **labels;
-	int init, history, follow, verbose, version;
+	int init, history, follow, verbose;
 } given;
 
 static const struct poptOption table[] = {
 	{ "session-dir", 0, POPT_ARG_STRING, &given.session_dir, 0,
-	  "where the samples are (default: ./" OP_LOCAL_SESSION_DIR
-	  " if it exists, else " OP_DEFAULT_SESSION_DIR ")",
-	  "DIR" },
+	  PP_SESSION_DIR_HELP, "DIR" },
 	{ "history", 0, POPT_ARG_NONE, &given.history, 0,
 	  "send what the service recorded", NULL },
 	{ "session", 0, POPT_ARG_STRING, &given.session, 0,
@@ -42,11 +41,10 @@ static const struct poptOption table[] = {
 	  "with --init, shard and replicate them over this cluster", "NAME" },
 	{ "expire", 0, POPT_ARG_STRING, &given.expire, 0,
 	  "delete the days that are older than this from the server", "AGE" },
-	{ "version", 'v', POPT_ARG_NONE, &given.version, 0, "show the version",
-	  NULL },
 	OP_CLI_HELP,
 	{ NULL, 0, POPT_ARG_INCLUDE_TABLE, op_cli_no_options, 0,
-	  "URL is http[s]://HOST:PORT[?database=NAME], or else $OPSCOPE_FLEET_URL.\n"
+	  "URL is http[s]://HOST:PORT[?database=NAME], or else $" PP_FLEET_URL
+	  ".\n"
 	  "$OPSCOPE_FLEET_CREDENTIALS names a file that holds USER:PASSWORD.",
 	  NULL },
 	OP_CLI_EXAMPLES(
@@ -125,9 +123,7 @@ static struct op_error *choose_session(struct oppush_options *options)
 		options->session_dir =
 			strdup(given.session_dir ?: OP_HISTORY_DIR);
 	else
-		options->session_dir =
-			realpath(OP_LOCAL_SESSION_DIR "/", NULL) ?:
-				strdup(OP_DEFAULT_SESSION_DIR);
+		options->session_dir = pp_default_session_dir();
 	if (!options->session_dir)
 		return op_error_nomem();
 	options->session_path =
@@ -138,10 +134,11 @@ static struct op_error *choose_session(struct oppush_options *options)
 static struct op_error *choose_url(const char **words,
 				   struct oppush_options *options)
 {
-	const char *url = words ? words[0] : getenv("OPSCOPE_FLEET_URL");
+	const char *url = words ? words[0] : getenv(PP_FLEET_URL);
 
 	if (!url || !*url || (words && words[1]))
-		return misuse("name one server, like http://localhost:8123");
+		return misuse(
+			"name one server, like http://localhost:8123, here or in " PP_FLEET_URL);
 	options->url = strdup(url);
 	return options->url ? NULL : op_error_nomem();
 }
@@ -174,15 +171,12 @@ struct op_error *oppush_read_options(int argc, const char **argv,
 	op_auto(popt) poptContext context =
 		poptGetContext(NULL, argc, argv, table, 0);
 
-	poptSetOtherOptionHelp(context, "[OPTION...] URL");
+	poptSetOtherOptionHelp(context, "[OPTION...] [URL]");
 	int code = poptGetNextOpt(context);
 
 	if (code < -1)
 		return op_cli_option_error(context, code);
-	if (!given.version)
-		return configure(poptGetArgs(context), options);
-	op_cli_print_version();
-	return NULL;
+	return configure(poptGetArgs(context), options);
 }
 
 void oppush_options_clear(struct oppush_options *options)

@@ -42,8 +42,6 @@ static struct op_error *run(int argc, const char **argv, bool *regressed)
 	op_auto(findings) struct opreport_findings findings = {};
 
 	OP_TRY(opreport_parse(argc, argv, &options));
-	if (options.source.done)
-		return NULL;
 	OP_TRY(opreport_find(&options, &findings));
 	OP_TRY(options.output_file ?
 		       write_file(&options, &findings) :

@@ -1,5 +1,7 @@
 #include "pp/opreport_given.h"
 
+#include "pp/pp_places.h"
+
 struct opreport_given opreport_given;
 
 const struct poptOption opreport_table[] = {
@@ -8,7 +10,7 @@ const struct poptOption opreport_table[] = {
 	{ "details", 'd', POPT_ARG_NONE, &opreport_given.details, 0,
 	  "also show each sampled address; implies -l -w", NULL },
 	{ "debug-info", 'g', POPT_ARG_NONE, &opreport_given.debug_info, 0,
-	  "show source files and lines", NULL },
+	  "show source files and lines; implies -l", NULL },
 	{ "inline", 0, POPT_ARG_NONE, &opreport_given.inlines, 0,
 	  "credit inlined functions, not those that hold them; implies -l",
 	  NULL },
@@ -26,8 +28,10 @@ const struct poptOption opreport_table[] = {
 	  "show where threads waited; record with operf --off-cpu", NULL },
 	{ "wall", 0, POPT_ARG_NONE, &opreport_given.wall, 0,
 	  "show running and waiting time together", NULL },
-	{ "fleet", 0, POPT_ARG_STRING, &opreport_given.fleet, 0,
-	  "read what oppush sent to this ClickHouse server; choose with host:GLOB and label:KEY=GLOB",
+	{ "fleet", 0, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, NULL,
+	  OPREPORT_AT_FLEET,
+	  "read what oppush sent to this ClickHouse server (default: $" PP_FLEET_URL
+	  "); choose with host:GLOB and label:KEY=GLOB",
 	  "URL" },
 	{ "by", 0, POPT_ARG_STRING, &opreport_given.by, 0,
 	  "group by comm, tgid, tid, cgroup, unit, container, cpu, time[:STEP], host or label:KEY",
@@ -45,9 +49,9 @@ const struct poptOption opreport_table[] = {
 	{ "stats", 0, POPT_ARG_NONE, &opreport_given.stats, 0,
 	  "account for every sample, and explain every missing name", NULL },
 	{ "show-address", 'w', POPT_ARG_NONE, &opreport_given.show_address, 0,
-	  "show each function's address", NULL },
+	  "show each function's address; implies -l", NULL },
 	{ "accumulated", 'a', POPT_ARG_NONE, &opreport_given.accumulated, 0,
-	  "show running totals", NULL },
+	  "show running totals; implies -l", NULL },
 	{ "sort", 's', POPT_ARG_STRING, &opreport_given.sort, 0,
 	  "sample, image, app-name, symbol, debug or vma", "KEYS" },
 	{ "reverse-sort", 'r', POPT_ARG_NONE, &opreport_given.reverse, 0,

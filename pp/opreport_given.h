@@ -17,6 +17,8 @@ extern struct opreport_given {
 
 /** What poptGetNextOpt() returns at --compare, whose operands follow it. */
 #define OPREPORT_AT_COMPARE 1
+/** And at --fleet, whose URL may be left out. */
+#define OPREPORT_AT_FLEET 2
 
 extern const struct poptOption opreport_table[];
 

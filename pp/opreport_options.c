@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "pp/opreport_given.h"
+#include "pp/pp_places.h"
 
 enum {
 	SECTIONS = 12 /* slices of time, if each gets a report of its own */
@@ -19,6 +20,16 @@ static const struct pp_word sort_keys[] = {
 	{ "vma", OP_SORT_VMA },
 	{},
 };
+
+/* These mean nothing for a row of a whole binary. */
+static bool implies_symbols(const struct op_report_options *report)
+{
+	bool chooses = pp_functions.include || pp_functions.exclude;
+
+	return given->show_address || given->debug_info || given->accumulated ||
+	       op_numbers_contain(&report->sort, OP_SORT_VMA) ||
+	       (chooses && !given->by);
+}
 
 static bool is_by_function(const struct op_output_format *format)
 {
@@ -94,7 +105,6 @@ static struct op_error *parse_report(struct opreport_options *options)
 		!shows_places && traits & OP_FORMAT_PAGE;
 	report->style.long_filenames =
 		given->long_filenames || traits & OP_FORMAT_FULL_PATHS;
-	OP_TRY(pp_parse_words("--sort", given->sort, sort_keys, &report->sort));
 	if (options->sides.runs.count && !options->diffs_shares &&
 	    (op_numbers_contain(&report->sort, OP_SORT_DEBUG) ||
 	     op_numbers_contain(&report->sort, OP_SORT_VMA)))
@@ -186,32 +196,8 @@ static struct op_error *describe_command(int argc, const char **argv,
 	return command->title ? NULL : op_error_nomem();
 }
 
-static const char *
-option_that_needs_symbols(const struct op_report_options *report)
-{
-	op_for_each (key, &report->sort)
-		if (*key == OP_SORT_VMA)
-			return "--sort=vma";
-	if (given->show_address)
-		return "--show-address";
-	if (given->debug_info)
-		return "--debug-info";
-	if (given->accumulated)
-		return "--accumulated";
-	if (given->by)
-		return NULL;
-	if (pp_functions.include)
-		return "--include-symbols";
-	return pp_functions.exclude ? "--exclude-symbols" : NULL;
-}
-
 static struct op_error *check_level(const struct op_report_options *report)
 {
-	const char *option = option_that_needs_symbols(report);
-
-	if (report->level == OP_REPORT_IMAGES && option)
-		return op_error_new(OP_ERROR_USAGE, "%s needs --symbols",
-				    option);
 	if (report->level == OP_REPORT_SYMBOLS && report->global_percent &&
 	    !given->callgraph && !given->tree && !given->inverted)
 		return op_error_new(
@@ -220,24 +206,45 @@ static struct op_error *check_level(const struct op_report_options *report)
 	return NULL;
 }
 
+/* The word after a bare --fleet may belong to the specification. */
+static struct op_error *read_fleet(poptContext context, struct op_texts *words)
+{
+	op_auto(free) char *url = poptGetOptArg(context);
+
+	if (op_cli_word_taken(context) && *url && !strstr(url, "://")) {
+		OP_TRY(op_texts_add(words, "%s", url));
+		free(op_take(&url));
+	}
+	const char *chosen = url ?: getenv(PP_FLEET_URL);
+
+	if (!chosen || !*chosen)
+		return op_error_hint(
+			op_error_new(OP_ERROR_USAGE, "--fleet names no server"),
+			"write --fleet=http://HOST:8123, or set " PP_FLEET_URL
+			" and write --fleet alone");
+	free(opreport_given.fleet);
+	opreport_given.fleet = strdup(chosen);
+	return given->fleet ? NULL : op_error_nomem();
+}
+
 static struct op_error *parse_words(poptContext context,
 				    struct opreport_options *options)
 {
-	static const char *none[] = { NULL };
+	op_auto(texts) struct op_texts words = {};
 	struct pp_source *source = &options->source;
 	size_t before_compare = 0;
-	int code;
 
-	while ((code = poptGetNextOpt(context)) == OPREPORT_AT_COMPARE)
-		for (const char **words = poptGetArgs(context) ?: none;
-		     words[before_compare];)
-			before_compare++;
-	OP_TRY(pp_source_end_options(source, context, code));
-	if (source->done)
-		return NULL;
+	for (int code = 0; code != -1;) {
+		OP_TRY(pp_read_options(context, &words, &code));
+		if (code == OPREPORT_AT_COMPARE)
+			before_compare = words.count;
+		if (code == OPREPORT_AT_FLEET)
+			OP_TRY(read_fleet(context, &words));
+	}
 	source->query.fleet = given->fleet;
 	options->sides.of_fleet = given->fleet;
-	OP_TRY(opreport_sides_parse(poptGetArgs(context) ?: none,
+	OP_TRY(op_vector_push(&words, NULL));
+	OP_TRY(opreport_sides_parse((const char *const *)words.items,
 				    given->compare, before_compare,
 				    &options->sides));
 	OP_TRY(pp_source_specify(source, &options->sides.common));
@@ -314,12 +321,13 @@ struct op_error *opreport_parse(int argc, const char **argv,
 
 	poptSetOtherOptionHelp(context, "[OPTION...] [SPECIFICATION...]");
 	OP_TRY(parse_words(context, options));
-	if (options->source.done)
-		return NULL;
-	OP_TRY(parse_format(options));
-	OP_TRY(parse_comparison(options));
 	OP_TRY(pp_functions_parse(&options->source.query, &options->report,
 				  false));
+	OP_TRY(pp_parse_words("--sort", given->sort, sort_keys,
+			      &options->report.sort));
+	opreport_given.symbols |= implies_symbols(&options->report);
+	OP_TRY(parse_format(options));
+	OP_TRY(parse_comparison(options));
 	OP_TRY(parse_report(options));
 	choose_time(options);
 	OP_TRY(parse_filters(options));

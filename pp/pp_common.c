@@ -7,20 +7,19 @@
 #include "libop/image/op_debuginfod.h"
 #include "libop/query/op_elapsed.h"
 #include "libutil/op_choice.h"
+#include "libutil/op_file.h"
 #include "pp/pp_places.h"
 
 /* A table that others include can only point at static storage. */
 static struct {
-	char *session_dir, **image_path, *root, *verbose;
+	char *session_dir, **image_path, *root;
 	char **debug_dirs;
-	int history, version;
+	int history, verbose;
 } given;
 
 struct poptOption pp_common_options[] = {
 	{ "session-dir", 0, POPT_ARG_STRING, &given.session_dir, 0,
-	  "where the samples are (default: ./" OP_LOCAL_SESSION_DIR
-	  " if it exists, else " OP_DEFAULT_SESSION_DIR ")",
-	  "DIR" },
+	  PP_SESSION_DIR_HELP, "DIR" },
 	{ "history", 0, POPT_ARG_NONE, &given.history, 0,
 	  "read what the service recorded; choose when with a word like time:-10m or time:03:12",
 	  NULL },
@@ -30,10 +29,7 @@ struct poptOption pp_common_options[] = {
 	  "another file system root in which to find binaries", "DIR" },
 	{ "debug-dir", 0, POPT_ARG_ARGV, &given.debug_dirs, 0,
 	  "a tree laid out like /usr/lib/debug; may repeat", "DIR" },
-	{ "verbose", 'V', POPT_ARG_STRING, &given.verbose, 0,
-	  "say which files are read: all", "LIST" },
-	{ "version", 'v', POPT_ARG_NONE, &given.version, 0, "show the version",
-	  NULL },
+	OP_CLI_VERBOSE('V', "say which files are read"),
 	POPT_TABLEEND
 };
 
@@ -109,7 +105,7 @@ static struct op_error *parse_search(const struct op_spec *spec,
 
 	OP_TRY(pp_add_places(given.image_path, given.debug_dirs, search));
 	if (root) {
-		OP_TRY(pp_require_directory(given.root ? "--root" : "archive",
+		OP_TRY(op_require_directory(given.root ? "--root" : "archive",
 					    root));
 		search->root = strdup(root);
 		if (!search->root)
@@ -123,20 +119,6 @@ static struct op_error *parse_search(const struct op_spec *spec,
 	OP_TRY(op_debuginfod_create(isatty(STDERR_FILENO) ? stderr : NULL,
 				    &search->debuginfod));
 	return add_named_files(spec, &search->files);
-}
-
-static struct op_error *parse_verbose(struct pp_source *source)
-{
-	static const struct pp_word topics[] = {
-		{ "all", 1 },	{ "debug", 1 }, { "bfd", 1 }, { "level1", 1 },
-		{ "sfile", 1 }, { "stats", 1 }, { "xml", 1 }, {},
-	};
-	uint32_t verbose;
-
-	OP_TRY(pp_parse_flags("--verbose", given.verbose, topics, &verbose));
-	if (verbose)
-		source->verbose = source->search.verbose = op_cli_stderr;
-	return NULL;
 }
 
 static struct op_error *choose_session_dir(struct pp_source *source)
@@ -156,22 +138,35 @@ static struct op_error *choose_session_dir(struct pp_source *source)
 							    NULL;
 	if (source->query.session_dir || source->query.spec.archive)
 		return NULL;
-	source->default_dir = realpath(OP_LOCAL_SESSION_DIR "/", NULL) ?:
-				      strdup(OP_DEFAULT_SESSION_DIR);
+	source->default_dir = pp_default_session_dir();
 	source->query.session_dir = source->default_dir;
 	return source->default_dir ? NULL : op_error_nomem();
 }
 
-struct op_error *pp_source_end_options(struct pp_source *source,
-				       poptContext context, int code)
+static struct op_error *read_verbose(poptContext context,
+				     struct op_texts *words)
 {
-	if (code < -1)
-		return op_cli_option_error(context, code);
-	if (given.version) {
-		op_cli_print_version();
-		source->done = true;
+	op_auto(free) char *topics = poptGetOptArg(context);
+	const char *word;
+
+	given.verbose = true;
+	OP_TRY(op_cli_read_verbose(context, topics, &word));
+	return word ? op_texts_add(words, "%s", word) : NULL;
+}
+
+struct op_error *pp_read_options(poptContext context, struct op_texts *words,
+				 int *code)
+{
+	for (;;) {
+		*code = poptGetNextOpt(context);
+		if (*code < -1)
+			return op_cli_option_error(context, *code);
+		for (const char *word; (word = poptGetArg(context));)
+			OP_TRY(op_texts_add(words, "%s", word));
+		if (*code != 'V')
+			return NULL;
+		OP_TRY(read_verbose(context, words));
 	}
-	return NULL;
 }
 
 struct op_error *pp_source_specify(struct pp_source *source,
@@ -180,7 +175,8 @@ struct op_error *pp_source_specify(struct pp_source *source,
 	source->query.notifier = op_cli_stderr;
 	op_for_each (word, words)
 		OP_TRY(op_spec_add(&source->query.spec, *word));
-	OP_TRY(parse_verbose(source));
+	if (given.verbose)
+		source->verbose = source->search.verbose = op_cli_stderr;
 	OP_TRY(parse_search(&source->query.spec, &source->search));
 	return choose_session_dir(source);
 }
@@ -188,11 +184,10 @@ struct op_error *pp_source_specify(struct pp_source *source,
 struct op_error *pp_source_parse(struct pp_source *source, poptContext context)
 {
 	op_auto(texts) struct op_texts words = {};
+	int code;
 
-	OP_TRY(pp_source_end_options(source, context, poptGetNextOpt(context)));
-	for (const char *word; (word = poptGetArg(context));)
-		OP_TRY(op_texts_add(&words, "%s", word));
-	return source->done ? NULL : pp_source_specify(source, &words);
+	OP_TRY(pp_read_options(context, &words, &code));
+	return pp_source_specify(source, &words);
 }
 
 void pp_source_clear(struct pp_source *source)

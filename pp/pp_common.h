@@ -33,14 +33,16 @@ struct pp_source {
 	char *default_dir; /* if no session directory was given */
 	bool says_session_dir; /* opannotate's wording for that */
 	bool says_nothing; /* of that */
-	bool done; /* --version was answered, so nothing is left to do */
 };
 
 /** Read the whole command line: every option, and the specification. */
 struct op_error *pp_source_parse(struct pp_source *source, poptContext context);
-/** Its first half, once poptGetNextOpt() has ended with @code. */
-struct op_error *pp_source_end_options(struct pp_source *source,
-				       poptContext context, int code);
+/**
+ * Its first half: add to @words, up to an option that has a *@code of the
+ * tool's own, or to the end, where that is -1.
+ */
+struct op_error *pp_read_options(poptContext context, struct op_texts *words,
+				 int *code);
 /** Its second half. With other @words, it gives other sources. */
 struct op_error *pp_source_specify(struct pp_source *source,
 				   const struct op_texts *words);

@@ -1,17 +1,11 @@
 #include "pp/pp_places.h"
 
-#include <errno.h>
-#include <sys/stat.h>
+#include "libutil/op_file.h"
 
-struct op_error *pp_require_directory(const char *option, const char *path)
+char *pp_default_session_dir(void)
 {
-	struct stat status;
-
-	if (stat(path, &status) < 0)
-		return op_error_os(errno, "%s %s", option, path);
-	return S_ISDIR(status.st_mode) ?
-		       NULL :
-		       op_error_os(ENOTDIR, "%s %s", option, path);
+	return realpath(OP_LOCAL_SESSION_DIR "/", NULL) ?:
+		       strdup(OP_DEFAULT_SESSION_DIR);
 }
 
 struct op_error *pp_add_places(char **image_paths, char **debug_dirs,
@@ -19,9 +13,9 @@ struct op_error *pp_add_places(char **image_paths, char **debug_dirs,
 {
 	OP_TRY(op_texts_split_all(&search->image_paths, image_paths));
 	op_for_each (path, &search->image_paths)
-		OP_TRY(pp_require_directory("--image-path", *path));
+		OP_TRY(op_require_directory("--image-path", *path));
 	for (char **dir = debug_dirs; dir && *dir; dir++) {
-		OP_TRY(pp_require_directory("--debug-dir", *dir));
+		OP_TRY(op_require_directory("--debug-dir", *dir));
 		OP_TRY(op_texts_add(&search->debug_dirs, "%s", *dir));
 	}
 	return NULL;

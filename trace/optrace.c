@@ -31,6 +31,14 @@ static void print_help(void)
 	     "\n  sudo optrace report --summary=sched");
 }
 
+static void print_usage(void)
+{
+	fputs("Usage: optrace ", stdout);
+	for (size_t i = 0; commands[i].name; i++)
+		printf("%s%s", i ? "|" : "", commands[i].name);
+	puts(" [OPTION...]\n        [-h|--help] [--usage] [-v|--version]");
+}
+
 /* popt's help begins with argv[0]. */
 static struct op_error *run_command(size_t index, int argc, const char **argv,
 				    int *status)
@@ -46,21 +54,25 @@ static struct op_error *run(int argc, const char **argv, int *status)
 {
 	const char *word = argc > 1 ? argv[1] : NULL;
 
-	for (size_t i = 0; word && commands[i].name; i++)
+	if (!word)
+		return op_error_hint(
+			op_error_new(OP_ERROR_USAGE, "no command was given"),
+			"see optrace --help");
+	for (size_t i = 0; commands[i].name; i++)
 		if (!strcmp(word, commands[i].name))
 			return run_command(i, argc - 1, argv + 1, status);
-	if (word && (!strcmp(word, "--version") || !strcmp(word, "-v")))
+	if (!strcmp(word, "--version") || !strcmp(word, "-v"))
 		op_cli_print_version();
-	else if (word && (!strcmp(word, "--help") || !strcmp(word, "-?") ||
-			  !strcmp(word, "-h")))
+	else if (!strcmp(word, "--help") || !strcmp(word, "-?") ||
+		 !strcmp(word, "-h"))
 		print_help();
+	else if (!strcmp(word, "--usage"))
+		print_usage();
 	else
 		return op_error_hint(
-			word ? op_error_new(OP_ERROR_USAGE,
-					    "unknown command \"%s\"", word) :
-			       op_error_new(OP_ERROR_USAGE,
-					    "no command was given"),
-			"optrace --help lists them");
+			op_error_new(OP_ERROR_USAGE, "%s: unknown %s", word,
+				     *word == '-' ? "option" : "command"),
+			"see optrace --help");
 	return NULL;
 }
 

@@ -13,6 +13,7 @@ static const struct {
 	{ "Permissions", try_permissions },
 	{ "Locked memory", try_locked_memory },
 	{ "Unwinding", try_unwinding },
+	{ "Off-CPU", try_off_cpu },
 	{ "Kernel names", try_kernel_names },
 	{ "vmlinux", try_vmlinux },
 	{ "BPF", try_bpf },
@@ -25,7 +26,7 @@ struct op_error *check_machine(const struct settings *settings)
 {
 	op_auto(kconfig) struct kconfig config = { 0 };
 	struct utsname system = { 0 };
-	struct machine machine = { settings, &config, &system, true };
+	struct machine machine = { settings, &config, &system, true, false };
 
 	uname(&system);
 	kconfig_read_running(&config);
@@ -38,6 +39,9 @@ struct op_error *check_machine(const struct settings *settings)
 		finding_print(trials[i].topic, &finding);
 		if (trials[i].run == try_sampling)
 			machine.samples = finding.verdict != VERDICT_NO;
+		if (trials[i].run == try_unwinding)
+			machine.walks_in_kernel =
+				finding.verdict == VERDICT_YES;
 	}
 	return machine.samples ? NULL :
 				 op_error_new(OP_ERROR_MISSING,

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "daemon/service/config.h"
+#include "libop/collect/op_unwinder.h"
 #include "libutil/op_cli.h"
 
 /* What poptGetNextOpt() returns; an action is its own code. */
@@ -45,6 +46,7 @@ static struct poptOption action_options[] = {
 	FLAG("init", 0, ACTION_INIT, "check that the kernel lets you sample"),
 	FLAG("list-events", 'l', ACTION_LIST_EVENTS, "list this CPU's events"),
 	FLAG("version", 'v', ACTION_VERSION, "show the version"),
+	FLAG("usage", 0, ACTION_USAGE, "list the options briefly"),
 	FLAG("help", '?', ACTION_HELP, "show this help"),
 	POPT_TABLEEND
 };
@@ -55,12 +57,12 @@ static const struct poptOption other_settings[] = {
 	{ "events", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, NULL,
 	  CODE_SETTING + SET_EVENT, NULL, NULL },
 	FLAG("setup", 0, CODE_SETUP, "may precede settings"),
-	{ "verbose", 'V', POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, NULL,
-	  CODE_VERBOSE, "accepted; the log is always complete", "LIST" },
+	OP_CLI_VERBOSE(CODE_VERBOSE, "accepted; the log is always complete"),
 	POPT_TABLEEND
 };
 
 struct parser {
+	poptContext context;
 	struct command *command;
 	bool setup_given;
 	bool clash; /* two actions were given */
@@ -90,23 +92,19 @@ static void list_settings(struct poptOption *table)
 	memcpy(table + SETTING_COUNT, other_settings, sizeof(other_settings));
 }
 
-/* There is one level of detail, but OProfile's words for it are accepted. */
-static struct op_error *check_verbose(const char *list)
+static struct op_error *unknown_option(const char *word)
 {
-	static char *words[] = { "all",	   "sfile", "arcs", "samples",
-				 "module", "misc",  "ext" };
-	const struct op_texts known = { words, OP_COUNT_OF(words), 0 };
-	op_auto(texts) struct op_texts given = { 0 };
+	return op_error_new(OP_ERROR_USAGE,
+			    "Unknown option \"%s\". See opcontrol --help",
+			    word);
+}
 
-	OP_TRY(op_texts_split(&given, list));
-	op_for_each (word, &given)
-		if (!op_texts_contain(&known, *word))
-			return op_error_hint(
-				op_error_new(OP_ERROR_USAGE,
-					     "--verbose: unknown word \"%s\"",
-					     *word),
-				"the log is always complete");
-	return NULL;
+static struct op_error *check_verbose(poptContext context, const char *topics)
+{
+	const char *stray;
+
+	OP_TRY(op_cli_read_verbose(context, topics, &stray));
+	return stray ? unknown_option(stray) : NULL;
 }
 
 static struct op_error *note_setting(struct command *command,
@@ -149,7 +147,7 @@ static struct op_error *note_option(struct parser *parser, int code,
 		return NULL;
 	case CODE_VERBOSE:
 		command->verbose = true;
-		return check_verbose(value);
+		return check_verbose(parser->context, value);
 	case ACTION_SAVE:
 		note_action(parser, code);
 		return replace_text(&command->session_name, value);
@@ -164,8 +162,9 @@ static struct op_error *note_option(struct parser *parser, int code,
 	}
 }
 
-static struct op_error *read_options(struct parser *parser, poptContext context)
+static struct op_error *read_options(struct parser *parser)
 {
+	poptContext context = parser->context;
 	int code;
 
 	while ((code = poptGetNextOpt(context)) > 0) {
@@ -178,11 +177,7 @@ static struct op_error *read_options(struct parser *parser, poptContext context)
 	const char *unknown =
 		code < -1 ? poptBadOption(context, 0) : poptPeekArg(context);
 
-	if (unknown)
-		return op_error_new(
-			OP_ERROR_USAGE,
-			"Unknown option \"%s\". See opcontrol --help", unknown);
-	return NULL;
+	return unknown ? unknown_option(unknown) : NULL;
 }
 
 static struct op_error *check_combination(const struct parser *parser)
@@ -240,20 +235,22 @@ struct op_error *command_parse(struct command *command, int argc,
 			"\n  sudo opcontrol --start; make; sudo opcontrol --shutdown"),
 		POPT_TABLEEND
 	};
-	struct parser parser = { .command = command };
 
 	list_settings(settings);
 	op_auto(popt) poptContext context =
 		poptGetContext(NULL, argc, argv, table, 0);
+	struct parser parser = { .context = context, .command = command };
 
 	if (!context)
 		return op_error_nomem();
 	if (argc < 2)
 		command->action = ACTION_HELP;
-	OP_TRY(read_options(&parser, context));
+	OP_TRY(read_options(&parser));
 	OP_TRY(check_combination(&parser));
 	if (command->action == ACTION_HELP)
 		poptPrintHelp(context, stderr, 0);
+	if (command->action == ACTION_USAGE)
+		poptPrintUsage(context, stdout, 0);
 	if (command->action == ACTION_VERSION)
 		op_cli_print_version();
 	return find_session_dir(command);
@@ -269,7 +266,20 @@ void command_clear(struct command *command)
 		op_texts_clear(&command->values[id]);
 }
 
+/* As in operf, to choose an unwinder is to ask for stacks. */
+static void settle_depth(const struct command *command,
+			 const struct op_notifier *notifier,
+			 struct settings *settings)
+{
+	if (command->given & 1 << SET_CALLGRAPH)
+		settings->callgraph =
+			op_limit_depth(settings->callgraph, notifier);
+	else if (command->given & 1 << SET_UNWIND && !settings->callgraph)
+		settings->callgraph = OP_MAX_DEPTH;
+}
+
 struct op_error *command_apply(const struct command *command,
+			       const struct op_notifier *notifier,
 			       struct settings *settings)
 {
 	for (size_t id = 0; id < SETTING_COUNT; id++) {
@@ -284,5 +294,6 @@ struct op_error *command_apply(const struct command *command,
 						     setting_table[id].option);
 		}
 	}
+	settle_depth(command, notifier, settings);
 	return NULL;
 }

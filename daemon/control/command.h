@@ -19,6 +19,7 @@ enum action {
 	/* These cancel the rest of the line. */
 	ACTION_STATUS,
 	ACTION_VERSION,
+	ACTION_USAGE,
 	ACTION_HELP,
 	ACTION_COUNT
 };
@@ -42,5 +43,6 @@ void command_clear(struct command *command);
 
 /** Lay the settings of @command over @settings. */
 struct op_error *command_apply(const struct command *command,
+			       const struct op_notifier *notifier,
 			       struct settings *settings);
 #endif

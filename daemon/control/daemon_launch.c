@@ -107,6 +107,8 @@ static struct op_error *spell_out(struct op_texts *words,
 		if (setting_table[id].daemon_option)
 			OP_TRY(add_setting(words, settings,
 					   &setting_table[id]));
+	if (!settings->callgraph) /* which a stored --unwind must not undo */
+		OP_TRY(op_texts_add(words, "--callgraph=0"));
 	if (!settings->vmlinux)
 		OP_TRY(op_texts_add(words, "--no-vmlinux"));
 	if (paused)

@@ -180,6 +180,19 @@ static void plan_unwinder(struct plan *plan)
 	need(plan, "DEBUG_INFO_BTF");
 }
 
+/* Newer kernels have a tracepoint where a wait ends. */
+static void plan_off_cpu(struct plan *plan)
+{
+	plan_unwinder(plan);
+	if (!kconfig_predates(plan->config, 6, 15) ||
+	    has(plan, "KPROBE_EVENTS"))
+		return;
+	if (kconfig_predates(plan->config, 6, 10))
+		need(plan, "MODULES");
+	need(plan, "KPROBES");
+	need_default(plan, "KPROBE_EVENTS");
+}
+
 static void plan_tracepoints(struct plan *plan)
 {
 	need_perf_events(plan);
@@ -222,6 +235,8 @@ const struct feature feature_table[FEATURE_COUNT] = {
 	[FEATURE_UNWINDER] = { "Unwinding",
 			       "stacks walked in the kernel, from Linux 5.17 on",
 			       plan_unwinder },
+	[FEATURE_OFF_CPU] = { "Off-CPU", "operf --off-cpu, from Linux 5.18 on",
+			      plan_off_cpu },
 	[FEATURE_TRACEPOINTS] = { "tracefs", "tracepoints as events",
 				  plan_tracepoints },
 	[FEATURE_CGROUPS] = { "cgroups", "--cgroup, and samples by cgroup",
@@ -232,7 +247,7 @@ const struct feature feature_table[FEATURE_COUNT] = {
 
 bool feature_applies(const struct kconfig *config, enum feature_id id)
 {
-	if (id == FEATURE_UNWINDER)
+	if (id == FEATURE_UNWINDER || id == FEATURE_OFF_CPU)
 		return kconfig_has(config, "X86_64") ||
 		       kconfig_has(config, "ARM64");
 	return id != FEATURE_INTEL_PT || kconfig_has(config, "X86");

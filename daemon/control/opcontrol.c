@@ -43,7 +43,7 @@ static struct op_error *setup(const struct command *command)
 	op_auto(store) struct store store = STORE_INIT;
 
 	OP_TRY(store_open(&store, true));
-	OP_TRY(command_apply(command, &store.next));
+	OP_TRY(command_apply(command, &tell_user, &store.next));
 	OP_TRY(settings_check(&store.next, command->given));
 	return save_settings(&store);
 }
@@ -99,7 +99,7 @@ static struct op_error *start(const struct command *command)
 	struct op_daemon_state state;
 
 	OP_TRY(store_open(&store, command->given));
-	OP_TRY(command_apply(command, &store.next));
+	OP_TRY(command_apply(command, &tell_user, &store.next));
 	OP_TRY(settings_check(&store.next, command->given));
 	const char *dir = command->session_dir ? command->session_dir :
 						 store.current.session_dir;
@@ -341,6 +341,7 @@ static struct op_error *run(int argc, const char **argv)
 	OP_TRY(command_parse(&command, argc, argv));
 	switch (command.action) {
 	case ACTION_HELP:
+	case ACTION_USAGE:
 	case ACTION_VERSION:
 		return NULL;
 	case ACTION_SETUP:

@@ -4,9 +4,8 @@
 
 #include "daemon/control/hardware.h"
 
-#define VIRTUAL_CURE                                                  \
-	"have the host pass it on (QEMU: -cpu host,pmu=on), or take " \
-	"a cloud instance type that does"
+#define VIRTUAL_CURE \
+	"have the host pass it on (QEMU: -cpu host,pmu=on), or change instance type"
 #define SEE_LOG "the kernel's log may say why: 'dmesg | grep -iE \"pmu|perf\"'"
 
 static void ask_for_node(const struct pmu_case *observed,

@@ -29,12 +29,12 @@ static void explain_hidden_addresses(struct finding *ret)
 
 void try_kernel_names(const struct machine *machine, struct finding *ret)
 {
-	op_auto(file) FILE *list = fopen("/proc/kallsyms", "re");
+	uint64_t start = op_running_text_start();
 	int cause = errno;
 
-	if (list && op_kallsyms_text_start(list)) {
+	if (start) {
 		finding_set(ret, VERDICT_YES, "from /proc/kallsyms");
-	} else if (list) {
+	} else if (!cause) {
 		explain_hidden_addresses(ret);
 	} else {
 		finding_set(ret, VERDICT_NO, "/proc/kallsyms: %s",

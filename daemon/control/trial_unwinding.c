@@ -72,3 +72,25 @@ void try_unwinding(const struct machine *machine, struct finding *ret)
 		finding_cure(ret, "record with --unwind=fp");
 	}
 }
+
+/* A check has no business to put a probe into the scheduler. */
+void try_off_cpu(const struct machine *machine, struct finding *ret)
+{
+	if (!machine->walks_in_kernel) {
+		finding_set(
+			ret, VERDICT_NO,
+			"--off-cpu needs stacks that are walked in the kernel");
+		return;
+	}
+	if (strverscmp(machine->system->release, "5.18") < 0) {
+		finding_set(ret, VERDICT_NO, "this kernel is too old");
+		finding_cure(ret, "it takes Linux 5.18 or newer");
+		return;
+	}
+	struct op_error *err = op_walker_check_waits();
+
+	if (err)
+		finding_from_error(ret, VERDICT_NO, err);
+	else
+		finding_set(ret, VERDICT_YES, "operf --off-cpu can time waits");
+}

@@ -14,13 +14,14 @@ struct machine {
 	const struct kconfig *config; /* empty if the kernel does not tell */
 	const struct utsname *system;
 	bool samples; /* as try_sampling() found */
+	bool walks_in_kernel; /* as try_unwinding() found */
 };
 
 /** @ret is zeroed beforehand. */
 typedef void trial_function(const struct machine *machine, struct finding *ret);
 
 trial_function try_sampling, try_permissions, try_locked_memory;
-trial_function try_unwinding;
+trial_function try_unwinding, try_off_cpu;
 trial_function try_pmu;
 trial_function try_kernel_names, try_vmlinux, try_bpf;
 trial_function try_tracefs, try_cgroups, try_intel_pt;

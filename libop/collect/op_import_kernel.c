@@ -123,9 +123,7 @@ static bool can_ask_kernel(struct op_import_kernel *kernel)
 {
 	if (!kernel->is_running_build || !kernel->text_start)
 		return false;
-	op_auto(file) FILE *list = fopen("/proc/kallsyms", "re");
-
-	kernel->list_start = list ? op_kallsyms_text_start(list) : 0;
+	kernel->list_start = op_running_text_start();
 	kernel->query = kernel->list_start ? op_kallsyms_query_open() : NULL;
 	return kernel->query;
 }
@@ -140,7 +138,7 @@ static struct op_error *find_list(struct op_import_kernel *kernel)
 	try_list(kernel, &kernel->cached);
 	if (kernel->list || !kernel->is_running_build)
 		return NULL;
-	OP_TRY(read_list(&kernel->running, "/proc/kallsyms"));
+	OP_TRY(read_list(&kernel->running, OP_PATH_KALLSYMS));
 	try_list(kernel, &kernel->running);
 	return NULL;
 }
@@ -337,7 +335,7 @@ static struct op_error *locate_in_module(struct op_import_kernel *kernel,
 	if (!loaded)
 		return NULL;
 	if (!kernel->query)
-		OP_TRY(read_list(&kernel->running, "/proc/kallsyms"));
+		OP_TRY(read_list(&kernel->running, OP_PATH_KALLSYMS));
 	ret->image.id = loaded->id;
 	ret->image.names = OP_NAMES_RUNTIME;
 	find_listed(kernel, kernel->query ? NULL : &kernel->running,

@@ -3,11 +3,11 @@
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/utsname.h>
 
 #include "libop/collect/op_mapped_file.h"
 #include "libop/image/op_kallsyms.h"
+#include "libop/perf/op_perf_open.h"
 #include "libop/perf/op_ring.h"
 #include "libutil/op_file.h"
 #include "libutil/op_time.h"
@@ -75,15 +75,14 @@ static bool has_our_files(const struct op_origin *origin)
 static bool read_perf_clock(int64_t *ret)
 {
 	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
-					.size = sizeof(attr),
 					.config = PERF_COUNT_SW_DUMMY,
 					.sample_type = PERF_SAMPLE_TIME,
 					.exclude_kernel = true,
 					.exclude_hv = true,
 					.comm = true,
 					.sample_id_all = true };
-	op_auto(fd) int fd = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1,
-					  PERF_FLAG_FD_CLOEXEC);
+	op_auto(fd) int fd =
+		op_perf_open(&attr, (struct op_perf_target){ -1, 0, -1 });
 	struct op_ring ring = {};
 	char name[OP_COMM_SIZE] = "";
 
@@ -130,9 +129,7 @@ static int64_t boot_time(void)
 
 static bool kernel_has_moved(const struct op_origin *origin)
 {
-	op_auto(file) FILE *list =
-		origin->kernel_address ? fopen("/proc/kallsyms", "re") : NULL;
-	uint64_t start = list ? op_kallsyms_text_start(list) : 0;
+	uint64_t start = origin->kernel_address ? op_running_text_start() : 0;
 
 	return start && start - origin->kernel_address >= KERNEL_ALIGNMENT;
 }

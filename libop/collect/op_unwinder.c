@@ -20,6 +20,17 @@ struct op_error *op_parse_unwinding(const char *word, enum op_unwinding *ret)
 	return NULL;
 }
 
+uint32_t op_limit_depth(uint32_t depth, const struct op_notifier *notifier)
+{
+	if (depth <= OP_MAX_DEPTH)
+		return depth;
+	op_notify(
+		notifier,
+		"--callgraph=%u counts as %d, the most frames that a stack keeps",
+		depth, OP_MAX_DEPTH);
+	return OP_MAX_DEPTH;
+}
+
 void op_unwinder_clear(struct op_unwinder *unwinder)
 {
 	op_walker_close(op_take(&unwinder->walker));

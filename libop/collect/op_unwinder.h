@@ -15,6 +15,9 @@ struct op_unwinder {
 /** The value of --unwind=@word. */
 struct op_error *op_parse_unwinding(const char *word, enum op_unwinding *ret);
 
+/** The value of --callgraph=@depth, or the limit, of which it then tells. */
+uint32_t op_limit_depth(uint32_t depth, const struct op_notifier *notifier);
+
 /** Set how @sampling gets stacks, and say so in @settings. */
 struct op_error *op_unwinder_choose(struct op_unwinder *unwinder,
 				    struct op_collector_settings *settings,

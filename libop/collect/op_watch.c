@@ -5,6 +5,7 @@
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 
+#include "libop/process/op_procfs.h"
 #include "libutil/op_time.h"
 
 enum {
@@ -56,10 +57,7 @@ static struct op_error *add_process(struct op_watch *watch, uint32_t pid)
 	int fd = syscall(SYS_pidfd_open, pid, 0);
 
 	if (fd < 0 && (errno == ESRCH || errno == EINVAL || errno == ENOENT))
-		return op_error_hint(op_error_new(OP_ERROR_MISSING,
-						  "there is no process %u",
-						  pid),
-				     "give a process's id, not a thread's");
+		return op_procfs_no_process(pid);
 	/* Before Linux 5.3 its end goes unnoticed, and a signal must do. */
 	watch->live_processes++;
 	return add_fd(watch, fd);

@@ -89,8 +89,12 @@ void op_event_records(const struct op_profile *profile,
 	op_for_each (event, &profile->events) {
 		struct op_account account = op_event_account(profile, event);
 		uint32_t flags = event->key.flags;
+		uint64_t gaps = op_event_is_traced(profile, event) ?
+					account.counters[OP_THROTTLES] :
+					0;
 		struct op_fields record = {};
 
+		account.counters[OP_THROTTLES] -= gaps;
 		op_add_string(&record, "name", profile, event->key.name);
 		op_add_string(&record, "description", profile,
 			      event->description);
@@ -116,6 +120,7 @@ void op_event_records(const struct op_profile *profile,
 						   account.counters) });
 		add_counters(&record, &account, OP_STACKS_IN_KERNEL,
 			     OP_COUNTERS);
+		op_add_number(&record, "trace_gaps", gaps);
 		sink->write(sink, &record);
 	}
 }

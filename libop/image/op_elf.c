@@ -166,11 +166,8 @@ static struct op_error *open_unpacked(int fd, const char *path,
 struct op_error *op_elf_open_result(int fd, const char *path,
 				    struct op_elf **ret)
 {
-	if (fd < 0 && errno == EINVAL)
-		return op_error_new(OP_ERROR_DATA, "%s is not a regular file",
-				    path);
 	if (fd < 0)
-		return op_error_os(errno, "cannot open %s", path);
+		return op_open_regular_error(path);
 	return open_unpacked(fd, path, ret);
 }
 

@@ -1,5 +1,6 @@
 #include "libop/image/op_kallsyms.h"
 
+#include <errno.h>
 #include <string.h>
 
 enum {
@@ -39,6 +40,19 @@ uint64_t op_kallsyms_text_start(FILE *list)
 		if (!strcmp(line.name, "_stext"))
 			return line.address;
 	return 0;
+}
+
+uint64_t op_running_text_start(void)
+{
+	FILE *list = fopen("/proc/kallsyms", "re");
+
+	if (!list)
+		return 0;
+	uint64_t start = op_kallsyms_text_start(list);
+
+	fclose(list);
+	errno = 0;
+	return start;
 }
 
 static bool marks_end_of_code(const char *name)

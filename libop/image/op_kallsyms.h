@@ -22,6 +22,8 @@ struct op_kallsyms {
 
 /** The address of _stext, from the first lines of @list; 0 if it is hidden. */
 uint64_t op_kallsyms_text_start(FILE *list);
+/** The same from /proc/kallsyms. After 0, errno is 0 if it is only hidden. */
+uint64_t op_running_text_start(void);
 
 struct op_error *op_kallsyms_read(struct op_kallsyms *kallsyms, FILE *list);
 void op_kallsyms_clear(struct op_kallsyms *kallsyms);

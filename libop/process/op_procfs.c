@@ -108,6 +108,21 @@ struct op_error *op_procfs_add_threads(uint32_t pid, struct op_numbers *tids)
 	return add_numbered_entries(path, tids);
 }
 
+struct op_error *op_procfs_no_process(uint32_t pid)
+{
+	struct op_error *err =
+		op_error_new(OP_ERROR_MISSING, "there is no process %u", pid);
+	struct status status;
+
+	if (read_status(pid, &status))
+		return op_error_hint(
+			err,
+			"that is a thread, whose process is the Tgid in /proc/%u/status",
+			pid);
+	return op_error_hint(err,
+			     "'pgrep NAME' finds the id of a running program");
+}
+
 void op_procfs_comm(uint32_t pid, uint32_t tid, char comm[OP_COMM_SIZE])
 {
 	char path[PROC_PATH_SIZE];

@@ -54,6 +54,8 @@ bool op_procfs_has_our_pids(void);
 
 /** Add the pids of the descendants of @pids to it. */
 struct op_error *op_procfs_add_descendants(struct op_numbers *pids);
+/** The error for a @pid that the user gave, and that no process has. */
+OP_FAILS struct op_error *op_procfs_no_process(uint32_t pid);
 /** Add the tids of @pid to @tids; none if it has gone. */
 struct op_error *op_procfs_add_threads(uint32_t pid, struct op_numbers *tids);
 struct op_credentials {

@@ -13,6 +13,11 @@ struct op_error *op_walker_load(enum op_following following, bool times_waits,
 		"it needs x86-64 or arm64, and clang and libbpf at build time");
 }
 
+struct op_error *op_walker_check_waits(void)
+{
+	return op_walker_load(OP_FOLLOW_NEW, true, NULL);
+}
+
 void op_walker_close(struct op_walker *walker)
 {
 }

@@ -35,19 +35,27 @@ static bool is_named(const struct bpf_program *program, const char *name)
 	return !strcmp(bpf_program__name(program), name);
 }
 
+struct op_error *op_wait_hooks_check(void)
+{
+	/* libbpf would go through tracefs, where a probe outlives its owner. */
+	if (!access("/sys/bus/event_source/devices/kprobe", F_OK) ||
+	    has_exit_tracepoint())
+		return NULL;
+	return op_error_hint(
+		op_error_new(OP_ERROR_MISSING,
+			     "this kernel has neither the tracepoint "
+			     "sched_exit_tp nor kprobes"),
+		"use Linux 6.15 or newer, or one with CONFIG_KPROBE_EVENTS");
+}
+
 struct op_error *op_wait_hooks_prepare(struct bpf_object *object, bool wanted)
 {
 	bool needs_probe = wanted && !has_exit_tracepoint();
 	struct bpf_program *program;
 	struct bpf_map *map;
 
-	/* libbpf would go through tracefs, where a probe outlives its owner. */
-	if (needs_probe && access("/sys/bus/event_source/devices/kprobe", F_OK))
-		return op_error_hint(
-			op_error_new(OP_ERROR_MISSING,
-				     "this kernel has neither the tracepoint "
-				     "sched_exit_tp nor kprobes"),
-			"use Linux 6.15 or newer, or one with CONFIG_KPROBE_EVENTS");
+	if (needs_probe)
+		OP_TRY(op_wait_hooks_check());
 	bpf_object__for_each_program(program, object)
 	{
 		bool is_unfit = is_named(program, needs_probe ? exit_program :

@@ -17,6 +17,8 @@ struct op_wait_hooks {
 	struct op_swept *swept;
 };
 
+/** Fails if this kernel has no place at which to see a wait end. */
+struct op_error *op_wait_hooks_check(void);
 /** Before @object is loaded: leave out what is not @wanted, or cannot run. */
 struct op_error *op_wait_hooks_prepare(struct bpf_object *object, bool wanted);
 /** After that. The caller clears @hooks in any case. */

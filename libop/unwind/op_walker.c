@@ -188,6 +188,11 @@ struct op_error *op_walker_load(enum op_following following, bool times_waits,
 	return err;
 }
 
+struct op_error *op_walker_check_waits(void)
+{
+	return op_wait_hooks_check();
+}
+
 struct op_error *op_walker_follow(struct op_walker *walker, uint32_t pid)
 {
 	const uint32_t mark = 0;

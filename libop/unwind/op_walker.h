@@ -26,6 +26,8 @@ enum op_following {
 struct op_error *op_walker_load(enum op_following following, bool times_waits,
 				struct op_walker **ret);
 void op_walker_close(struct op_walker *walker);
+/** Whether a walker that loads could time waits too. It attaches nothing. */
+struct op_error *op_walker_check_waits(void);
 
 /** A process that has ended is no failure. */
 struct op_error *op_walker_follow(struct op_walker *walker, uint32_t pid);

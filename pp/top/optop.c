@@ -147,8 +147,6 @@ static struct op_error *run(int argc, const char **argv)
 	op_auto(options) struct top_options options = {};
 
 	OP_TRY(top_parse(argc, argv, &options));
-	if (options.source.done)
-		return NULL;
 	OP_TRY(top_terminal_check());
 	return show(&options);
 }

@@ -152,7 +152,9 @@ static void summarize(struct top_summary *summary, const struct top_view *view,
 	summary->lost = account.counters[OP_LOST_SAMPLES] +
 			account.counters[OP_DROPPED_DAMAGED] +
 			account.counters[OP_DROPPED_WRITE];
-	summary->throttles = account.counters[OP_THROTTLES];
+	summary->throttles = op_event_is_traced(profile, info) ?
+				     0 :
+				     account.counters[OP_THROTTLES];
 	summary->has_stacks |= op_has_stacks(profile);
 }
 

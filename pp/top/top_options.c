@@ -121,14 +121,10 @@ static struct op_error *parse_events(struct op_recording_options *recording)
 
 static struct op_error *parse_target(struct op_recording_options *recording)
 {
-	for (char **list = given.pids; list && *list; list++) {
-		struct op_error *err =
-			op_parse_ranges(*list, OP_PID_LIMIT, &recording->pids);
-
-		if (err)
-			return op_error_wrap(err, "--pid");
-	}
-	if (given.pids && (recording->command || !recording->pids.count))
+	for (char **list = given.pids; list && *list; list++)
+		OP_TRY(op_cli_read_ranges("--pid", *list, OP_PID_LIMIT,
+					  &recording->pids));
+	if (given.pids && recording->command)
 		return op_error_new(
 			OP_ERROR_USAGE,
 			"give either --pid with a process's id, or a command");
@@ -203,8 +199,6 @@ struct op_error *top_parse(int argc, const char **argv,
 		context,
 		"[OPTION...] [SPECIFICATION... | -- COMMAND [ARG...]]");
 	OP_TRY(pp_source_parse(&options->source, context));
-	if (options->source.done)
-		return NULL;
 	OP_TRY(parse_display(options));
 	return choose_source(options);
 }

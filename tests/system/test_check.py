@@ -28,7 +28,7 @@ def test_it_fits_a_screen_and_leaves_nothing_behind(anyone):
     lines = anyone.run("sh", "-ec", script).stdout.splitlines()
     assert max(map(len, lines)) <= 80
     assert len(lines) <= 24
-    assert len(findings("\n".join(lines))) == 11
+    assert len(findings("\n".join(lines))) == 12
     assert not [*anyone.dir.iterdir(), *anyone.home.iterdir()]
 
 
@@ -45,11 +45,14 @@ def test_pmu_agrees_with_the_default_event(box):
     assert (check(box)["PMU"].verdict == "yes") != uses_timer
 
 
-def test_unwinding_agrees_with_a_recording(anyone):
+def test_unwinding_and_waits_agree_with_recordings(anyone):
     anyone.run("operf", "-g", "true")
-    found, used = check(anyone)["Unwinding"], unwinder(anyone)
+    rows, used = check(anyone), unwinder(anyone)
+    found = rows["Unwinding"]
     assert (found.verdict == "yes") == (used == "in the kernel")
     assert found.verdict == "yes" or found.text.removeprefix("from copies") in used
+    waits = anyone.run("operf", "--off-cpu", "true", status=None)
+    assert (rows["Off-CPU"].verdict == "yes") == (waits.returncode == 0)
 
 
 def test_kernel_names_agree_with_kallsyms(anyone):

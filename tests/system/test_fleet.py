@@ -205,6 +205,13 @@ def test_what_cannot_be_read_is_explained(box, fleet):
         (["--compare", "old", "new"], "no part of a fleet"),
     ]:
         assert message in refusal(box, fleet, *words), words
+    named = {"OPSCOPE_FLEET_URL": fleet.url}
+    for words in [["--fleet", "-l"], ["-l", "--fleet", "host:one"]]:
+        assert "parse" in box.run("opreport", *words, env=named).stdout
+    assert "no host in" in box.refused("opreport", "--fleet", "host:two", env=named)
+    overridden = {"OPSCOPE_FLEET_URL": "no URL"}
+    assert "parse" in box.run("opreport", "--fleet", fleet.url, "-l", env=overridden).stdout
+    assert "names no server" in box.refused("opreport", "--fleet", "", env=named)
     assert "only a fleet has labels" in box.refused("opreport", "label:a=b")
 
     wrong = {**account("reader"), "OPSCOPE_FLEET_PASSWORD": "guess"}

@@ -171,7 +171,6 @@ def test_the_command_is_left_as_it_was(box):
         ("-p 4194303", "no process 4194303"),
         ("-r 4194303", "no thread 4194303"),
         ("-f no/where touch ran", "cannot write no/where"),
-        ("--help", "--brief-format"),
     ],
 )
 def test_bad_input_is_refused_before_anything_changes(box, words, cause):

@@ -166,6 +166,30 @@ def test_hardware_event_is_refused_where_it_cannot_be_sampled(box):
         assert "cpu-clock" in box.refused("opcontrol", "-e", "CPU_CLK_UNHALTED:100000")
 
 
+def test_an_unwinder_implies_stacks_unless_a_depth_is_chosen(idle):
+    for words, depth in [
+        ("--unwind=fp", 4096),
+        ("--callgraph=0 --unwind=copy", 0),
+        ("--callgraph=7", 7),
+        ("--unwind=fp", 7),
+    ]:
+        assert not idle.run("opcontrol", *words.split()).stderr
+        assert f"Call-graph depth: {depth}" in status(idle)
+
+
+def test_a_depth_beyond_the_limit_is_lowered_aloud(idle):
+    assert "5000 counts as 4096" in idle.run("opcontrol", "--callgraph=5000").stderr
+    assert "Call-graph depth: 4096" in status(idle)
+
+
+def test_a_stored_unwinder_does_not_turn_stacks_on_again(bench):
+    bench.control("--unwind=fp")
+    bench.control("--callgraph=0", "--start")
+    bench.control("--shutdown")
+    stats = bench.box.run("opreport", SESSION, "--stats").stdout
+    assert "Run: " in stats and "unwound" not in stats
+
+
 def test_status_cancels_the_rest_of_the_line(idle):
     assert "Call-graph depth: 0" in status(idle, "--callgraph=4", "--start")
     assert status(idle)[0] == "Daemon not running"

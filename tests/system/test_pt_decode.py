@@ -235,6 +235,8 @@ def test_an_overflow_is_a_gap(box, branches):
     box.run("opimport", truth.path)
     assert "the trace has 1 gap, " in box.run("opreport").stderr
     assert re.search(r"gaps in the trace +1\n", box.run("opreport", "--stats").stdout)
+    (event,) = json.loads(box.run("opreport", "--format=json").stdout)["events"]
+    assert (event["trace_gaps"], event["throttles"]) == (1, 0)
 
 
 def test_damage_costs_one_period_and_invents_nothing(box, branches):

@@ -175,7 +175,6 @@ TEST(options_that_exclude_each_other_are_refused)
 	assert_refused("--tree -X", "--xml cannot be used with --tree");
 	assert_refused("-Xa", "--xml cannot be used with --accumulated");
 	assert_refused("-X --format=csv", "another --format");
-	assert_refused("-g", "--debug-info needs --symbols");
 }
 
 TEST(stats_give_the_share_of_whole_stacks_and_the_causes)

@@ -83,6 +83,10 @@ TEST(kconfig_lets_the_last_line_count_after_any_noise)
 
 #define SOCKETS ON(NET) ON(UNIX)
 #define BOARD ON(ARM) ON(PERF_EVENTS) SOCKETS
+#define WALKER          \
+	ON(ARM64)       \
+	ON(BPF_SYSCALL) \
+	ON(BPF_EVENTS) ON(BPF_JIT) ON(DEBUG_INFO) ON(DEBUG_INFO_BTF)
 
 static const struct {
 	enum feature_id id;
@@ -117,6 +121,10 @@ static const struct {
 	  ON(X86_64) ON(MMU) ON(ARCH_SUPPORTS_UPROBES) OFF(FTRACE)
 		  ON(DEBUG_INFO),
 	  "CONFIG_BPF_SYSCALL=y CONFIG_FTRACE=y CONFIG_BPF_JIT=y CONFIG_DEBUG_INFO_BTF=y" },
+	{ FEATURE_OFF_CPU, "# Linux/arm64 6.1.0 Kernel Configuration\n" WALKER,
+	  "CONFIG_MODULES=y CONFIG_KPROBES=y" },
+	{ FEATURE_OFF_CPU, "# Linux/arm64 6.15.0 Kernel Configuration\n" WALKER,
+	  "" },
 	{ FEATURE_CGROUPS, BOARD ON(CGROUPS), "CONFIG_CGROUP_PERF=y" },
 };
 

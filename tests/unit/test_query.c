@@ -75,8 +75,6 @@ TEST(bad_arguments_get_one_message)
 	assert_refused("tid:", "needs a value");
 	assert_refused("-t 101", "0 to 100");
 	assert_refused("-t nan", "0 to 100");
-	assert_refused("-w", "needs --symbols");
-	assert_refused("-s vma", "needs --symbols");
 	assert_refused("-l%", "needs --details");
 	assert_refused("-x -m lib", "--exclude-dependent");
 	assert_refused("-m disk", "choose from cpu, tid");
@@ -84,6 +82,37 @@ TEST(bad_arguments_get_one_message)
 	assert_refused("--colour", "--colour");
 	assert_refused("session:older", "older");
 	assert_refused("session-exclude:current", "no session");
+}
+
+static void assert_same_report(const char *words, const char *others)
+{
+	op_auto(free) char *expected = strdup(made_report(others)->out);
+
+	assert_contains(expected, "symbol name");
+	ck_assert_str_eq(made_report(words)->out, expected);
+}
+
+TEST(options_for_functions_imply_symbols)
+{
+	make_two_applications();
+	assert_same_report("-g", "-lg");
+	assert_same_report("-w", "-lw");
+	assert_same_report("-a", "-la");
+	assert_same_report("-s vma", "-ls vma");
+	assert_same_report("-e none", "-le none");
+	assert_same_report("-i grind", "-li grind");
+}
+
+TEST(verbose_takes_only_topics_from_the_specification)
+{
+	make_two_applications();
+	assert_same_report("-lV cpu:1", "-l cpu:1");
+	assert_same_report("--verbose all,bfd -l", "-l");
+	assert_same_report("-V -l", "-l");
+	assert_contains(made_report("--verbose")->err, "read session");
+	assert_refused("-V session:older", "older");
+	assert_refused("-V all,loud", "loud");
+	assert_refused("--verbose=cpu:1", "choose from all");
 }
 
 TEST(empty_session_has_stats_but_no_report)

@@ -84,7 +84,7 @@ static struct op_error *parse(int argc, const char **argv,
 		  "NAME" },
 		{ "quiet", 'q', POPT_ARG_NONE, &ret->quiet, 0,
 		  "tell only of errors", NULL },
-		OP_CLI_HELP,
+		OP_CLI_HELP_FROM(op_cli_help_without_v),
 		OP_CLI_EXAMPLES(
 			"\n  sudo optrace start -e sched; make; sudo optrace snapshot"
 			"\n  sudo optrace stop"),

@@ -27,7 +27,7 @@ static const struct poptOption table[] = {
 	  "options, for record -O", NULL },
 	{ "clocks", 'C', POPT_ARG_NONE, &given.clocks, 0,
 	  "clocks, for record -C", NULL },
-	OP_CLI_HELP,
+	OP_CLI_HELP_FROM(op_cli_help_without_v),
 	OP_CLI_EXAMPLES("\n  sudo optrace list -e sched"
 			"\n  sudo optrace list --tracers"),
 	POPT_TABLEEND

@@ -87,16 +87,6 @@ static struct op_error *parse_mask(const char *text, struct op_numbers *cpus)
 	return cpus->count ? NULL : usage("-M names no CPU");
 }
 
-static struct op_error *parse_list(const char *option, const char *text,
-				   uint32_t limit, struct op_numbers *numbers)
-{
-	struct op_error *err = op_parse_ranges(text, limit, numbers);
-
-	if (!err && !numbers->count)
-		err = usage("the list is empty");
-	return err ? op_error_wrap(err, "%s", option) : NULL;
-}
-
 /* A bare number counts kilobytes, as in trace-cmd. */
 static struct op_error *parse_buffer_size(const char *text, uint64_t *kb)
 {
@@ -159,9 +149,11 @@ static struct op_error *take_option(struct parser *parser, int code,
 	case 'O':
 		return op_texts_split(&options->switches, *text);
 	case 'P':
-		return parse_list("-P", *text, OP_PID_LIMIT, &target->pids);
+		return op_cli_read_ranges("-P", *text, OP_PID_LIMIT,
+					  &target->pids);
 	case CPU_LIST:
-		return parse_list("--cpu", *text, OP_MAX_CPUS, &target->cpus);
+		return op_cli_read_ranges("--cpu", *text, OP_MAX_CPUS,
+					  &target->cpus);
 	case 'M':
 		return parse_mask(*text, &target->cpus);
 	case 'b':
@@ -314,7 +306,7 @@ static const struct poptOption record_table[] = {
 	{ NULL, 0, POPT_ARG_INCLUDE_TABLE, instruction_table, 0,
 	  "Instructions, with -e intel_pt/TERMS/ and perhaps -l FUNCTION[@FILE]:",
 	  NULL },
-	OP_CLI_HELP,
+	OP_CLI_HELP_FROM(op_cli_help_without_v),
 	OP_CLI_EXAMPLES(
 		"\n  sudo optrace record -e sched -F -c make"
 		"\n  sudo optrace record -e raw_syscalls:sys_exit -f 'ret < 0' -P 1234"
@@ -326,7 +318,7 @@ static const struct poptOption start_table[] = {
 	{ "name", 'B', POPT_ARG_STRING, &given.name, 0,
 	  "name this flight recorder, so that several can run", "NAME" },
 	{ NULL, 0, POPT_ARG_INCLUDE_TABLE, common_table, 0, NULL, NULL },
-	OP_CLI_HELP,
+	OP_CLI_HELP_FROM(op_cli_help_without_v),
 	OP_CLI_EXAMPLES("\n  sudo optrace start -e sched -e irq -b 16M"
 			"\n  sudo optrace snapshot -o incident.dat"
 			"\n  sudo optrace stop"),

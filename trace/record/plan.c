@@ -220,8 +220,7 @@ static struct op_error *find_threads(const struct trace_target *target,
 
 		OP_TRY(op_procfs_add_threads(*pid, tids));
 		if (tids->count == before)
-			return op_error_new(OP_ERROR_MISSING,
-					    "there is no process %u", *pid);
+			return op_procfs_no_process(*pid);
 		OP_TRY(op_vector_push(&pids, *pid));
 	}
 	if (pids.count && target->children)

@@ -256,6 +256,10 @@ struct op_error *dat_open(const char *path, struct dat_file *file)
 			op_error_new(OP_ERROR_USAGE, "%s is not a regular file",
 				     path),
 			"a trace is read out of order, so save it to a file first");
+	if (file->fd < 0 && errno == ENOENT)
+		return op_error_hint(
+			op_error_os(errno, "cannot open %s", path),
+			"make a trace with optrace record, or name another file");
 	if (file->fd < 0 || fstat(file->fd, &status))
 		return op_error_os(errno, "cannot open %s", path);
 	file->size = status.st_size;

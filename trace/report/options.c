@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "libutil/op_cli.h"
+#include "libutil/op_file.h"
 #include "trace/report/dat.h"
 
 enum {
@@ -74,20 +75,14 @@ static struct op_error *set_view(struct trace_options *options,
 	return NULL;
 }
 
-static struct op_error *check_place(const char *option, const char *path)
-{
-	op_auto(dir) DIR *dir = opendir(path);
-
-	return dir ? NULL : op_error_os(errno, "%s %s", option, path);
-}
-
 static struct op_error *check_places(const struct op_search *search)
 {
 	op_for_each (path, &search->image_paths)
-		OP_TRY(check_place("--image-path", *path));
+		OP_TRY(op_require_directory("--image-path", *path));
 	op_for_each (path, &search->debug_dirs)
-		OP_TRY(check_place("--debug-dir", *path));
-	return search->root ? check_place("--root", search->root) : NULL;
+		OP_TRY(op_require_directory("--debug-dir", *path));
+	return search->root ? op_require_directory("--root", search->root) :
+			      NULL;
 }
 
 static struct op_error *take_option(struct trace_options *options, int code,
@@ -109,9 +104,11 @@ static struct op_error *take_option(struct trace_options *options, int code,
 	case 'F':
 		return add_filter(options, value);
 	case 'P':
-		return op_parse_ranges(value, MOST_TIDS, &choice->tids);
+		return op_cli_read_ranges("--pid", value, MOST_TIDS,
+					  &choice->tids);
 	case OPTION_CPU:
-		return op_parse_ranges(value, TRACE_MOST_CPUS, &choice->cpus);
+		return op_cli_read_ranges("--cpu", value, TRACE_MOST_CPUS,
+					  &choice->cpus);
 	case OPTION_COMM:
 		return op_texts_split(&choice->comms, value);
 	case 'g':
@@ -229,7 +226,7 @@ struct op_error *trace_options_parse(int argc, const char **argv,
 		  "lay events out as the kernel does", NULL },
 		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)instructions, 0,
 		  "Instruction traces (Intel PT):", NULL },
-		OP_CLI_HELP,
+		OP_CLI_HELP_FROM(op_cli_help_without_v),
 		OP_CLI_EXAMPLES(
 			"\n  optrace report -e sys_exit -f 'ret < 0' --comm=nginx"
 			"\n  optrace report --summary=sched"
