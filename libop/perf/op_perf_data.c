@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "libop/perf/op_perf_data_private.h"
+#include "libop/perf/op_perf_open.h"
 #include "libutil/op_file.h"
 #include "libutil/op_text.h"
 #include "libutil/op_time.h"
@@ -175,6 +176,7 @@ static struct op_error *add_threads(struct op_perf_data *data)
 			op_error_new(OP_ERROR_DATA,
 				     "is only the header of a recording"),
 			"name the directory that holds it");
+	op_perf_allow_all_descriptors();
 	for (int i = 0;; i++) {
 		snprintf(name, sizeof(name), "data.%d", i);
 		if (fstatat(data->directory, name, &status, 0) < 0)

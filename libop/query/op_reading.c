@@ -141,7 +141,9 @@ static struct op_error *add_segment(void *context, struct op_profile *segment)
 	/* Without stacks most keys are equal, and to index those is quadratic.
 	 */
 	if (profile->runs.count || profile->functions.count ||
-	    query->totals_only || op_query_sums_clocks(query)) {
+	    query->totals_only || op_query_sums_clocks(query) ||
+	    (query->is_for_page &&
+	     segment->stacks.count > OP_PAGE_LIMITS.stacks)) {
 		OP_TRY(op_profile_merge(profile, segment,
 					ALL_DIMENSIONS & ~kept));
 		return query->is_for_page ?

@@ -188,12 +188,32 @@ static bool gave_no_lines(const struct op_source_lines *lines, size_t image)
 	return lines->images[image].asked && !lines->images[image].gave_a_line;
 }
 
+/* Damage may cost an image only some of its lines, or its inlined calls. */
+static void tell_of_damage(const struct op_source_lines *lines,
+			   const struct op_notifier *notifier)
+{
+	for (size_t i = 0; i < lines->image_count; i++) {
+		if (!lines->images[i].gave_a_line)
+			continue;
+		op_auto(error) struct op_error *err =
+			op_lines_explain(lines->images[i].dwarf);
+
+		if (err && err->kind == OP_ERROR_DATA)
+			op_notify_error(
+				notifier,
+				op_error_wrap(
+					op_take(&err),
+					"some lines or inlined calls are missing"));
+	}
+}
+
 struct op_error *op_source_lines_explain(const struct op_source_lines *lines,
 					 double listed_from,
 					 const struct op_notifier *notifier)
 {
 	size_t first = 0;
 
+	tell_of_damage(lines, notifier);
 	while (first < lines->image_count && !gave_no_lines(lines, first))
 		first++;
 	if (first == lines->image_count)

@@ -55,7 +55,8 @@ struct op_error *op_source_lines_dwarf(struct op_source_lines *lines,
 /**
  * Tell @notifier, with the cure, of each image that was asked about, gave no
  * line and holds at least @listed_from percent of the samples. Samples without
- * a name do not count, since op_name_frames() has explained those.
+ * a name do not count, since op_name_frames() has explained those. Tell it
+ * also of damage in those that did give lines.
  */
 struct op_error *op_source_lines_explain(const struct op_source_lines *lines,
 					 double listed_from,

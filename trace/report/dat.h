@@ -59,6 +59,7 @@ struct dat_file {
 	OP_VECTOR(struct dat_statistics) statistics;
 	bool truncated;
 	bool cpus_guessed; /* the table of rings was cut off */
+	uint64_t header_bytes; /* see dat_may_take() */
 	struct op_texts texts; /* owns all of the above */
 };
 

@@ -4,8 +4,16 @@
 
 enum {
 	LONGEST_NAME = 256,
-	LARGEST_TEXT = 256 << 20
+	LARGEST_TEXT = 256 << 20,
+	LARGEST_HEADER = 1 << 30,
+	OVERHEAD = 128, /* of an allocation, and of the lists that hold it */
 };
+
+bool dat_may_take(struct dat_file *file, uint64_t size)
+{
+	file->header_bytes += size + OVERHEAD;
+	return file->header_bytes <= LARGEST_HEADER;
+}
 
 static bool has(struct dat_input *in, uint64_t size)
 {
@@ -37,8 +45,9 @@ uint64_t dat_read_number(struct dat_input *in, size_t size)
 
 char *dat_read_text(struct dat_input *in, uint64_t size)
 {
-	op_auto(free) char *text =
-		has(in, size) && size <= LARGEST_TEXT ? malloc(size + 1) : NULL;
+	bool sane = has(in, size) && size <= LARGEST_TEXT &&
+		    dat_may_take(in->file, size);
+	op_auto(free) char *text = sane ? malloc(size + 1) : NULL;
 
 	if (!text || !dat_read(in, text, size) ||
 	    op_failed(op_vector_push(&in->file->texts, text))) {

@@ -16,6 +16,9 @@ static inline struct dat_input dat_input_at(struct dat_file *file, uint64_t at)
 	return (struct dat_input){ .file = file, .at = at, .end = file->size };
 }
 
+/** Count @size bytes of memory against the limit on the header as a whole. */
+bool dat_may_take(struct dat_file *file, uint64_t size);
+
 bool dat_read(struct dat_input *in, void *data, size_t size);
 uint64_t dat_read_number(struct dat_input *in, size_t size);
 /** @size bytes and a NUL, which the file owns; NULL on failure. */

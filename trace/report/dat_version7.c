@@ -18,6 +18,7 @@ struct progress {
 	uint32_t parts; /* a bit for each id of a description that was read */
 	bool has_text, has_buffer;
 	uint64_t next_options;
+	uint64_t option_bytes; /* exceeds the file if they go in circles */
 };
 
 static struct section section_at(struct dat_file *file, uint64_t offset)
@@ -43,7 +44,8 @@ static struct dat_input open_section(struct dat_file *file, uint64_t offset,
 		return in;
 	size_t packed_size = dat_read_number(&in, 4);
 	size_t size = dat_read_number(&in, 4);
-	bool sane = size <= LARGEST_SECTION && packed_size <= section.size;
+	bool sane = size <= LARGEST_SECTION && packed_size <= section.size &&
+		    dat_may_take(file, size);
 	op_auto(free) unsigned char *packed =
 		sane ? malloc(packed_size + 1) : NULL;
 
@@ -177,8 +179,10 @@ struct op_error *dat_read_version7(struct dat_input *in)
 	struct progress progress = { .next_options = dat_read_number(in, 8) };
 
 	for (int i = 0; progress.next_options; i++) {
-		if (i == MOST_SECTIONS)
+		if (i == MOST_SECTIONS || progress.option_bytes > file->size)
 			return dat_bad(in, "options");
+		progress.option_bytes +=
+			section_at(file, progress.next_options).size;
 		OP_TRY(read_options(file, &progress));
 	}
 	if (progress.has_text && !file->rings.count)

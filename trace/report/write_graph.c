@@ -2,7 +2,9 @@
 #include "trace/report/lines.h"
 
 enum {
-	DURATION_COLUMNS = 14
+	DURATION_COLUMNS = 14,
+	/* Or the size of the output would be the square of the depth. */
+	DEEPEST_INDENT = 1024,
 };
 
 struct graph {
@@ -14,6 +16,17 @@ struct graph {
 	struct trace_lead lead;
 	struct trace_out out;
 };
+
+static void put_depth(struct trace_out *out, uint32_t depth)
+{
+	if (depth <= DEEPEST_INDENT) {
+		trace_put_spaces(out, 2 * (long)depth);
+		return;
+	}
+	trace_put_string(out, "[depth ");
+	trace_put_unsigned(out, depth, 0, ' ');
+	trace_put_string(out, "] ");
+}
 
 static void put_columns(struct graph *graph, const struct trace_call *call,
 			int64_t time, bool timed)
@@ -34,7 +47,7 @@ static void put_columns(struct graph *graph, const struct trace_call *call,
 	else
 		trace_put_spaces(out, DURATION_COLUMNS);
 	trace_put_string(out, " | ");
-	trace_put_spaces(out, 2 * (long)call->depth);
+	put_depth(out, call->depth);
 }
 
 /* A demangled name has its own parentheses. */
