@@ -1,28 +1,17 @@
-"""The limits in doc/limits.md: input at each is taken, and one more is refused.
-
-Both run under caps on memory and on CPU time, which a busy machine does not use up.
-"""
+"""The limits of small parsers in doc/limits.md: input at each is taken, and one more is refused."""
 
 import gzip
 import lzma
 import os
+import re
+import signal
 import struct
-import subprocess
-import zlib
+from pathlib import Path
 
 import perf_data
 import pytest
-from trace_dat import PAGE, Trace
-
-KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
-CAPS = ["prlimit", f"--as={GIB}", "--cpu=20"]
-
-
-def succeeds(box, *words, **options):
-    """Past a cap, a program is killed or says that it is out of memory."""
-    result = box.run(*CAPS, *words, status=None, stdout=subprocess.DEVNULL, **options)
-    assert result.returncode in (0, 1) and "memory" not in result.stderr, result.stderr
-    return result.returncode == 0
+from limits import GIB, KIB, MIB, capped_report, caps, succeeds, write_sparse
+from sandbox import read_until, wait_until
 
 
 @pytest.fixture
@@ -79,74 +68,6 @@ def test_daemonrc(unprivileged):
         assert succeeds(unprivileged, "opcontrol", "--status") == is_taken
 
 
-def save_trace(box, cpus=1):
-    trace = Trace(cpus=cpus)
-    trace.add(1, cpus - 1, 7, "sys_exit", 1, 0)
-    (box.dir / "trace.dat").write_bytes(trace.version7())
-
-
-def test_numbers_in_a_list(box):
-    save_trace(box)
-    assert succeeds(box, "optrace", "report", "--pid=1-16384")
-    assert not succeeds(box, "optrace", "report", "--pid=0-16384")
-
-
-def test_trace_filter_nested_as_deep_as_it_is_long(box):
-    save_trace(box)
-    nested = "(" * 2045 + "id > 0" + ")" * 2045
-    assert succeeds(box, "optrace", "report", "-e", "sys_exit", "-f", nested)
-    assert not succeeds(box, "optrace", "report", "-e", "sys_exit", "-f", "!" + nested)
-
-
-def test_cpus_in_a_trace(box):
-    save_trace(box, cpus=8192)
-    assert succeeds(box, "optrace", "report")
-    save_trace(box, cpus=8193)
-    assert not succeeds(box, "optrace", "report")
-
-
-class Inflated(Trace):
-    """Each CPU has one event, in a compressed chunk that is padded to chunk_size."""
-
-    def __init__(self, cpus, chunk_size):
-        super().__init__(cpus=cpus)
-        for cpu in range(cpus):
-            self.add(1, cpu, 7, "sys_exit", 1, 0)
-        packed = zlib.compress(self.pages("", 0).ljust(chunk_size, b"\0"), 1)
-        self.chunk = self.pack("II", len(packed), chunk_size) + packed
-
-    def _compressed(self, data):
-        return self.chunk if data == self.pages("", 0) else super()._compressed(data)
-
-
-@pytest.mark.parametrize(
-    "cpus, size, events",
-    [
-        (128, 4 * MIB + PAGE, 0),
-        pytest.param(128, 4 * MIB, 128, marks=pytest.mark.long),
-        pytest.param(1, 64 * MIB + PAGE, 0, marks=pytest.mark.long),
-        pytest.param(1, 64 * MIB, 1, marks=pytest.mark.long),
-    ],
-)
-def test_chunks_of_a_trace(box, cpus, size, events):
-    (box.dir / "trace.dat").write_bytes(Inflated(cpus, size).version7(compressed=True))
-    result = box.run(*CAPS, "optrace", "report")
-    assert result.stdout.count("sys_exit") == events
-    assert ("damaged" in result.stderr) == (not events)
-
-
-@pytest.mark.parametrize("name, limit", [("*.seg", GIB), ("manifest", 64 * MIB)])
-def test_file_of_a_session_past_its_limit_is_not_read(box, name, limit):
-    recording = perf_data.Recording()
-    recording.sample(7, 0x1000, 1)
-    (box.dir / "perf.data").write_bytes(recording.as_file())
-    box.run("opimport", "perf.data")
-    (path,) = box.dir.glob(f"oprofile_data/samples/current/{name}")
-    os.truncate(path, limit + 1)
-    result = box.run(*CAPS, "opreport", status=None)
-    assert f"{limit} bytes" in result.stderr
-
-
 @pytest.mark.long
 def test_minidebuginfo(box, parses):
     (box.dir / "f.c").write_text("static void f(void) {} void *g = f;")
@@ -156,3 +77,29 @@ def test_minidebuginfo(box, parses):
         (box.dir / "mini").write_bytes(lzma.compress(padded, preset=0))
         box.run("objcopy", "-S", "--add-section=.gnu_debugdata=mini", "full", "bare")
         assert parses("elf", 0, (box.dir / "bare").read_bytes()) == is_taken
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("size, reason", [(4 * GIB - 1, "64 KiB"), (4 * GIB, "4 GiB")])
+def test_jit_map(box, workload, size, reason):
+    """It has one entry, and then one endless line of zeros."""
+
+    def ticks():
+        return int(Path(f"/proc/{program.pid}/stat").read_text().split()[13])
+
+    program = box.start(workload("jit"), 600_000, "late")
+    read_until(program.stdout, "pid")
+    code = re.search(r"(\w+)-\w+ rwxp", Path(f"/proc/{program.pid}/maps").read_text())[1]
+    path = Path(f"/tmp/perf-{program.pid}.map")
+    try:
+        write_sparse(path, {0: f"{code} 1000 first\n".encode()}, size)
+        operf = box.start(*caps(), "operf", "--pid", program.pid)
+        read_until(operf.stderr, "Profiler started")
+        enough = ticks() + 30
+        wait_until(lambda: ticks() > enough, "samples")
+        operf.send_signal(signal.SIGINT)
+        operf.finish()
+    finally:
+        path.unlink()
+    found = capped_report(box)
+    assert "first" not in found.symbols and reason in found.stderr
