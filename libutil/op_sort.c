@@ -85,15 +85,5 @@ struct op_error *op_sort_positions(const uint32_t *key, size_t stride,
 size_t op_sorted_after(const struct op_sort_entry *entries, size_t count,
 		       uint64_t key)
 {
-	size_t low = 0;
-
-	while (low < count) {
-		size_t middle = low + (count - low) / 2;
-
-		if (entries[middle].key <= key)
-			low = middle + 1;
-		else
-			count = middle;
-	}
-	return low;
+	return op_count_leading(i, count, entries[i].key <= key);
 }

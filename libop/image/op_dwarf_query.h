@@ -1,6 +1,7 @@
 /* op_dwarf_query.h: the addresses that one unit is asked about. */
 #ifndef OP_DWARF_QUERY_H
 #define OP_DWARF_QUERY_H
+#include "libutil/op_sort.h"
 #include "libutil/op_table.h"
 
 struct op_dwarf_query {
@@ -20,17 +21,8 @@ OP_DEFINE_VECTOR(op_dwarf_queries, struct op_dwarf_query);
 static inline size_t op_dwarf_query_from(const struct op_dwarf_queries *queries,
 					 uint64_t address)
 {
-	size_t low = 0, high = queries->count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (queries->items[middle].address < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return op_count_leading(i, queries->count,
+				queries->items[i].address < address);
 }
 
 /** Visit, by pointer, the queries in a struct op_dwarf_range. */

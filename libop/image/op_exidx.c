@@ -1,6 +1,7 @@
 #include "libop/image/op_exidx.h"
 
 #include "libop/image/op_elf_parts.h"
+#include "libutil/op_sort.h"
 
 enum {
 	ENTRY_SIZE = 8,
@@ -40,19 +41,11 @@ static bool is_filler(const struct op_snapshot *table, size_t entry)
 static size_t find_next(struct op_exidx *exidx, uint64_t address)
 {
 	const struct op_snapshot *table = &exidx->table;
-	size_t next = 0;
 
 	op_exidx_load(exidx);
 	size_t count = table->size / ENTRY_SIZE;
+	size_t next = op_count_leading(i, count, start_of(table, i) <= address);
 
-	for (size_t high = count; next < high;) {
-		size_t middle = next + (high - next) / 2;
-
-		if (start_of(table, middle) <= address)
-			next = middle + 1;
-		else
-			high = middle;
-	}
 	return next && !is_filler(table, next - 1) ? next : 0;
 }
 

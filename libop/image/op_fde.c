@@ -171,18 +171,10 @@ void op_fdes_clear(struct op_fdes *fdes)
 
 static size_t count_started(struct op_fdes *fdes, uint64_t address)
 {
-	size_t low = 0;
-
 	load(fdes);
-	for (size_t high = fdes->count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (address_at(fdes, fdes->entries[middle].start) <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return op_count_leading(i, fdes->count,
+				address_at(fdes, fdes->entries[i].start) <=
+					address);
 }
 
 bool op_fdes_find(struct op_fdes *fdes, uint64_t address, struct op_fde *ret)

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "libutil/op_sort.h"
+
 static uint64_t end_of(const struct op_indexed_function *function)
 {
 	return function->start + function->range.size;
@@ -175,33 +177,15 @@ void op_functions_clear(struct op_functions *functions)
 static size_t count_started(const struct op_functions *functions,
 			    uint64_t address)
 {
-	size_t low = 0;
-
-	for (size_t high = functions->count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (functions->items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return op_count_leading(i, functions->count,
+				functions->items[i].start <= address);
 }
 
 static size_t count_outers_before(const struct op_functions *functions,
 				  size_t function)
 {
-	size_t low = 0;
-
-	for (size_t high = functions->outers.count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (functions->outers.items[middle].function < function)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return op_count_leading(i, functions->outers.count,
+				functions->outers.items[i].function < function);
 }
 
 struct op_indexed_function *

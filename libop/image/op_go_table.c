@@ -4,6 +4,7 @@
 #include "libop/image/op_relocations.h"
 #include "libop/image/op_snapshot.h"
 #include "libop/image/op_strtab.h"
+#include "libutil/op_sort.h"
 
 enum {
 	MAX_FUNCTIONS = 1 << 23,
@@ -310,16 +311,9 @@ static bool may_have_moved(const struct op_go_table *table, uint64_t end)
  */
 static size_t find_next(const struct op_go_table *table, uint64_t address)
 {
-	size_t next = 0;
+	size_t next = op_count_leading(i, table->count + 1,
+				       start_of(table, i) <= address);
 
-	for (size_t high = table->count + 1; next < high;) {
-		size_t middle = next + (high - next) / 2;
-
-		if (start_of(table, middle) <= address)
-			next = middle + 1;
-		else
-			high = middle;
-	}
 	if (!next || next > table->count ||
 	    may_have_moved(table, start_of(table, next)))
 		return 0;

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "libutil/op_sort.h"
+
 enum {
 	MOST_UNCONFIRMED_FILES = 1024
 };
@@ -9,17 +11,7 @@ enum {
 /* The position of the first mapping that ends after @address. */
 static size_t first_after(const struct op_maps *maps, uint64_t address)
 {
-	size_t low = 0, high = maps->count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (maps->items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return op_count_leading(i, maps->count, maps->items[i].end <= address);
 }
 
 const struct op_mapping *op_maps_find(const struct op_maps *maps,

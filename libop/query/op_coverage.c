@@ -1,5 +1,7 @@
 #include "libop/query/op_coverage.h"
 
+#include "libutil/op_sort.h"
+
 void op_coverage_clear(struct op_coverage *coverage)
 {
 	op_vector_clear(&coverage->holes);
@@ -36,17 +38,8 @@ struct op_error *op_holes_intersect(struct op_holes *holes,
 
 static size_t holes_before(const struct op_holes *holes, int64_t time)
 {
-	size_t low = 0, high = holes->count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (holes->items[middle].period.end <= time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return op_count_leading(i, holes->count,
+				holes->items[i].period.end <= time);
 }
 
 const struct op_hole *op_hole_after(const struct op_coverage *coverage,

@@ -1,6 +1,8 @@
 /* Putting the samples of a view beside a function's code. */
 #include "pp/top/top_code.h"
 
+#include "libutil/op_sort.h"
+
 /* The samples whose innermost frame in the function has one address. */
 struct hit {
 	uint64_t key;
@@ -94,19 +96,13 @@ static struct op_error *find_hits(struct counting *counting)
 static struct top_instruction *instruction_of(const struct top_code *code,
 					      const struct hit *hit)
 {
-	size_t low = 0, high = code->instructions.count;
+	size_t next = op_count_leading(i, code->instructions.count,
+				       code->instructions.items[i].address <=
+					       hit->key);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (code->instructions.items[middle].address <= hit->key)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (!low)
+	if (!next)
 		return NULL;
-	struct top_instruction *found = &code->instructions.items[low - 1];
+	struct top_instruction *found = &code->instructions.items[next - 1];
 
 	return found->address == hit->key ||
 			       (code->is_whole && !hit->self.samples) ?
