@@ -7,6 +7,7 @@
 #include "libop/collect/op_import_events.h"
 #include "libop/collect/op_import_private.h"
 #include "libop/collect/op_import_tasks.h"
+#include "libop/db/op_timeline.h"
 
 enum {
 	RECORD_USER_FRAMES = 22, /* PERF_RECORD_CALLCHAIN_DEFERRED */
@@ -119,7 +120,7 @@ static struct op_error *take_flush(struct import *import, bool finished,
 		import->stored += account->counters[OP_STORED];
 		import->damaged += account->counters[OP_DROPPED_DAMAGED];
 	}
-	return NULL;
+	return op_timeline_mark_unbroken(ret);
 }
 
 struct op_error *op_import_flush(struct import *import)

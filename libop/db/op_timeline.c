@@ -61,6 +61,21 @@ struct op_error *op_timeline_spell_out(struct op_profile *profile)
 	return NULL;
 }
 
+struct op_error *op_timeline_mark_unbroken(struct op_profile *flush)
+{
+	const struct op_run *run = flush->runs.items;
+
+	if (run->end < run->begin || are_near(run->begin, run->end))
+		return NULL;
+	op_for_each (account, &flush->accounts) {
+		account->key.time = run->begin;
+		account->end = run->end;
+	}
+	op_table_reindex(&flush->accounts);
+	return op_vector_push(&flush->stretches,
+			      (struct op_stretch){ run->begin, run->end, 0 });
+}
+
 static struct op_error *sum_accounts(struct op_profile *profile)
 {
 	op_auto(profile) struct op_profile timed = {

@@ -9,6 +9,8 @@
 
 /** Add the stretches, and the times of accounts, that are only implied. */
 struct op_error *op_timeline_spell_out(struct op_profile *profile);
+/** For a flush of one run, whose clock nobody set, however long it lasted. */
+struct op_error *op_timeline_mark_unbroken(struct op_profile *flush);
 /** Undo that if every run is short and unbroken, so that little is lost. */
 struct op_error *op_timeline_abbreviate(struct op_profile *profile);
 

@@ -4,7 +4,7 @@ import zlib
 
 import pytest
 from limits import MIB, capped, long, refusal, succeeds, write_sparse, zstd_padded
-from trace_dat import PAGE, Trace
+from trace_dat import EVENTS, PAGE, Trace
 
 OPTIONS, BUFFER, UNAME, UNKNOWN = 0, 3, 5, 99
 
@@ -219,3 +219,24 @@ def test_events_in_a_timeline(box, events, repeats):
     else:
         capped(box, *words)
         assert (box.dir / "page.html").read_text().rstrip().endswith("</html>")
+
+
+@pytest.mark.long
+def test_fields_in_a_timeline(box, monkeypatch):
+    fields = [f"u8 field{number}" for number in range(100)]
+    monkeypatch.setitem(EVENTS, "odd:wide", (fields, '"%u", REC->field0'))
+    trace = Trace(cpus=1)
+    trace.repeats = 501
+    for time in range(1000):
+        trace.add(1 + time, 0, 7, "wide", *range(100))
+    (box.dir / "trace.dat").write_bytes(trace.version7())
+    assert "50 million fields" in refusal(box, "optrace", "report", "--format=html", "-o", "a")
+
+
+@pytest.mark.long
+def test_text_in_a_timeline(box):
+    trace = Trace(cpus=1)
+    for time in range(201_000):
+        trace.add(1 + time, 0, 7, "print", 0, str(time).ljust(1000, "x"))
+    (box.dir / "trace.dat").write_bytes(trace.version7())
+    assert "200 million bytes" in refusal(box, "optrace", "report", "--format=html", "-o", "a")

@@ -438,3 +438,13 @@ def test_damage_is_refused_or_accounted_for_and_never_crashes(box, cases):
             f"imported {sum(e['stored'] for e in events)} ".encode() in result.stderr
         ), case
     assert outcomes == {0, 1}
+
+
+def test_a_sparse_recording_of_many_days_has_no_gap(box):
+    made = Recording()
+    for day in range(12):
+        made.sample(7, 0x1000, SECOND + day * 86400 * SECOND)
+    run_import(box, made.as_file())
+    result = box.run("opreport", "time:start+2d..start+5d")
+    assert "not recorded" not in result.stdout + result.stderr
+    assert report(box, "time:start+36h..start+108h").total == 3
