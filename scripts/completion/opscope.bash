@@ -178,6 +178,8 @@ _opscope() {
 			((++i < cword)) && continue
 			_opscope_value
 			return
+		elif [[ ${words[i - 1]} == @(-V|--verbose) && ${words[i]} == all ]]; then
+			continue
 		elif [[ $usage == *COMMAND* && ${words[i]} == -- ]]; then
 			_opscope_command $((i + 1))
 			return
