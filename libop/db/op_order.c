@@ -1,6 +1,7 @@
 #include "libop/db/op_order.h"
 
 #include "libop/db/op_schema.h"
+#include "libutil/op_divisor.h"
 #include "libutil/op_sort.h"
 
 struct ordering {
@@ -38,17 +39,6 @@ struct keys {
 	int bits; /* in use */
 };
 
-static uint64_t common_divisor(uint64_t a, uint64_t b)
-{
-	while (b) {
-		uint64_t rest = a % b;
-
-		a = b;
-		b = rest;
-	}
-	return a;
-}
-
 /* Times are multiples of a step, and come in long runs. */
 static void count_in_steps(uint64_t *values, size_t count)
 {
@@ -56,7 +46,7 @@ static void count_in_steps(uint64_t *values, size_t count)
 
 	for (size_t i = 0; i < count && step != 1; i++)
 		if (!i || values[i] != values[i - 1])
-			step = common_divisor(values[i], step);
+			step = op_common_divisor(values[i], step);
 	for (size_t i = 0; i < count && step > 1; i++) {
 		if (values[i] != before)
 			steps = (before = values[i]) / step;

@@ -9,6 +9,7 @@
 #include "libop/query/op_fleet_filter.h"
 #include "libop/query/op_hosts.h"
 #include "libop/query/op_reading.h"
+#include "libutil/op_divisor.h"
 
 /* An unfinished run whose latest samples are younger counts as going on. */
 #define LONGEST_PUSH_LAG (10 * OP_MINUTE)
@@ -98,17 +99,6 @@ static struct op_error *find_held(struct reading *reading)
 	return NULL;
 }
 
-static int64_t common_divisor(int64_t a, int64_t b)
-{
-	while (b) {
-		int64_t rest = a % b;
-
-		a = b;
-		b = rest;
-	}
-	return a;
-}
-
 /* The server knows no local calendar, so it sums to steps that fit any. */
 static int64_t choose_time_step(const struct reading *reading)
 {
@@ -118,7 +108,7 @@ static int64_t choose_time_step(const struct reading *reading)
 		&reading->selection->coverage, reading->query->slices,
 		reading->scope.resolution);
 
-	return common_divisor(slicing.step, ZONE_STEP);
+	return op_common_divisor(slicing.step, ZONE_STEP);
 }
 
 static uint32_t separate_runs(const struct op_query *query,
