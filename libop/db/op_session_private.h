@@ -1,6 +1,7 @@
 /* op_session_private.h: what the files behind op_session.h share. */
 #ifndef OP_SESSION_PRIVATE_H
 #define OP_SESSION_PRIVATE_H
+#include "libop/db/op_head_budget.h"
 #include "libop/db/op_manifest.h"
 #include "libop/db/op_session.h"
 
@@ -43,8 +44,7 @@ struct op_session_writer {
 	uint64_t next_flush;
 	struct op_retention retention;
 	uint64_t budget; /* the largest op_profile_bytes() to merge up to */
-	uint64_t head_budget; /* the same for the heads of volumes */
-	uint64_t head_limit; /* for heads that mostly repeat each other */
+	struct op_head_budget heads; /* of a history's volumes */
 	int64_t monotonic; /* at the begin of our last flush, or 0 */
 	unsigned int appends_to_rest; /* before the next roll-up */
 };

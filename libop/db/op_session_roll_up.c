@@ -10,6 +10,7 @@
 enum {
 	/* Merging takes a byte for each, and a report with callers sixteen. */
 	MANY_STACKS = 4 << 20,
+	HEAD_BYTES_PER_STACK = 8,
 	WITHOUT_THREADS =
 		OP_DIMENSION_CALL_SITES | OP_DIMENSION_CPU | OP_DIMENSION_TID,
 };
@@ -33,7 +34,7 @@ struct roll_up {
 	struct op_volume_merge merge;
 	bool overflows; /* with the last of those, so nothing is written */
 	uint64_t stacks;
-	uint64_t first_head, later_heads; /* decoded bytes of the inputs */
+	uint64_t lasting; /* op_lasting_bytes() of the merge */
 	struct op_volume_writer writer;
 };
 
@@ -55,17 +56,18 @@ static struct op_error *load_input(struct roll_up *roll_up,
 	op_auto(profile) struct op_profile head = {};
 
 	OP_TRY(op_entry_open(roll_up->session->fd, entry, fd));
-	if (entry->level == OP_LEVEL_PLAIN)
+	if (entry->level == OP_LEVEL_PLAIN) {
+		/* Its first merge will tell. */
+		roll_up->lasting = roll_up->session->heads.limit;
 		return op_entry_decode(manifest, entry, *fd, 0,
 				       &roll_up->plain);
+	}
 	OP_TRY(op_entry_open_volume(manifest, entry, *fd, &volume, &head));
 	roll_up->stacks += volume.index.stacks;
-	if (roll_up->merge.count)
-		roll_up->later_heads += op_profile_bytes(&head);
-	else
-		roll_up->first_head = op_profile_bytes(&head);
-	return op_volume_merge_add(&roll_up->merge, &roll_up->writer, &volume,
-				   &head);
+	OP_TRY(op_volume_merge_add(&roll_up->merge, &roll_up->writer, &volume,
+				   &head));
+	return op_lasting_bytes(&roll_up->merge, roll_up->session->heads,
+				&roll_up->lasting);
 }
 
 static struct op_error *take_input(struct roll_up *roll_up)
@@ -87,34 +89,30 @@ static struct op_error *take_input(struct roll_up *roll_up)
 	return err;
 }
 
-/*
- * A large program fills the budget within minutes, and each new volume would
- * repeat its names. So heads that mostly repeat the first merge on to the
- * limit.
- */
-static bool is_full(const struct roll_up *roll_up, uint64_t head)
+/* A large program has more stacks too, which must not part its volumes. */
+static bool is_full(const struct roll_up *roll_up, uint64_t head,
+		    uint64_t stacks)
 {
-	bool repeats =
-		roll_up->count > 1 ?
-			head < roll_up->first_head + roll_up->later_heads / 2 :
-			!roll_up->inputs->sealed ||
-				roll_up->inputs->level == OP_LEVEL_PLAIN;
+	struct op_head_budget budget = roll_up->session->heads;
+	uint64_t full_size = op_head_full_size(budget, roll_up->lasting);
 
-	return head >= (repeats ? roll_up->session->head_limit :
-				  roll_up->session->head_budget);
+	return head >= full_size ||
+	       stacks >= OP_MAX(MANY_STACKS, full_size / HEAD_BYTES_PER_STACK);
 }
 
 static bool has_room_for_more(const struct roll_up *roll_up)
 {
 	return roll_up->count < 2 ||
-	       (roll_up->stacks < MANY_STACKS &&
-		!is_full(roll_up, op_profile_bytes(&roll_up->merge.head)));
+	       !is_full(roll_up, op_profile_bytes(&roll_up->merge.head),
+			roll_up->stacks);
 }
 
 static bool took_too_many(const struct roll_up *roll_up)
 {
-	return roll_up->count > 1 && op_profile_bytes(&roll_up->merge.head) >
-					     roll_up->session->head_limit;
+	return roll_up->count > 1 &&
+	       op_profile_bytes(&roll_up->merge.head) >
+		       op_head_greatest_size(roll_up->session->heads,
+					     roll_up->lasting);
 }
 
 static struct op_error *fill_draft(struct roll_up *roll_up, int fd)
@@ -135,8 +133,8 @@ static struct op_error *fill_draft(struct roll_up *roll_up, int fd)
 	result->samples = writer->index.samples;
 	result->bytes = writer->size;
 	result->decoded_bytes = writer->head_bytes;
-	result->sealed = writer->index.stacks >= MANY_STACKS ||
-			 is_full(roll_up, writer->head_bytes);
+	result->sealed =
+		is_full(roll_up, writer->head_bytes, writer->index.stacks);
 	return err;
 }
 
@@ -225,9 +223,9 @@ static struct op_error *try_roll_up(struct op_session_writer *session,
 	return op_take(&err);
 }
 
-struct op_error *op_session_roll_up(struct op_session_writer *session,
-				    size_t begin, size_t end,
-				    enum op_level level)
+static struct op_error *roll_up_what_fits(struct op_session_writer *session,
+					  size_t begin, size_t end,
+					  enum op_level level)
 {
 	size_t fitting = 0;
 
@@ -238,4 +236,48 @@ struct op_error *op_session_roll_up(struct op_session_writer *session,
 	if (fitting)
 		session->manifest.entries.items[begin].sealed = true;
 	return NULL;
+}
+
+static bool is_large_merge(const struct op_session_writer *session,
+			   size_t begin, size_t end)
+{
+	uint64_t ordinary = op_head_greatest_size(session->heads, 0);
+
+	for (size_t i = begin; i < end; i++)
+		if (session->manifest.entries.items[i].decoded_bytes > ordinary)
+			return end - begin > 1;
+	return false;
+}
+
+/*
+ * A large merge may need more memory than we get. To try it again and again
+ * would stop all roll-ups and expiry, so its first volume stays sealed if it
+ * fails for that, or kills us.
+ */
+static struct op_error *merge_only_once(struct op_session_writer *session,
+					size_t begin, size_t end,
+					enum op_level level)
+{
+	struct op_manifest_entry *first =
+		&session->manifest.entries.items[begin];
+
+	first->sealed = true;
+	struct op_error *err =
+		op_manifest_store(session->fd, &session->manifest);
+
+	first->sealed = false;
+	if (!err)
+		err = roll_up_what_fits(session, begin, end, level);
+	if (err && err->kind == OP_ERROR_NOMEM)
+		session->manifest.entries.items[begin].sealed = true;
+	return err;
+}
+
+struct op_error *op_session_roll_up(struct op_session_writer *session,
+				    size_t begin, size_t end,
+				    enum op_level level)
+{
+	return is_large_merge(session, begin, end) ?
+		       merge_only_once(session, begin, end, level) :
+		       roll_up_what_fits(session, begin, end, level);
 }

@@ -15,9 +15,6 @@ enum {
 	MIN_BUDGET = 1 << 20,
 	MAX_BUDGET = 6 << 20,
 	MEMORY_PER_BUDGET = 1024,
-	/* And about four times these, which leaves a service under 50 MB. */
-	HEAD_BUDGET = 5 << 20,
-	HEAD_LIMIT = 8 << 20,
 };
 
 static bool is_leftover(const struct op_manifest *manifest, const char *name)
@@ -90,8 +87,6 @@ struct op_error *op_session_writer_open(struct op_session_dir *dir,
 		.path = op_format("%s/samples/" OP_CURRENT_SESSION, dir->path),
 		.fd = -1,
 		.budget = budget_for_this_machine(),
-		.head_budget = HEAD_BUDGET,
-		.head_limit = HEAD_LIMIT,
 	};
 	if (!writer->path)
 		return op_error_nomem();
@@ -121,6 +116,8 @@ void op_session_writer_retain(struct op_session_writer *writer,
 			      const struct op_retention *retention)
 {
 	writer->retention = *retention;
+	if (op_history_is_kept(writer))
+		writer->heads = op_head_budget_here();
 }
 
 bool op_session_writer_is_current(const struct op_session_writer *writer,

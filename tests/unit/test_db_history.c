@@ -224,64 +224,9 @@ TEST(volumes_with_large_heads_are_rolled_up_but_not_merged)
 {
 	op_auto(history) struct history history = start_history(brief);
 
-	history.recording.writer->head_budget = 100;
-	history.recording.writer->head_limit = 100;
+	history.recording.writer->heads = (struct op_head_budget){ 100, 100 };
 	record(&history, 13, OP_HOUR);
 	ck_assert_uint_eq(manifest_of(&history)->entries.count, 13);
 	ck_assert_int_eq(count_level(&history, OP_LEVEL_HOURS), 10);
 	assert_answer_right(&history, OP_ALL_TIME, 0);
-}
-
-enum {
-	LONG_NAME = 10000
-};
-
-/* Flushes of an hour, whose heads are nearly all one text of @letters each. */
-static void record_names(struct history *history, const char *letters,
-			 uint64_t limit)
-{
-	history->recording.writer->head_budget = LONG_NAME;
-	history->recording.writer->head_limit = limit;
-	for (; *letters; letters++) {
-		op_auto(profile) struct op_profile profile = {};
-		struct model_flush flush = { history->count + 1, 1,
-					     history->time };
-		char name[LONG_NAME + 1] = "";
-
-		memset(name, *letters, LONG_NAME);
-		history->flushes[history->count] = flush;
-		model_fill_flush(&profile, flush);
-		assert_ok(op_strings_intern(&profile.strings, name,
-					    &profile.runs.items->target));
-		history->run = *letters;
-		record_profile(history, &profile, OP_HOUR);
-	}
-	assert_answer_right(history, OP_ALL_TIME, 0);
-}
-
-TEST(large_heads_merge_while_they_repeat_each_other)
-{
-	op_auto(history) struct history history = start_history(brief);
-
-	record_names(&history, "aaaaaaaaaaaaa", 9 * LONG_NAME);
-	/* A slot is a quarter of the day that it keeps. */
-	ck_assert_uint_eq(manifest_of(&history)->entries.items->last_flush, 5);
-}
-
-TEST(large_heads_that_differ_merge_once)
-{
-	op_auto(history) struct history history = start_history(brief);
-
-	record_names(&history, "abcdefghijklm", 9 * LONG_NAME);
-	ck_assert_uint_eq(manifest_of(&history)->entries.items->last_flush, 2);
-}
-
-TEST(a_merge_leaves_out_the_head_that_would_pass_the_limit)
-{
-	op_auto(history) struct history history = start_history(brief);
-
-	record_names(&history, "aabbccddeeffg", LONG_NAME * 19 / 10);
-	ck_assert_uint_eq(manifest_of(&history)->entries.items->last_flush, 2);
-	op_for_each (entry, &manifest_of(&history)->entries)
-		ck_assert_uint_lt(entry->decoded_bytes, 2 * LONG_NAME);
 }
