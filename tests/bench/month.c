@@ -2,7 +2,9 @@
  * Writes a made-up history of a busy server, through the service's own writer
  * and retention, and prints what was put in. See month.py.
  *
- * usage: month SESSION_DIR HOURS STACKS_AN_HOUR RECORDED_SESSION...
+ * usage: month SESSION_DIR HOURS STACKS_AN_HOUR FUNCTIONS RECORDED_SESSION...
+ *
+ * FUNCTIONS lists those that it runs besides; see month_names.h.
  *
  * A month is too many samples to draw one by one. So the last hour comes as a
  * service flushes it, the time that is kept by the minute as counts for each
@@ -304,7 +306,7 @@ static void print_probe(const struct op_profile *live,
 }
 
 static struct op_error *write_month(const char *path, long hours, size_t stacks,
-				    char **recordings)
+				    const char *functions, char **recordings)
 {
 	int64_t end = op_time_floor(op_now(CLOCK_REALTIME), OP_HOUR);
 	op_auto(session_dir) struct op_session_dir *dir = NULL;
@@ -312,6 +314,7 @@ static struct op_error *write_month(const char *path, long hours, size_t stacks,
 							  end } };
 
 	OP_TRY(pool_fill(&month.pool, recordings, stacks));
+	OP_TRY(pool_add_names(&month.pool, functions));
 	OP_TRY(prepare(&month));
 	OP_TRY(op_session_dir_lock(path, &dir));
 	OP_TRY(op_session_writer_open(dir, &month.writer));
@@ -331,16 +334,16 @@ static struct op_error *write_month(const char *path, long hours, size_t stacks,
 
 int main(int argc, char **argv)
 {
-	long hours = argc > 4 ? strtol(argv[2], NULL, 10) : 0;
-	long stacks = argc > 4 ? strtol(argv[3], NULL, 10) : 0;
+	long hours = argc > 5 ? strtol(argv[2], NULL, 10) : 0;
+	long stacks = argc > 5 ? strtol(argv[3], NULL, 10) : 0;
 
 	if (hours < 2 || stacks < 100) {
-		fputs("usage: month SESSION_DIR HOURS STACKS_AN_HOUR RECORDED_SESSION...\n",
+		fputs("usage: month SESSION_DIR HOURS STACKS_AN_HOUR FUNCTIONS RECORDED_SESSION...\n",
 		      stderr);
 		return EXIT_FAILURE;
 	}
 	op_auto(error) struct op_error *err =
-		write_month(argv[1], hours, stacks, argv + 4);
+		write_month(argv[1], hours, stacks, argv[4], argv + 5);
 
 	if (err)
 		fprintf(stderr, "month: %s\n", err->message);

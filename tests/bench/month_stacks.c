@@ -173,6 +173,16 @@ static struct op_error *make_stack(struct pool *pool,
 			    "the recordings have too few stacks to make more");
 }
 
+static struct op_error *extend_stack(struct pool *pool, size_t rank)
+{
+	if (!pool->names.functions)
+		return NULL;
+	return names_extend(pool->names, &pool->live, rank,
+			    pool->live.counts.count,
+			    draw_below(pool, NAMES_ADDRESSES),
+			    &pool->live.counts.items[rank].key.stack);
+}
+
 /* Puts new stacks at the end until there are @size, then at distinct ranks. */
 static struct op_error *make_stacks(struct pool *pool, size_t count,
 				    size_t size)
@@ -197,6 +207,7 @@ static struct op_error *make_stacks(struct pool *pool, size_t count,
 
 		OP_TRY(make_stack(pool, by_frame, hosts,
 				  &live->counts.items[rank]));
+		OP_TRY(extend_stack(pool, rank));
 	}
 	return NULL;
 }
@@ -210,6 +221,14 @@ struct op_error *pool_fill(struct pool *pool, char **paths, size_t size)
 	OP_TRY(adopt_real_stacks(pool, size));
 	for (size_t have; (have = pool->live.counts.count) < size;)
 		OP_TRY(make_stacks(pool, OP_MIN(have, size - have), size));
+	return NULL;
+}
+
+struct op_error *pool_add_names(struct pool *pool, const char *path)
+{
+	OP_TRY(names_read(&pool->names, path, &pool->live));
+	for (size_t rank = 0; rank < pool->live.counts.count; rank++)
+		OP_TRY(extend_stack(pool, rank));
 	return NULL;
 }
 

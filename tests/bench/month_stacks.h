@@ -5,7 +5,7 @@
  */
 #ifndef MONTH_STACKS_H
 #define MONTH_STACKS_H
-#include "libop/db/op_profile.h"
+#include "tests/bench/month_names.h"
 
 struct real_stack {
 	uint32_t stack, task;
@@ -20,6 +20,7 @@ struct pool {
 	OP_VECTOR(struct real_stack) real;
 	uint8_t *seen; /* a bit for the hash of each stack ever made */
 	uint64_t random;
+	struct names names;
 };
 
 static inline uint32_t draw_below(struct pool *pool, uint32_t limit)
@@ -31,6 +32,8 @@ static inline uint32_t draw_below(struct pool *pool, uint32_t limit)
 
 /** Fill @pool with @size stacks, from the sessions at @paths. */
 struct op_error *pool_fill(struct pool *pool, char **paths, size_t size);
+/** Extend its stacks, now and later, by the functions that @path lists. */
+struct op_error *pool_add_names(struct pool *pool, const char *path);
 /** Replace @count of its stacks with ones that it has never held. */
 struct op_error *pool_renew(struct pool *pool, size_t count);
 void op_drop_pool(struct pool *pool);
