@@ -168,23 +168,44 @@ static void break_ties(struct tie tie, struct op_sort_entry *order,
 	}
 }
 
-/* Depth first, with siblings as in @order, and without recursion. */
-static struct op_error *place_stacks(const struct op_profile *profile,
-				     const struct op_sort_entry *order,
-				     uint32_t *positions)
+/* Stacks outnumber all other rows, and counting takes a tenth of the memory. */
+static struct op_error *sort_by_frame(const struct ordering *ordering,
+				      uint32_t *order)
 {
-	const struct op_stack *stacks = profile->stacks.items;
-	uint32_t count = profile->stacks.count;
+	const struct op_profile *from = ordering->from;
+	const uint32_t *frames = ordering->positions[OP_FRAMES];
+	op_auto(free) uint32_t *next =
+		calloc(from->frames.count + 1, sizeof(*next));
+
+	if (!next)
+		return op_error_nomem();
+	op_for_each (stack, &from->stacks)
+		next[frames[stack->key.frame] + 1]++;
+	for (size_t i = 1; i < from->frames.count; i++)
+		next[i] += next[i - 1];
+	for (size_t i = 0; i < from->stacks.count; i++)
+		order[next[frames[from->stacks.items[i].key.frame]]++] = i;
+	return NULL;
+}
+
+/* Depth first, with siblings by rising frame, and without recursion. */
+static struct op_error *place_stacks(const struct ordering *ordering)
+{
+	const struct op_stack *stacks = ordering->from->stacks.items;
+	uint32_t count = ordering->from->stacks.count;
+	uint32_t *positions = ordering->positions[OP_STACKS];
+	op_auto(free) uint32_t *order = calloc(count + 1, sizeof(*order));
 	/* Both end with an entry for the root, which OP_NONE stands for. */
 	op_auto(free) uint32_t *below = calloc(count + 1, sizeof(*below));
 	op_auto(free) uint32_t *placed = calloc(count + 1, sizeof(*placed));
 
-	if (!below || !placed)
+	if (!order || !below || !placed)
 		return op_error_nomem();
+	OP_TRY(sort_by_frame(ordering, order));
 	for (uint32_t i = count; i--;)
 		below[OP_MIN(stacks[i].key.caller, count)] += below[i] + 1;
 	for (uint32_t i = 0; i < count; i++) {
-		uint32_t stack = order[i].item;
+		uint32_t stack = order[i];
 		uint32_t caller = OP_MIN(stacks[stack].key.caller, count);
 
 		positions[stack] = placed[caller];
@@ -211,8 +232,6 @@ static struct op_error *place_rows(struct ordering *ordering,
 
 	if (ordering->breaks_ties && table >= OP_IMAGES && table <= OP_FRAMES)
 		break_ties((struct tie){ ordering, table }, order, count);
-	if (table == OP_STACKS)
-		return place_stacks(ordering->from, order, positions);
 	for (size_t i = 0; i < count; i++)
 		positions[order[i].item] = i;
 	return NULL;
@@ -286,7 +305,8 @@ static struct op_error *order_tables(struct ordering *ordering)
 			op_rows_of(from, table)->count + 1, sizeof(uint32_t));
 		if (!ordering->positions[table])
 			return op_error_nomem();
-		OP_TRY(place_rows(ordering, table));
+		OP_TRY(table == OP_STACKS ? place_stacks(ordering) :
+					    place_rows(ordering, table));
 		OP_TRY(copy_rows(ordering, table));
 	}
 	return NULL;

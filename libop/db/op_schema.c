@@ -75,7 +75,7 @@ static const struct op_field frames[] = {
 
 static const struct op_field stacks[] = {
 	FIELD(op_stack, key.caller, CLIMB, NONE_OR_ROW_OF(OP_STACKS)),
-	FIELD(op_stack, key.frame, CALLEE, ROW_OF(OP_FRAMES), .sort_key = 1),
+	FIELD(op_stack, key.frame, CALLEE, ROW_OF(OP_FRAMES)),
 };
 
 static const struct op_field tasks[] = {

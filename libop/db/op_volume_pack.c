@@ -73,6 +73,19 @@ static struct op_error *place_stack(struct packing *packing, uint32_t row,
 	return NULL;
 }
 
+/* Growing step by step would leave as much again in holes of the heap. */
+static struct op_error *reserve_stacks(struct packing *packing)
+{
+	size_t most = 0;
+
+	for (size_t i = 0; i < packing->from->stacks.count; i++)
+		most += packing->stacks[i][SAMPLED] +
+			packing->stacks[i][CALLER];
+	if (!op_index_reserve(&packing->head.stacks.index, most + 1))
+		return op_error_nomem();
+	return op_vector_reserve(&packing->head.stacks, most + 1);
+}
+
 static struct op_error *place_stacks(struct packing *packing)
 {
 	const struct op_profile *from = packing->from;
@@ -91,6 +104,7 @@ static struct op_error *place_stacks(struct packing *packing)
 		    (stacks[i][SAMPLED] || stacks[i][CALLER]))
 			stacks[caller][CALLER] = true;
 	}
+	OP_TRY(reserve_stacks(packing));
 	for (size_t i = 0; i < from->stacks.count; i++)
 		for (int role = 0; role < ROLES; role++)
 			if (stacks[i][role])
