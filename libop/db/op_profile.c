@@ -21,7 +21,29 @@ struct merge {
 	 */
 	uint32_t *rows[OP_COUNTS];
 	op_string *strings; /* their numbers in into; 0 until carried over */
+	/* In into, what follows the rows and the text that were met last. */
+	uint32_t next[OP_TABLES];
+	op_string next_string;
 };
+
+/*
+ * op_table_intern() for the tables that grow large. Segments are sorted alike,
+ * so a row is often the one after the last, which spares a miss of the cache.
+ */
+#define intern_in_order(merge, table, id, item, position)                   \
+	({                                                                  \
+		const typeof((merge)->into->table) *rows_ =                 \
+			&(merge)->into->table;                              \
+		struct op_error *err_ = NULL;                               \
+		*(position) = (merge)->next[id];                            \
+		if (*(position) >= rows_->count ||                          \
+		    memcmp(&rows_->items[*(position)].key, &(item)->key,    \
+			   sizeof((item)->key)) != 0)                       \
+			err_ = op_table_intern(&(merge)->into->table, item, \
+					       position);                   \
+		(merge)->next[id] = *(position) + 1;                        \
+		err_;                                                       \
+	})
 
 static void op_drop_merge(struct merge *merge)
 {
@@ -81,14 +103,26 @@ static void find_needed_rows(struct merge *merge)
 				need_what_is_referred_to(merge, table, i);
 }
 
+static struct op_error *intern_string(struct merge *merge, const char *text,
+				      op_string *ret)
+{
+	struct op_strings *pool = &merge->into->strings;
+
+	*ret = merge->next_string;
+	if (*ret > pool->starts.count ||
+	    strcmp(op_strings_get(pool, *ret), text) != 0)
+		OP_TRY(op_strings_intern(pool, text, ret));
+	merge->next_string = *ret + 1;
+	return NULL;
+}
+
 static struct op_error *carry_string(struct merge *merge, op_string *string)
 {
 	op_string *known = &merge->strings[*string];
 
 	if (*string && !*known)
-		OP_TRY(op_strings_intern(&merge->into->strings,
-					 op_profile_text(merge->from, *string),
-					 known));
+		OP_TRY(intern_string(
+			merge, op_profile_text(merge->from, *string), known));
 	*string = *known;
 	return NULL;
 }
@@ -204,7 +238,7 @@ static struct op_error *carry_function(struct merge *merge, size_t i,
 	struct op_function function = merge->from->functions.items[i];
 
 	OP_TRY(translate(merge, OP_FUNCTIONS, &function));
-	return op_table_intern(&merge->into->functions, &function, ret);
+	return intern_in_order(merge, functions, OP_FUNCTIONS, &function, ret);
 }
 
 static struct op_error *carry_frame(struct merge *merge, size_t i,
@@ -213,7 +247,7 @@ static struct op_error *carry_frame(struct merge *merge, size_t i,
 	struct op_frame frame = merge->from->frames.items[i];
 
 	OP_TRY(translate(merge, OP_FRAMES, &frame));
-	return op_table_intern(&merge->into->frames, &frame, ret);
+	return intern_in_order(merge, frames, OP_FRAMES, &frame, ret);
 }
 
 static struct op_error *carry_stack(struct merge *merge, size_t i,
@@ -224,7 +258,7 @@ static struct op_error *carry_stack(struct merge *merge, size_t i,
 	if (merge->merge_away & OP_DIMENSION_CALLERS)
 		stack.key.caller = OP_NONE;
 	OP_TRY(translate(merge, OP_STACKS, &stack));
-	return op_table_intern(&merge->into->stacks, &stack, ret);
+	return intern_in_order(merge, stacks, OP_STACKS, &stack, ret);
 }
 
 static struct op_error *carry_task(struct merge *merge, size_t i, uint32_t *ret)
@@ -279,6 +313,18 @@ static struct op_error *carry_table(struct merge *merge, enum op_table_id table)
 	return NULL;
 }
 
+static struct op_error *carry_count(struct merge *merge,
+				    const struct op_count *count)
+{
+	struct op_count empty = { .key = count->key };
+	uint32_t row = 0;
+
+	OP_TRY(intern_in_order(merge, counts, OP_COUNTS, &empty, &row));
+	merge->into->counts.items[row].samples += count->samples;
+	merge->into->counts.items[row].weight += count->weight;
+	return NULL;
+}
+
 static struct op_error *carry_counts(struct merge *merge)
 {
 	int64_t resolution = merge->into->resolution;
@@ -301,7 +347,7 @@ static struct op_error *carry_counts(struct merge *merge)
 		count.key.event = merge->rows[OP_EVENTS][count.key.event];
 		count.key.task = merge->rows[OP_TASKS][count.key.task];
 		count.key.stack = merge->rows[OP_STACKS][count.key.stack];
-		OP_TRY(op_profile_count(merge->into, &count));
+		OP_TRY(carry_count(merge, &count));
 	}
 	return NULL;
 }

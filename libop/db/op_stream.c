@@ -83,13 +83,56 @@ static struct op_error *load_part(struct op_cursor *cursor)
 }
 
 /* The zeros at the end of a column are not stored. */
+OP_INLINE uint64_t take_from(struct op_reader *in)
+{
+	const unsigned char *at = in->at;
+
+	if (at == in->end)
+		return 0;
+	if (at[0] < 0x80)
+		return *in->at++;
+	if (at + 1 != in->end && at[1] < 0x80) {
+		in->at += 2;
+		return (at[0] & 0x7f) | at[1] << 7;
+	}
+	/* A copy, so that a caller's reader can stay in registers. */
+	struct op_reader copy = *in;
+	uint64_t number = op_read_long_uleb(&copy);
+
+	in->at = copy.at;
+	return number;
+}
+
 OP_INLINE uint64_t take(struct op_cursor *cursor, enum op_stream_column column)
 {
-	struct op_reader *in = &cursor->columns[column];
+	return take_from(&cursor->columns[column]);
+}
 
-	if (in->at == in->end)
-		return 0;
-	return *in->at < 0x80 ? *in->at++ : op_read_long_uleb(in);
+/* Put the next stack on the path, which has room. False if it is damaged. */
+OP_INLINE bool take_stack(struct op_tree_model *tree, struct op_reader *climbs,
+			  struct op_reader *misses, uint32_t frames)
+{
+	uint64_t climb = take_from(climbs), miss = take_from(misses);
+	uint32_t basis;
+
+	if (climb > tree->path.count)
+		return false;
+	size_t depth = tree->path.count - climb;
+	uint32_t *guess = op_tree_guess(tree, depth, &basis);
+
+	if (miss)
+		*guess = basis + op_unzigzag(miss - 1);
+	uint32_t frame = *guess;
+
+	tree->path.items[depth] = frame;
+	tree->path.count = depth + 1;
+	return frame < frames && !(climb && frame <= basis);
+}
+
+static struct op_error *load_stacks(struct op_cursor *cursor)
+{
+	OP_TRY(load_part(cursor));
+	return op_vector_reserve(&cursor->tree.path, cursor->rows_left);
 }
 
 struct op_error *op_cursor_next_stack(struct op_cursor *cursor)
@@ -97,27 +140,50 @@ struct op_error *op_cursor_next_stack(struct op_cursor *cursor)
 	struct op_tree_model *tree = &cursor->tree;
 
 	if (!cursor->rows_left)
-		OP_TRY(load_part(cursor));
+		OP_TRY(load_stacks(cursor));
 	if (cursor->ended)
 		return NULL;
 	cursor->rows_left--;
-	uint64_t climb = take(cursor, OP_COLUMN_CLIMB);
-	uint64_t miss = take(cursor, OP_COLUMN_FRAME);
-	uint32_t basis;
-
-	if (climb > tree->path.count)
+	if (!take_stack(tree, &cursor->columns[OP_COLUMN_CLIMB],
+			&cursor->columns[OP_COLUMN_FRAME],
+			cursor->volume->frames))
 		return damaged(cursor, "its stacks are damaged");
-	cursor->depth = tree->path.count - climb;
-	uint32_t *guess = op_tree_guess(tree, cursor->depth, &basis);
+	cursor->depth = tree->path.count - 1;
+	cursor->frame = tree->path.items[cursor->depth];
+	return NULL;
+}
 
-	if (miss)
-		*guess = basis + op_unzigzag(miss - 1);
-	cursor->frame = *guess;
-	if (cursor->frame >= cursor->volume->frames ||
-	    (climb && cursor->frame <= basis))
-		return damaged(cursor, "its stacks are damaged");
-	tree->path.count = cursor->depth;
-	return op_vector_push(&tree->path, cursor->frame);
+static bool take_frames_of_part(struct op_cursor *cursor, uint32_t *to)
+{
+	struct op_tree_model tree = cursor->tree;
+	struct op_reader climbs = cursor->columns[OP_COLUMN_CLIMB];
+	struct op_reader misses = cursor->columns[OP_COLUMN_FRAME];
+	uint32_t frames = cursor->volume->frames;
+
+	for (uint32_t *end = to + cursor->rows_left; to < end; to++) {
+		if (!take_stack(&tree, &climbs, &misses, frames))
+			return false;
+		*to = tree.path.items[tree.path.count - 1];
+	}
+	cursor->tree.path.count = tree.path.count;
+	return true;
+}
+
+struct op_error *op_volume_read_frames(struct op_volume *volume,
+				       ZSTD_DCtx *zstd, uint32_t *frames)
+{
+	op_auto(cursor) struct op_cursor cursor = {};
+
+	OP_TRY(op_cursor_first_stack(&cursor, volume, zstd));
+	if (!cursor.ended)
+		*frames++ = cursor.frame;
+	while (!cursor.ended) {
+		if (!take_frames_of_part(&cursor, frames))
+			return damaged(&cursor, "its stacks are damaged");
+		frames += cursor.rows_left;
+		OP_TRY(load_stacks(&cursor));
+	}
+	return NULL;
 }
 
 struct op_error *op_cursor_first_stack(struct op_cursor *cursor,

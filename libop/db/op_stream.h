@@ -98,4 +98,8 @@ struct op_error *op_cursor_first_count(struct op_cursor *cursor,
 				       ZSTD_DCtx *zstd, size_t part);
 struct op_error *op_cursor_next_count(struct op_cursor *cursor);
 void op_drop_cursor(struct op_cursor *cursor);
+
+/** Fill @frames with that of each stack, faster than a cursor would. */
+struct op_error *op_volume_read_frames(struct op_volume *volume,
+				       ZSTD_DCtx *zstd, uint32_t *frames);
 #endif

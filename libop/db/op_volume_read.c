@@ -12,7 +12,11 @@ struct reader {
 	const struct op_volume_reading *reading;
 	ZSTD_DCtx *zstd;
 	struct op_profile piece;
-	OP_VECTOR(struct op_stack) stacks; /* read when first needed */
+	/* Read when first needed: the stacks, or if flat, only their frames. */
+	OP_VECTOR(struct op_stack) stacks;
+	uint32_t *frames;
+	/* In flat sums: for each frame, its latest count plus one, or 0. */
+	uint32_t *latest;
 	OP_VECTOR(size_t) streams; /* the first part of each to read */
 	OP_VECTOR(uint32_t) tasks; /* the one that stands for each */
 	bool flat, timeless;
@@ -24,6 +28,8 @@ static void op_drop_reader(struct reader *reader)
 	ZSTD_freeDCtx(reader->zstd);
 	op_profile_clear(&reader->piece);
 	op_vector_clear(&reader->stacks);
+	free(reader->frames);
+	free(reader->latest);
 	op_vector_clear(&reader->streams);
 	op_vector_clear(&reader->tasks);
 }
@@ -69,6 +75,20 @@ static struct op_error *read_stacks(struct reader *reader)
 	return NULL;
 }
 
+static struct op_error *need_stacks(struct reader *reader)
+{
+	if (reader->stacks.count || reader->frames)
+		return NULL;
+	if (!reader->flat)
+		return read_stacks(reader);
+	reader->frames = reallocarray(NULL, reader->volume->index.stacks + 1,
+				      sizeof(*reader->frames));
+	if (!reader->frames)
+		return op_error_nomem();
+	return op_volume_read_frames(reader->volume, reader->zstd,
+				     reader->frames);
+}
+
 /* Without callers, each frame has the stack with its own number. */
 static struct op_error *add_stacks(struct reader *reader)
 {
@@ -109,6 +129,32 @@ static struct op_error *start_next_piece(struct reader *reader)
 	return NULL;
 }
 
+/*
+ * Most frames belong to one process, and then their counts need no hashing. A
+ * row that an earlier piece left in latest only fails the comparison.
+ */
+OP_INLINE struct op_error *sum_by_frame(struct reader *reader,
+					const struct op_count *count)
+{
+	typeof(reader->piece.counts) *counts = &reader->piece.counts;
+	uint32_t *latest = &reader->latest[count->key.stack];
+	uint32_t row = *latest - 1;
+
+	if (!*latest) {
+		*latest = counts->count + 1;
+		return op_vector_push(counts, *count);
+	}
+	if (row >= counts->count || memcmp(&counts->items[row].key, &count->key,
+					   sizeof(count->key)) != 0) {
+		OP_TRY(op_table_intern(
+			counts, &(struct op_count){ .key = count->key }, &row));
+		*latest = row + 1;
+	}
+	counts->items[row].samples += count->samples;
+	counts->items[row].weight += count->weight;
+	return NULL;
+}
+
 OP_INLINE struct op_error *add_count(struct reader *reader,
 				     struct op_count count,
 				     enum op_stream_kind kind)
@@ -121,8 +167,9 @@ OP_INLINE struct op_error *add_count(struct reader *reader,
 	if (reader->reading->unwanted & OP_DIMENSION_CPU)
 		count.key.cpu = OP_NONE;
 	if (reader->flat && kind == OP_STREAM_COUNTS)
-		count.key.stack =
-			reader->stacks.items[count.key.stack].key.frame;
+		count.key.stack = reader->frames[count.key.stack];
+	if (reader->latest)
+		return sum_by_frame(reader, &count);
 	if (reader->sums_up)
 		return op_profile_count(&reader->piece, &count);
 	return op_vector_push(&reader->piece.counts, count);
@@ -134,8 +181,8 @@ static struct op_error *read_stream(struct reader *reader, size_t part)
 	const struct op_volume_reading *reading = reader->reading;
 	op_auto(cursor) struct op_cursor cursor = {};
 
-	if (kind == OP_STREAM_COUNTS && !reader->stacks.count)
-		OP_TRY(read_stacks(reader));
+	if (kind == OP_STREAM_COUNTS)
+		OP_TRY(need_stacks(reader));
 	OP_TRY(op_cursor_first_count(&cursor, reader->volume, reader->zstd,
 				     part));
 	while (!cursor.ended) {
@@ -228,6 +275,11 @@ struct op_error *op_volume_read(struct op_volume *volume,
 	reader.sums_up = reader.timeless &&
 			 (reader.streams.count > 1 ||
 			  (reader.flat && volume->resolution < OP_MINUTE));
+	if (reader.sums_up && reader.flat) {
+		reader.latest = calloc(volume->frames + 1, sizeof(uint32_t));
+		if (!reader.latest)
+			return op_error_nomem();
+	}
 	op_for_each (part, &reader.streams)
 		OP_TRY(read_stream(&reader, *part));
 	return hand_over(&reader);
