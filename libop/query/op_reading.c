@@ -122,39 +122,67 @@ static void forget_stacks(struct op_profile *segment)
 	op_table_reindex(&segment->counts);
 }
 
-static struct op_error *add_segment(void *context, struct op_profile *segment)
+/* Leave in @segment only what the query wants of it. */
+static struct op_error *reduce(struct reading *reading,
+			       struct op_profile *segment)
 {
-	struct reading *reading = context;
 	struct op_query *query = reading->query;
-	struct op_profile *profile = &reading->selection->profile;
-	uint32_t kept = op_kept_dimensions(query, meet_runs(reading, segment));
 
-	op_bring_within_horizon(segment, kept & OP_DIMENSION_TIME);
-	count_samples(reading, segment, kept);
-	op_progress_update(&reading->progress,
-			   reading->selection->session_samples);
 	OP_TRY(op_filter(&query->spec, query->exclude_dependent, segment));
 	if (query->slices)
 		OP_TRY(slice_counts(reading, segment));
 	if (query->totals_only)
 		forget_stacks(segment);
-	/* Without stacks most keys are equal, and to index those is quadratic.
-	 */
-	if (profile->runs.count || profile->functions.count ||
-	    query->totals_only || op_query_sums_clocks(query) ||
-	    (query->is_for_page &&
-	     segment->stacks.count > OP_PAGE_LIMITS.stacks)) {
-		OP_TRY(op_profile_merge(profile, segment,
-					ALL_DIMENSIONS & ~kept));
-		return query->is_for_page ?
-			       op_thin_out(profile, OP_PAGE_LIMITS) :
-			       NULL;
-	}
-	/* Most sessions have one segment, which then needs no hashing. */
-	op_profile_clear(profile);
-	*profile = *segment;
-	*segment = (struct op_profile){};
 	return NULL;
+}
+
+/*
+ * Most sessions have one segment, which then needs no hashing. But its counts
+ * may have equal keys. Without stacks most do, and to index those is quadratic;
+ * and clocks are to be rounded only once they are summed. A page's limit, too,
+ * holds for the stacks that a sum has left.
+ */
+static bool may_stand_as_sum(const struct reading *reading,
+			     const struct op_profile *segment)
+{
+	const struct op_query *query = reading->query;
+	const struct op_profile *sum = &reading->selection->profile;
+	bool is_first = !sum->runs.count && !sum->functions.count;
+	bool overfills_page = query->is_for_page &&
+			      segment->stacks.count > OP_PAGE_LIMITS.stacks;
+
+	return is_first && !query->totals_only &&
+	       !op_query_sums_clocks(query) && !overfills_page;
+}
+
+static struct op_error *add_to_sum(struct reading *reading,
+				   struct op_profile *segment, uint32_t kept)
+{
+	struct op_profile *sum = &reading->selection->profile;
+
+	if (may_stand_as_sum(reading, segment)) {
+		op_profile_clear(sum);
+		*sum = *segment;
+		*segment = (struct op_profile){};
+		return NULL;
+	}
+	OP_TRY(op_profile_merge(sum, segment, ALL_DIMENSIONS & ~kept));
+	return reading->query->is_for_page ? op_thin_out(sum, OP_PAGE_LIMITS) :
+					     NULL;
+}
+
+static struct op_error *add_segment(void *context, struct op_profile *segment)
+{
+	struct reading *reading = context;
+	uint32_t kept =
+		op_kept_dimensions(reading->query, meet_runs(reading, segment));
+
+	op_bring_within_horizon(segment, kept & OP_DIMENSION_TIME);
+	count_samples(reading, segment, kept);
+	op_progress_update(&reading->progress,
+			   reading->selection->session_samples);
+	OP_TRY(reduce(reading, segment));
+	return add_to_sum(reading, segment, kept);
 }
 
 /* Whether the last run to end by @time was killed. */
