@@ -1,5 +1,8 @@
 #include "libop/perf/op_wait_record.h"
 
+/* After 146 years of uptime. Later times would overflow as they are stored. */
+#define LATEST_END (UINT64_C(1) << 62)
+
 /* With the fields that op_sampler.c asks for. */
 struct wait_record {
 	struct perf_event_header header;
@@ -14,6 +17,12 @@ void op_wait_to_sample(const struct op_wait *wait, int64_t clock_offset,
 {
 	struct op_sample_record *sample = &record->sample;
 
+	if (wait->depth > OP_WAIT_FRAMES || wait->begin >= wait->end ||
+	    wait->woken < wait->begin || wait->woken > wait->end ||
+	    wait->end > LATEST_END) {
+		record->type = OP_RECORD_DAMAGED_SAMPLE;
+		return;
+	}
 	sample->wait =
 		(struct op_wait_times){ (int64_t)wait->begin + clock_offset,
 					(int64_t)wait->woken + clock_offset,
@@ -26,9 +35,6 @@ void op_wait_to_sample(const struct op_wait *wait, int64_t clock_offset,
 	sample->max_chain_length = OP_WAIT_FRAMES;
 	sample->in_kernel = true;
 	sample->in_guest = false;
-	if (wait->depth > OP_WAIT_FRAMES || wait->begin >= wait->end ||
-	    wait->woken < wait->begin || wait->woken > wait->end)
-		record->type = OP_RECORD_DAMAGED_SAMPLE;
 }
 
 void op_wait_decode(const struct perf_event_header *header,

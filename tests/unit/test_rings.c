@@ -2,6 +2,7 @@
 #include <sys/sysmacros.h>
 
 #include "libop/perf/op_batch.h"
+#include "libop/perf/op_wait_record.h"
 #include "libutil/op_bytes.h"
 #include "tests/unit/unit.h"
 
@@ -284,4 +285,28 @@ TEST(a_saved_stack_that_is_not_of_whole_words_is_damage)
 						      OP_RECORD_DAMAGED_SAMPLE :
 						      OP_RECORD_SAMPLE);
 	}
+}
+
+static struct op_record sample_of_wait(uint64_t end)
+{
+	static struct op_wait wait = { .begin = 5, .woken = 6 };
+	struct op_record record = { .type = OP_RECORD_SAMPLE };
+
+	wait.end = end;
+	op_wait_to_sample(&wait, 100, &record);
+	return record;
+}
+
+TEST(a_wait_that_ends_beyond_any_clock_is_damaged)
+{
+	const uint64_t century = UINT64_C(1000000000) * 3600 * 24 * 36525;
+	const uint64_t ends[] = { INT64_MAX, (uint64_t)INT64_MAX + 2,
+				  UINT64_MAX };
+
+	ck_assert_int_eq(sample_of_wait(century).type, OP_RECORD_SAMPLE);
+	ck_assert_int_eq(sample_of_wait(century).sample.wait.end,
+			 century + 100);
+	for (size_t i = 0; i < OP_COUNT_OF(ends); i++)
+		ck_assert_int_eq(sample_of_wait(ends[i]).type,
+				 OP_RECORD_DAMAGED_SAMPLE);
 }
