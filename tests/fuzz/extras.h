@@ -11,5 +11,5 @@ fuzz_feed fuzz_http;
  */
 struct op_buffer fuzz_repeat(struct op_reader in, size_t size);
 /** The caller clears it. */
-struct op_buffer fuzz_gzip(const struct op_buffer *plain);
+struct op_buffer fuzz_gzip(const struct op_buffer *plain, int level);
 #endif

@@ -156,7 +156,8 @@ static void check_next_reply(struct op_http *http, struct op_reader body,
 	static const char headers[] =
 		"HTTP/2 200\r\ncontent-encoding: gzip\r\n";
 	op_auto(vector) struct op_buffer plain = fuzz_repeat(body, size);
-	op_auto(vector) struct op_buffer packed = fuzz_gzip(&plain), reply = {};
+	op_auto(vector) struct op_buffer packed = fuzz_gzip(&plain, 1),
+					 reply = {};
 
 	served.status = 200;
 	served.outcome = CURLE_OK;

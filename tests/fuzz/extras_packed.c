@@ -28,12 +28,12 @@ struct op_buffer fuzz_repeat(struct op_reader in, size_t size)
 	return all;
 }
 
-struct op_buffer fuzz_gzip(const struct op_buffer *plain)
+struct op_buffer fuzz_gzip(const struct op_buffer *plain, int level)
 {
 	z_stream stream = { .next_in = plain->items, .avail_in = plain->count };
 	struct op_buffer packed = {};
 
-	fuzz_assert(deflateInit2(&stream, 1, Z_DEFLATED, 16 + MAX_WBITS, 1,
+	fuzz_assert(deflateInit2(&stream, level, Z_DEFLATED, 16 + MAX_WBITS, 1,
 				 Z_DEFAULT_STRATEGY) == Z_OK);
 	stream.avail_out = deflateBound(&stream, plain->count);
 	fuzz_must(op_vector_reserve(&packed, stream.avail_out));
@@ -90,11 +90,14 @@ bool fuzz_module(struct op_reader in)
 /* A byte that picks the packing, a size, and what to repeat up to that size. */
 bool fuzz_packed_here(struct op_reader in)
 {
-	bool is_gzip = op_read_uint(&in, 1) & 1;
+	unsigned int choice = op_read_uint(&in, 1);
+	bool is_gzip = choice & 1;
+	/* At level 0 the packed bytes too are more than one block. */
+	int level = !(choice & 2);
 	size_t size = 2 * op_read_uint(&in, 2);
 	op_auto(vector) struct op_buffer plain = fuzz_repeat(in, size);
 	op_auto(vector) struct op_buffer packed =
-		is_gzip ? fuzz_gzip(&plain) : zstd_of(&plain);
+		is_gzip ? fuzz_gzip(&plain, level) : zstd_of(&plain);
 	op_auto(vector) struct op_buffer back = {};
 	op_auto(fd) int fd = -1;
 

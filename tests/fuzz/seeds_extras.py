@@ -22,7 +22,7 @@ def modules(tools: Tools) -> Iterator[bytes]:
 
 
 def packed_here(_: Tools) -> Iterator[bytes]:
-    return (struct.pack("<BH", choice, 1 << 15) + b"again" for choice in (0, 1))
+    return (struct.pack("<BH", choice, 1 << 15) + b"again" for choice in (0, 1, 3))
 
 
 def boot_images(_: Tools) -> Iterator[bytes]:

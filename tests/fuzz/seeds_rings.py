@@ -64,7 +64,7 @@ class Ring:
         """The first count frames, and the pieces of the stack that the rest need."""
         frames = [self.pc, self.in_large - 1, self.in_root - 1][:count]
         values = [0] * 7 + [SP + 8] + [0] * 25
-        start = struct.pack("<4QIB3x", 1, 1, fingerprint(frames), 0, count, end)
+        start = struct.pack("<4QIBx?x", 1, 1, fingerprint(frames), 0, count, end, True)
         self.part(0, SP, start + self.made.words(self.in_large, 1 << 7, *values, *frames))
         if end != WHOLE:
             self.part(1, SP, self.made.words(self.in_large, 0))
@@ -96,7 +96,7 @@ def rings(tools: Tools) -> Iterator[bytes]:
     leaf = MAPPED + binary.index(b"code\x90") + 4
     for choice in 0, HAS_CGROUPS | IS_SLOW, COPIES_STACKS, COPIES_STACKS | HAS_CGROUPS | IS_SLOW:
         ring = Ring(choice, leaf)
-        for end, count in (NEEDS_MAPPING, 0), (NEEDS_RULE, 1), (WHOLE, 3):
+        for end, count in (NEEDS_MAPPING, 0), (NEEDS_RULE, 1), (NEEDS_MAPPING, 1), (WHOLE, 3):
             ring.walk(end, count)
             ring.sample()
         ring.made.add_timed(2, ring.made.words(SAMPLES, 3), PID, 31)  # lost
