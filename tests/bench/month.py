@@ -97,7 +97,7 @@ def wrong_totals(bench: Bench, report: Command, expected: Counter[str]) -> int:
     found: Counter[str] = Counter()
     output = json.loads(bench.run([*report, "--format=json", "--demangle=none"]))
     for row in output["rows"]:
-        name = row["symbol"] if row["symbol"] in expected else ""
+        name = row["linkage_name"] if row["linkage_name"] in expected else ""
         found[name] += row["samples"]
     return sum(found[name] != expected[name] for name in found | expected)
 
