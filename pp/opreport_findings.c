@@ -163,11 +163,25 @@ static struct op_error *find_report(const struct opreport_options *options,
 		       explain_lines(options, findings);
 }
 
+static enum op_grain grain_of(const struct opreport_options *options)
+{
+	if (needs_names(options))
+		return OP_GRAIN_ADDRESSES;
+	if (options->shape == OP_SHAPE_GROUPS)
+		return OP_GRAIN_TOTALS;
+	if (options->sides.runs.count ||
+	    op_query_sums_clocks(&options->source.query))
+		return OP_GRAIN_ADDRESSES;
+	if (options->shape == OP_SHAPE_STATS)
+		return OP_GRAIN_UNNAMED;
+	return options->shape == OP_SHAPE_FLAT ? OP_GRAIN_IMAGES :
+						 OP_GRAIN_ADDRESSES;
+}
+
 struct op_error *opreport_find(struct opreport_options *options,
 			       struct opreport_findings *findings)
 {
-	options->source.query.totals_only =
-		options->shape == OP_SHAPE_GROUPS && !needs_names(options);
+	options->source.query.code_grain = grain_of(options);
 	OP_TRY(options->sides.runs.count ?
 		       opreport_read_runs(options, findings) :
 		       pp_source_read(&options->source, &findings->selection));

@@ -27,6 +27,7 @@ static const char *const readable[] = {
 	"/sys/kernel/notes",
 	"/sys/kernel/uevent_seqnum",
 	"/sys/devices/system/cpu",
+	"/sys/fs/cgroup",
 	"/etc/ld.so.cache",
 	"/usr/lib",
 	"/usr/local/lib",

@@ -132,7 +132,7 @@ static void plan_code(const struct op_query *query, uint32_t separation,
 	bool has_owners = separation & (OP_SEPARATE_LIB | OP_SEPARATE_KERNEL) &&
 			  (by_image || !(query->merge & OP_MERGE_LIB));
 
-	plan->functions = !query->totals_only || by_image;
+	plan->functions = query->code_grain != OP_GRAIN_TOTALS || by_image;
 	plan->addresses = !query->functions_only;
 	plan->applications = plan->functions && (plan->addresses || has_owners);
 }

@@ -5,6 +5,7 @@
 #ifndef OP_QUERY_H
 #define OP_QUERY_H
 #include "libop/query/op_coverage.h"
+#include "libop/query/op_grain.h"
 #include "libop/query/op_spec.h"
 
 /** What --merge sums over although it was separated. */
@@ -43,7 +44,7 @@ struct op_query {
 	 */
 	uint32_t slices;
 	int64_t step;
-	bool totals_only; /* where in the code the samples fell is not needed */
+	enum op_grain code_grain;
 	/* These five let a fleet's server sum more, and send less. */
 	bool functions_only; /* addresses within named functions are not */
 	bool hot_addresses_only; /* only those sampled in hot functions are */

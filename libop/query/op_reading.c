@@ -115,13 +115,6 @@ static struct op_error *slice_counts(struct reading *reading,
 	return NULL;
 }
 
-static void forget_stacks(struct op_profile *segment)
-{
-	op_for_each (count, &segment->counts)
-		count->key.stack = segment->counts.items->key.stack;
-	op_table_reindex(&segment->counts);
-}
-
 /* Leave in @segment only what the query wants of it. */
 static struct op_error *reduce(struct reading *reading,
 			       struct op_profile *segment)
@@ -131,16 +124,14 @@ static struct op_error *reduce(struct reading *reading,
 	OP_TRY(op_filter(&query->spec, query->exclude_dependent, segment));
 	if (query->slices)
 		OP_TRY(slice_counts(reading, segment));
-	if (query->totals_only)
-		forget_stacks(segment);
-	return NULL;
+	return op_coarsen_places(segment, query->code_grain);
 }
 
 /*
  * Most sessions have one segment, which then needs no hashing. But its counts
- * may have equal keys. Without stacks most do, and to index those is quadratic;
- * and clocks are to be rounded only once they are summed. A page's limit, too,
- * holds for the stacks that a sum has left.
+ * may have equal keys. At a coarse grain most do, and to index those is
+ * quadratic; and clocks are to be rounded only once they are summed. A page's
+ * limit, too, holds for the stacks that a sum has left.
  */
 static bool may_stand_as_sum(const struct reading *reading,
 			     const struct op_profile *segment)
@@ -151,7 +142,7 @@ static bool may_stand_as_sum(const struct reading *reading,
 	bool overfills_page = query->is_for_page &&
 			      segment->stacks.count > OP_PAGE_LIMITS.stacks;
 
-	return is_first && !query->totals_only &&
+	return is_first && query->code_grain == OP_GRAIN_ADDRESSES &&
 	       !op_query_sums_clocks(query) && !overfills_page;
 }
 
