@@ -26,7 +26,7 @@ class SystemdGuest(Guest):
         self.cpus = 2
         self._folder = tempfile.TemporaryDirectory(prefix="opscope-guest-")
         self.dir = Path(self._folder.name)
-        self._icount = False
+        self._icount = self._one_thread = False
         output("cp", "--sparse=always", debian.systemd_disk(packages), self.dir)
         self._start()
 

@@ -14,7 +14,8 @@ trap 'kill $server; opcontrol --deinit; optrace stop || :; rm -rf ~/.oprofile' E
 
 @pytest.mark.long
 def test_the_examples_run(boot):
-    guest, programs = boot("amd64"), cross.product("amd64", False) / "usr/bin"
+    """One host thread runs both CPUs, since function tracers patch the kernel as it runs."""
+    guest, programs = boot("amd64", one_thread=True), cross.product("amd64", False) / "usr/bin"
     guest.workload("stand_in")
     guest.put({"/etc/hostname": b"guest\n"})
     guest.sh("cp /usr/bin/stand_in /usr/bin/make; cp /usr/bin/stand_in server")
