@@ -117,7 +117,7 @@ struct op_error *op_cli_read_ranges(const char *option, const char *list,
 {
 	struct op_error *err = op_parse_ranges(list, limit, numbers);
 
-	if (!err && !numbers->count)
+	if (!err && !list[strspn(list, ", ")])
 		err = op_error_new(OP_ERROR_USAGE, "the list is empty");
 	return err ? op_error_wrap(err, "%s", option) : NULL;
 }

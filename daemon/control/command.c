@@ -266,7 +266,8 @@ void command_clear(struct command *command)
 		op_texts_clear(&command->values[id]);
 }
 
-/* As in operf, to choose an unwinder is to ask for stacks. */
+/* As in operf, to choose an unwinder is to ask for stacks. "auto" undoes a
+ * choice. */
 static void settle_depth(const struct command *command,
 			 const struct op_notifier *notifier,
 			 struct settings *settings)
@@ -274,7 +275,8 @@ static void settle_depth(const struct command *command,
 	if (command->given & 1 << SET_CALLGRAPH)
 		settings->callgraph =
 			op_limit_depth(settings->callgraph, notifier);
-	else if (command->given & 1 << SET_UNWIND && !settings->callgraph)
+	else if (command->given & 1 << SET_UNWIND && settings->unwind &&
+		 !settings->callgraph)
 		settings->callgraph = OP_MAX_DEPTH;
 }
 

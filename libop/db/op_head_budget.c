@@ -1,8 +1,8 @@
 #include "libop/db/op_head_budget.h"
 
-#include <limits.h>
+#include <unistd.h>
 
-#include "libutil/op_file.h"
+#include "libutil/op_memory_limit.h"
 
 enum {
 	/* This leaves a service without a large program under 50 MB. */
@@ -16,32 +16,12 @@ enum {
 	FRAMES_PER_REPEAT = 4,
 };
 
-/* The least memory.max of our cgroup and those above it. */
-static uint64_t memory_of_cgroup(void)
-{
-	char own[PATH_MAX], path[PATH_MAX + 32], line[32];
-	uint64_t least = UINT64_MAX;
-
-	if (!op_read_line("/proc/self/cgroup", own, sizeof(own)) ||
-	    strncmp(own, "0::", strlen("0::")) != 0)
-		return least;
-	for (char *end = strchr(own, 0); end; end = strrchr(own, '/')) {
-		*end = 0;
-		snprintf(path, sizeof(path), "/sys/fs/cgroup%s/memory.max",
-			 own + strlen("0::"));
-		if (op_read_line(path, line, sizeof(line)))
-			least = OP_MIN(least,
-				       strtoull(line, NULL, 10) ?: least);
-	}
-	return least;
-}
-
 struct op_head_budget op_head_budget_here(void)
 {
 	uint64_t machine =
 		(uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
 	uint64_t share = OP_MIN(machine / MACHINE_PER_LIMIT,
-				memory_of_cgroup() / CGROUP_PER_LIMIT);
+				op_cgroup_memory_limit("") / CGROUP_PER_LIMIT);
 
 	return (struct op_head_budget){
 		ORDINARY_BUDGET, OP_MIN(OP_MAX(share, MIN_LIMIT), MAX_LIMIT)

@@ -241,12 +241,12 @@ static struct op_error *roll_up_what_fits(struct op_session_writer *session,
 static bool is_large_merge(const struct op_session_writer *session,
 			   size_t begin, size_t end)
 {
-	uint64_t ordinary = op_head_greatest_size(session->heads, 0);
+	uint64_t heads = 0;
 
 	for (size_t i = begin; i < end; i++)
-		if (session->manifest.entries.items[i].decoded_bytes > ordinary)
-			return end - begin > 1;
-	return false;
+		heads += session->manifest.entries.items[i].decoded_bytes;
+	return end - begin > 1 &&
+	       heads > op_head_greatest_size(session->heads, 0);
 }
 
 /*

@@ -1,5 +1,6 @@
 """What all programs' command lines have in common."""
 
+import os
 import re
 import threading
 
@@ -57,6 +58,8 @@ def test_a_bad_duration_is_told_alike(unprivileged, words):
 def test_a_bad_list_names_its_option(unprivileged, command):
     assert "--cpu: expected numbers" in unprivileged.refused(*command.split(), "--cpu=x")
     assert "list is empty" in unprivileged.refused(*command.split(), "--pid=")
+    twice = [f"--pid={os.getpid()}", "--pid="]
+    assert "list is empty" in unprivileged.refused(*command.split(), *twice)
 
 
 def test_a_missing_trace_gets_its_cure(unprivileged):

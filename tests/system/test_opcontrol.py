@@ -168,6 +168,7 @@ def test_hardware_event_is_refused_where_it_cannot_be_sampled(box):
 
 def test_an_unwinder_implies_stacks_unless_a_depth_is_chosen(idle):
     for words, depth in [
+        ("--unwind=auto", 0),
         ("--unwind=fp", 4096),
         ("--callgraph=0 --unwind=copy", 0),
         ("--callgraph=7", 7),

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include "libutil/op_memory_limit.h"
 #include "tests/unit/db_history.h"
 #include "tests/unit/unit.h"
 
@@ -205,9 +206,30 @@ static struct op_error *merge_them(const struct history *history)
 				  OP_LEVEL_MINUTES);
 }
 
-/* This takes a machine of 1 GiB. */
+TEST(the_least_limit_above_our_cgroup_counts_in_either_version)
+{
+	unit_shell(
+		"mkdir -p proc/self sys/fs/cgroup/a/b sys/fs/cgroup/memory/c");
+	unit_write_text("sys/fs/cgroup/a/memory.max", "5000\n");
+	unit_write_text("sys/fs/cgroup/a/b/memory.max", "max\n");
+	unit_write_text("sys/fs/cgroup/memory/c/memory.limit_in_bytes",
+			"7000\n");
+	unit_write_text("proc/self/cgroup", "0::/a/b\n");
+	ck_assert_uint_eq(op_cgroup_memory_limit("."), 5000);
+	unit_write_text("proc/self/cgroup",
+			"9:name=systemd:/a\n4:memory:/c\n0::/c\n");
+	ck_assert_uint_eq(op_cgroup_memory_limit("."), 7000);
+	unit_write_text("proc/self/cgroup", "0::/\n");
+	ck_assert_uint_eq(op_cgroup_memory_limit("."), UINT64_MAX);
+}
+
 TEST(a_service_merges_ten_megabytes_of_names)
 {
+	if (sysconf(_SC_PHYS_PAGES) < (768 << 20) / sysconf(_SC_PAGESIZE) ||
+	    op_cgroup_memory_limit("") < 128 << 20) {
+		unit_skip("needs 768 MiB of memory");
+		return;
+	}
 	op_auto(history) struct history history = start_history(a_day);
 
 	record_two_volumes(&history, 10000000 / NAME);
