@@ -47,6 +47,7 @@ enum {
 /* Short of five seconds by the time that a write takes. */
 static const int64_t flush_interval = 4800 * OP_MILLISECOND;
 static const int64_t tidy_interval = 250 * OP_MILLISECOND;
+static const int64_t compiler_at_work = 5 * OP_SECOND;
 
 static int64_t time_to_flush(const struct op_collection *collection)
 {
@@ -221,11 +222,19 @@ static bool is_over(const struct op_collection *collection)
 	       collection->handed_over;
 }
 
+/* A map's lines have no times, so only frequent reading tells them apart. */
+static bool follows_a_map(const struct op_collector *collector)
+{
+	int64_t grew = collector->frames.jit.map_grew;
+
+	return grew && op_now(CLOCK_MONOTONIC) - grew < compiler_at_work;
+}
+
 static int next_pause(const struct op_collection *collection, bool is_busy)
 {
 	if (is_busy)
 		return SHORTEST_PAUSE_MS;
-	return collection->caller ?
+	return collection->caller && !follows_a_map(&collection->collector) ?
 		       RESTING_MS :
 		       OP_MIN(collection->pause_ms + 1, LONGEST_PAUSE_MS);
 }

@@ -204,6 +204,19 @@ static struct op_error *add_site(struct op_jit_frames *frames,
 	return op_vector_push(&process->sites, *site);
 }
 
+static struct op_error *follow_file(struct op_jit_frames *frames,
+				    struct op_jit_process *process,
+				    const struct op_process *alive)
+{
+	const struct op_jit_file *file = &process->jit.file;
+	uint64_t before = file->offset;
+
+	OP_TRY(update(process, alive, false));
+	if (file->offset != before && !file->is_dump && !file->is_snapshot)
+		frames->map_grew = process->jit.last_update;
+	return NULL;
+}
+
 struct op_error *op_jit_frames_find(struct op_jit_frames *frames,
 				    const struct op_sighting *sighting,
 				    uint32_t image, uint64_t address,
@@ -218,7 +231,7 @@ struct op_error *op_jit_frames_find(struct op_jit_frames *frames,
 	struct op_jit *jit = &process->jit;
 
 	if (time > jit->last_update && !process->has_ended)
-		OP_TRY(update(process, sighting->process, false));
+		OP_TRY(follow_file(frames, process, sighting->process));
 	enum op_jit_answer answer =
 		op_jit_code_find(&jit->code, address, site.sampled, &function);
 

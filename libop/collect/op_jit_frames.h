@@ -24,6 +24,7 @@ struct op_jit_frames {
 	OP_TABLE(struct op_jit_entry) processes;
 	struct op_live_code code;
 	uint64_t tickets; /* the last one given out */
+	int64_t map_grew; /* when new lines were last found in one, or 0 */
 };
 
 /** The frame for @address at @time, which lies in the anonymous @image. */

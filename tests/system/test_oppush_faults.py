@@ -284,13 +284,15 @@ def zookeeper(tmp_path):
         java = ["java", "-Xmx256m", "-Djava.net.preferIPv4Stack=true", "-cp", ZOOKEEPER]
         main = ["org.apache.zookeeper.server.ZooKeeperServerMain", tmp_path / "zoo.cfg"]
 
-        def listens():
-            with socket.socket() as probe:
-                return not probe.connect_ex(("127.0.0.1", port))
+        def serves():
+            """It listens sooner, and a ClickHouse that finds it so crashes at its first DDL."""
+            with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port), 5) as probe:
+                probe.sendall(b"srvr")
+                return b"Mode: standalone" in probe.makefile("rb").read()
 
         with subprocess.Popen(["setpriv", "--pdeathsig=KILL", *java, *main]) as process:
             try:
-                wait_until(listens, "ZooKeeper to start")
+                wait_until(serves, "ZooKeeper to start")
                 yield port
             finally:
                 process.kill()

@@ -574,3 +574,17 @@ def test_operf_keeps_times_as_finely_as_asked(box, workload):
     times = {count.time for count in segment.counts}
     assert segment.resolution == 10**7
     assert len(times) >= 10 and all(time % 10**7 == 0 for time in times)
+
+
+@pytest.mark.long
+def test_a_growing_map_is_read_often_enough_to_tell_its_lines_apart(service, workload):
+    """Both functions have one address. At rest, the service would look once a second."""
+    service.configure(frequency=97)
+    service.start()
+    time.sleep(1.5)
+    spent = truth(service.box.run(workload("jit"), 3000, "map", cgroup=service.cgroup))
+    service.control("--dump")
+    os.unlink(f"/tmp/perf-{spent['pid']}.map")
+    found = service.report().symbols
+    assert sum(count for name, count in found.items() if "anon (" in name) <= 20
+    assert_shares(found, {"first": 75, "second": 25})
