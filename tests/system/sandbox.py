@@ -31,6 +31,14 @@ def is_running(pid):
     return status.rpartition(")")[2].split()[0] != "Z"
 
 
+def has_ended(pid):
+    """A process shows as a zombie while its other threads still hold its files."""
+    try:
+        return not is_running(pid) and len(os.listdir(f"/proc/{pid}/task")) <= 1
+    except (FileNotFoundError, ProcessLookupError):
+        return True
+
+
 def children_of(pid):
     found = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True)
     return [int(child) for child in found.stdout.split()]

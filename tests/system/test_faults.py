@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from expect import CLOCK, SHARES, assert_shares
 from report import report
-from sandbox import children_of, is_running, read_until, wait_until
+from sandbox import children_of, has_ended, read_until, wait_until
 
 EVENTS = f"--events={CLOCK}"
 UNUSED_PID = 2**22  # the kernel's limit, which no process reaches
@@ -147,7 +147,7 @@ def test_reports_work_during_a_recording_and_after_its_sigkill(anyone, workload)
     for pid in family:
         os.kill(pid, signal.SIGKILL)
     os.killpg(operf.pid, signal.SIGKILL)
-    wait_until(lambda: not any(map(is_running, family)), "operf to die")
+    wait_until(lambda: all(map(has_ended, family)), "operf to die")
     after = report(anyone)
     assert after.symbols >= during.symbols
     assert "ended early" in after.stderr

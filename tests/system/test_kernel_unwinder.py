@@ -17,7 +17,7 @@ from report import report, stats
 from sandbox import (
     children_of,
     collector_of,
-    is_running,
+    has_ended,
     one_cpu,
     read_until,
     wait_until,
@@ -231,7 +231,7 @@ def test_nothing_stays_in_the_kernel_after_sigkill(bpf, workload, victims):
     for pid in family if victims == "both" else family[:1]:
         os.kill(pid, signal.SIGKILL)
     recorder.wait()
-    wait_until(lambda: not any(map(is_running, family)), "the recorder to end")
+    wait_until(lambda: all(map(has_ended, family)), "the recorder to end")
     wait_until(lambda: not left(), "the kernel to free all")
 
 

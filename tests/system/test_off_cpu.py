@@ -14,7 +14,7 @@ import pytest
 from expect import SIGMAS, truth
 from kernel_walks import bpf_objects
 from report import report, stats
-from sandbox import children_of, is_running, read_until, wait_until
+from sandbox import children_of, has_ended, read_until, wait_until
 from waiting import (
     BLOCKED,
     RUNNABLE,
@@ -249,6 +249,6 @@ def test_no_hook_stays_after_sigkill(bpf, workload):
     assert len(left()) >= 8
     os.kill(recorder.pid, signal.SIGKILL)
     recorder.wait()
-    wait_until(lambda: not any(map(is_running, family)), "the recorder to end")
+    wait_until(lambda: all(map(has_ended, family)), "the recorder to end")
     wait_until(lambda: not left(), "the kernel to free all")
     assert read_times(bpf).under("main", BLOCKED)

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from expect import CLOCK, SHARES, assert_shares, assert_spent, truth
 from report import report
-from sandbox import NOBODY, children_of, is_running, wait_until
+from sandbox import NOBODY, children_of, has_ended, is_running, wait_until
 
 SESSION = "--session-dir=data"
 
@@ -366,7 +366,7 @@ def test_killed_daemon_leaves_nothing_in_the_way(bench):
     pid = daemon_pid(bench.box)
     processes = [pid, *children_of(pid)]
     os.kill(pid, signal.SIGKILL)
-    wait_until(lambda: not any(map(is_running, processes)), "the daemon to die")
+    wait_until(lambda: all(map(has_ended, processes)), "the daemon to die")
     assert status(bench.box)[0] == "Daemon not running"
     bench.control("--start")
     took += bench.work()
@@ -388,7 +388,7 @@ def test_shutdown_kills_a_daemon_that_hangs(bench):
     for process in processes:
         os.kill(process, signal.SIGSTOP)
     assert "is killed" in bench.control("--shutdown").stderr
-    wait_until(lambda: not any(map(is_running, processes)), "the daemon to die")
+    wait_until(lambda: all(map(has_ended, processes)), "the daemon to die")
 
 
 def test_another_user_cannot_steer_the_daemon(bench, unprivileged):

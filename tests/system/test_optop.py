@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from expect import CLOCK, SHARES, assert_shares
-from sandbox import children_of, is_running, read_until, wait_until
+from sandbox import children_of, has_ended, read_until, wait_until
 from screen import Screen, rows, samples
 
 LIVE = f"--events={CLOCK}"
@@ -281,7 +281,7 @@ def test_a_signal_leaves_nothing_behind(box, optop, workload, name):
     assert screen.exit_status() == 128 + signal.Signals[f"SIG{name}"]
     if name != "KILL":
         screen.assert_restored()
-    wait_until(lambda: not any(map(is_running, family)), "the recorder to end")
+    wait_until(lambda: all(map(has_ended, family)), "the recorder to end")
     assert not list(screen.tmp.iterdir())
 
 
@@ -291,7 +291,7 @@ def test_a_command_that_ignores_sigterm_is_killed(box, optop, workload):
     screen.wait(" first")
     family = descendants(screen.pid())
     screen.close()
-    wait_until(lambda: not any(map(is_running, family)), "the command to end")
+    wait_until(lambda: all(map(has_ended, family)), "the command to end")
     assert not list(screen.tmp.iterdir())
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from expect import SHARES, assert_shares, assert_spent, truth
 from report import report, stats
-from sandbox import TIMEOUT_SECONDS, children_of, is_running, read_until, wait_until
+from sandbox import TIMEOUT_SECONDS, children_of, has_ended, is_running, read_until, wait_until
 from segment_reader import read_session
 
 HERTZ = 1000
@@ -342,7 +342,7 @@ def test_it_outlasts_killed_collectors(service):
     service.control("--dump")
     for _ in range(7):
         os.kill(pid := service.collector(), signal.SIGKILL)
-        wait_until(lambda: not is_running(pid), "the collector to end")
+        wait_until(lambda: has_ended(pid), "the collector to end")
     service.collector()
     used += service.work()
     assert service.health()["Collector restarts"] == "7"
@@ -381,7 +381,7 @@ def test_a_killed_broker_loses_nothing_and_hinders_no_start(service):
     finally:
         os.kill(orphan, signal.SIGCONT)
     assert "recording" in service.ready()
-    wait_until(lambda: not is_running(orphan), "the orphan to end")
+    wait_until(lambda: has_ended(orphan), "the orphan to end")
     used += service.work()
     service.stop()
     service.assert_holds(used)
@@ -522,7 +522,7 @@ def test_samples_wait_for_a_full_disk_through_reloads_and_kills(service):
         used = service.work()
         assert cause in service.control("--dump", status=1).stderr
         os.kill(pid := service.collector(), signal.SIGKILL)
-        wait_until(lambda: not is_running(pid), "the collector to end")
+        wait_until(lambda: has_ended(pid), "the collector to end")
         service.collector()
         used += service.work()
         service.reload()
@@ -559,7 +559,7 @@ def test_a_stuck_collector_is_replaced(service):
     os.kill(stuck := service.collector(), signal.SIGSTOP)
     time.sleep(110)
     assert is_running(stuck)
-    wait_until(lambda: not is_running(stuck), "the stuck collector to be killed")
+    wait_until(lambda: has_ended(stuck), "the stuck collector to be killed")
     service.collector()
     used = service.work()
     service.stop()

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from expect import assert_samples, truth
 from report import Report
-from sandbox import children_of, is_running, read_until, wait_until
+from sandbox import children_of, has_ended, is_running, read_until, wait_until
 
 FREQUENCY = 1000
 PERIOD = 10**9 // FREQUENCY
@@ -116,7 +116,7 @@ class Watched:
         if victim != "broker":
             with contextlib.suppress(ProcessLookupError):
                 os.kill(collector, signal.SIGKILL)
-            wait_until(lambda: not is_running(collector), "the collector to die")
+            wait_until(lambda: has_ended(collector), "the collector to die")
         if victim != "collector":
             self.start()  # as systemd would
 
