@@ -150,7 +150,12 @@ require_whole_runs(const struct op_comparison *comparison)
 					"--fail-above cannot judge %s, whose recording is incomplete",
 					trial->name),
 				"record it again, or compare with --per=second");
-	return NULL;
+	struct op_error *err = op_trials_check_endings(comparison);
+
+	return err ? op_error_hint(
+			     op_error_wrap(err, "--fail-above"),
+			     "mend the command and record it again, or compare with --per=second") :
+		     NULL;
 }
 
 static void tell_notes(const struct op_comparison *comparison)

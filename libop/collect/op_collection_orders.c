@@ -101,6 +101,7 @@ static struct op_error *finish_as_ordered(struct op_collection *collection,
 		op_collector_counters(&collection->collector,
 				      0)[OP_TARGET_CPU_TIME] =
 			order->user_time + order->system_time;
+	collection->collector.exit_status = order->exit_status;
 	OP_TRY(op_collection_finish(collection));
 	if (!setup->is_restart)
 		op_log_shortfall(setup->log, &collection->flusher,

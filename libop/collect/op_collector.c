@@ -77,7 +77,8 @@ struct op_error *op_collector_take(struct op_collector *collector,
 	OP_TRY(op_jit_frames_settle(&collector->frames.jit));
 	*ret = collector->profile;
 	ret->runs.items[0].end = op_now(CLOCK_REALTIME);
-	ret->runs.items[0].finished = finished;
+	ret->runs.items[0].finished =
+		finished ? op_run_ending(collector->exit_status) : 0;
 	collector->profile = (struct op_profile){};
 	op_frames_restart(&collector->frames);
 	return op_run_continue(&collector->profile, ret);

@@ -65,6 +65,7 @@ struct op_collector {
 	uint64_t process_records; /* ever */
 	uint64_t kernel_samples; /* since a flusher took them */
 	const char *comm_of_pid_0;
+	uint8_t exit_status; /* of the recorded command, once it has ended */
 	/* Each sample gets a row of its own, so counts may have equal keys. */
 	bool appends_counts;
 	bool needs_scan; /* some process must be read from /proc */

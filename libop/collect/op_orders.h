@@ -25,6 +25,7 @@ struct op_order {
 	/* With OP_ORDER_FINISH: what the target used, if all of it was sampled.
 	 */
 	int64_t user_time, system_time;
+	uint8_t exit_status; /* also with that: its command's, or 0 */
 	/* With an answer: an error's cause and cure, or "". */
 	char message[2048], hint[1024];
 	int os_code;

@@ -202,7 +202,8 @@ void op_watch_wait(struct op_watch *watch, int64_t deadline)
 static struct op_order last_order(const struct op_watch *watch)
 {
 	const struct op_recording_options *options = watch->options;
-	struct op_order order = { .kind = OP_ORDER_FINISH };
+	struct op_order order = { .kind = OP_ORDER_FINISH,
+				  .exit_status = watch->command.status };
 	struct op_cpu_time sum = { -watch->used_before.user,
 				   -watch->used_before.system };
 

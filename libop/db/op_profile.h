@@ -30,14 +30,25 @@ struct op_run {
 	op_string unwinder; /* how it got stacks and why, in words; or "" */
 	uint32_t separation; /* of enum op_separation */
 	/*
-	 * Set by a run's last flush. A run without it, in a session that nobody
-	 * is writing, ended early.
+	 * Set by a run's last flush, as op_run_ending() gives it. A run with 0,
+	 * in a session that nobody is writing, ended early.
 	 */
 	uint32_t finished;
 	/* The stretch covered here, in nanoseconds since the epoch. */
 	int64_t begin, end;
 	int64_t monotonic_begin; /* CLOCK_MONOTONIC at begin */
 };
+
+/** @exit_status is its command's, as a shell gives it; 0 if none has ended. */
+static inline uint32_t op_run_ending(uint8_t exit_status)
+{
+	return 1 | exit_status << 8;
+}
+
+static inline uint8_t op_run_exit_status(const struct op_run *run)
+{
+	return run->finished >> 8;
+}
 
 /**
  * A stretch in which a run recorded without a break. A flush needs none: the

@@ -111,7 +111,7 @@ struct op_error *op_session_copy_end_run(struct op_session_copy *copy,
 	end.monotonic_begin = op_time_after(
 		end.monotonic_begin, op_time_between(end.begin, end.end));
 	end.begin = end.end;
-	end.finished = true;
+	end.finished |= true;
 	return op_session_copy_add(copy, &borrowed);
 }
 

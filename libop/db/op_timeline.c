@@ -168,7 +168,7 @@ static void cut_accounts(struct op_profile *profile, struct op_period period,
 static struct op_run cut_run(struct op_run run, struct op_period period)
 {
 	if (op_time_between(run.end, period.end) < OP_SHORTEST_GAP)
-		run.finished = true;
+		run.finished |= true;
 	if (run.begin < period.begin) {
 		run.monotonic_begin =
 			op_time_after(run.monotonic_begin,

@@ -72,6 +72,7 @@ void op_run_records(const struct op_selection *selection,
 		op_add_string(&record, "machine", profile, run->machine);
 		op_add_string(&record, "cpu_model", profile, run->cpu_model);
 		op_add_id(&record, "cpu_mhz", run->cpu_mhz ?: OP_NONE);
+		op_add_number(&record, "exit_status", op_run_exit_status(run));
 		sink->write(sink, &record);
 	}
 }

@@ -60,6 +60,9 @@ static void write_run(FILE *out, const struct op_selection *selection,
 		((double)run->end - (double)run->begin) / OP_SECOND,
 		op_time_text(run->begin, begin),
 		op_run_state_name(op_run_state(selection, run)));
+	if (op_run_exit_status(run))
+		fprintf(out, "  its command ended with status %d\n",
+			op_run_exit_status(run));
 	if (selection->coverage.hosts > 1)
 		write_line(out, "  on ",
 			   op_profile_text(&selection->profile, run->host));

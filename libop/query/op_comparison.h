@@ -20,6 +20,7 @@ struct op_trial {
 	size_t hosts; /* of a fleet; otherwise 0 */
 	double host_time; /* what they recorded, summed; else as recorded */
 	bool incomplete; /* it ended early, goes on, or is damaged */
+	uint8_t exit_status; /* the highest of its commands */
 	bool has_stacks;
 	uint64_t samples, weight; /* before functions were chosen */
 	double lost; /* the share of its samples that never arrived */

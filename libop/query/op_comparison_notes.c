@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "libop/query/op_health.h"
+#include "libop/query/op_trials.h"
 
 enum {
 	ENOUGH_RUNS = 6 /* on both sides together */
@@ -114,11 +115,22 @@ static struct op_error *note_appended(struct op_comparison *comparison)
 	return NULL;
 }
 
+static struct op_error *note_endings(struct op_comparison *comparison)
+{
+	op_auto(error) struct op_error *unlike =
+		op_trials_check_endings(comparison);
+
+	return unlike ?
+		       op_texts_add(&comparison->notes, "%s", unlike->message) :
+		       NULL;
+}
+
 struct op_error *op_add_comparison_notes(struct op_comparison *comparison,
 					 size_t functions)
 {
 	op_for_each (trial, &comparison->trials)
 		OP_TRY(note_trial(comparison, trial));
+	OP_TRY(note_endings(comparison));
 	OP_TRY(note_appended(comparison));
 	OP_TRY(note_machines(comparison));
 	OP_TRY(note_cut_stacks(comparison));

@@ -17,13 +17,27 @@ bool op_trial_has_stacks(const struct op_profile *profile)
 			op_has_stacks(profile);
 }
 
+static bool is_range_of_time(const struct op_selection *selection)
+{
+	return selection->coverage.asked.begin != INT64_MIN ||
+	       selection->coverage.asked.end != INT64_MAX;
+}
+
+static uint8_t exit_status_of(const struct op_selection *selection)
+{
+	uint8_t highest = 0;
+
+	op_for_each (run, &selection->profile.runs)
+		highest = OP_MAX(highest, op_run_exit_status(run));
+	return is_range_of_time(selection) ? 0 : highest;
+}
+
 static bool is_incomplete(const struct op_selection *selection)
 {
 	if (selection->summary.damaged_segments)
 		return true;
 	/* A range of time is whole if it has no gap, whatever came after. */
-	if (selection->coverage.asked.begin != INT64_MIN ||
-	    selection->coverage.asked.end != INT64_MAX)
+	if (is_range_of_time(selection))
 		return selection->coverage.holes.count;
 	op_for_each (run, &selection->profile.runs)
 		if (op_run_state(selection, run) == OP_RUN_ENDED_EARLY)
@@ -78,6 +92,7 @@ struct op_error *op_trials_add(struct op_comparison *comparison,
 	trial.host_time = trial.hosts > 1 ? one->coverage.host_time :
 					    (double)trial.recorded;
 	trial.incomplete = is_incomplete(one);
+	trial.exit_status = exit_status_of(one);
 	OP_TRY(claim_runs(comparison, &one->profile));
 	OP_TRY(op_vector_reserve(&comparison->trials, 1));
 	trial.name = strdup(trial.name);
@@ -87,6 +102,22 @@ struct op_error *op_trials_add(struct op_comparison *comparison,
 	comparison->trial_count[trial.side]++;
 	comparison->profile = &all->profile;
 	return add_selection(all, one);
+}
+
+struct op_error *op_trials_check_endings(const struct op_comparison *comparison)
+{
+	const struct op_trial *low = comparison->trials.items, *high = low;
+
+	op_for_each (trial, &comparison->trials) {
+		low = trial->exit_status < low->exit_status ? trial : low;
+		high = trial->exit_status > high->exit_status ? trial : high;
+	}
+	if (low == high || comparison->basis != OP_PER_RUN)
+		return NULL;
+	return op_error_new(
+		OP_ERROR_DATA,
+		"the command of %s ended with status %d and that of %s with %d, so they may not have done the same work",
+		high->name, high->exit_status, low->name, low->exit_status);
 }
 
 /* Which events have samples in which trials. */

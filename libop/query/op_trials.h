@@ -16,6 +16,10 @@ struct op_error *op_trials_add(struct op_comparison *comparison,
 			       struct op_selection *all, struct op_trial trial,
 			       struct op_selection *one);
 
+/** Fails if whole runs are compared whose commands did not all end alike. */
+struct op_error *
+op_trials_check_endings(const struct op_comparison *comparison);
+
 /**
  * Keep of @all what every trial has recorded: one event, the kernel or not,
  * stacks or none. Then set the scales for the comparison's basis. Fails with

@@ -83,6 +83,22 @@ def test_repeated_runs_by_session_name(box, workload):
     assert [run["side"] for run in found["runs"]] == 3 * ["old"] + 3 * ["new"]
 
 
+@pytest.mark.parametrize("ending, status", [("kill -SEGV $$", 139), ("exit 3", 3)])
+def test_the_gate_refuses_a_command_that_gave_up(box, workload, ending, status):
+    for name, work, end in ("old", 200, "exit 0"), ("new", 30, ending):
+        script = f"{workload('two_parts')} {work} {work}; {end}"
+        words = ["-d", box.mkdir(name), "sh", "-c", script]
+        box.run("operf", *words, status=status if name == "new" else 0)
+    said = f"new ended with status {status} and that of old with 0"
+    assert said in box.refused("opreport", "--fail-above=5", "--compare", "old", "new")
+    assert said in box.run("opreport", "--compare", "old", "new").stdout
+    assert f"status {status}" in box.run("opreport", "--stats", "--session-dir=new").stdout
+    found, _ = compare(box, "new", "new", "--fail-above=5")  # they ended alike
+    assert not any("status" in note for note in found["notes"])
+    stats = box.run("opreport", "--stats", "--format=json", "--session-dir=new").stdout
+    assert [run["exit_status"] for run in json.loads(stats)["runs"]] == [status]
+
+
 def test_kernel_is_left_out_if_only_one_run_sampled_it(root, workload):
     for name, modes in {"old": "0:1", "new": "1:1"}.items():
         event = f"cpu-clock:{PERIOD}:0:{modes}"
