@@ -190,7 +190,7 @@ static struct op_error *resolve(struct opreport_run *run,
 			     "%s is neither a directory nor a session in %s",
 			     name, session_dir ?: "the archive"),
 		access(name, F_OK) ?
-			"record it with operf --session-dir=%s" :
+			"create it, and record with operf --session-dir=%s" :
 			"if it is a perf.data file, run opimport --session-dir=DIR %s",
 		name);
 }

@@ -129,6 +129,9 @@ static struct op_error *choose_session_dir(struct pp_source *source)
 				    given.history ? "history" : "session-dir");
 	if (source->query.fleet)
 		return NULL;
+	if (given.session_dir && !*given.session_dir)
+		return op_error_new(OP_ERROR_USAGE,
+				    "--session-dir needs a directory");
 	if (given.history && source->query.spec.archive)
 		return op_error_new(OP_ERROR_USAGE,
 				    "--history cannot be used with archive:");

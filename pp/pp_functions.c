@@ -114,6 +114,9 @@ struct op_error *pp_functions_parse(struct op_query *query,
 	OP_TRY(pp_parse_demangling(pp_functions.demangle, &report->style));
 	OP_TRY(op_texts_split(&report->include_symbols,
 			      pp_functions.include ?: ""));
+	if (pp_functions.include && !report->include_symbols.count)
+		return op_error_new(OP_ERROR_USAGE,
+				    "--include-symbols: the list is empty");
 	OP_TRY(op_texts_split(&report->exclude_symbols,
 			      pp_functions.exclude ?: ""));
 	return parse_threshold(pp_functions.threshold ?: "0",

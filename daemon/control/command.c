@@ -266,8 +266,8 @@ void command_clear(struct command *command)
 		op_texts_clear(&command->values[id]);
 }
 
-/* As in operf, to choose an unwinder is to ask for stacks. "auto" undoes a
- * choice. */
+/* As in operf, to choose an unwinder is to ask for stacks. "auto" only
+ * forgets which one was stored. */
 static void settle_depth(const struct command *command,
 			 const struct op_notifier *notifier,
 			 struct settings *settings)

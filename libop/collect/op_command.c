@@ -67,10 +67,14 @@ struct op_error *op_command_release(struct op_command *command)
 	struct op_error *err =
 		op_error_os(cause, "cannot run %s", command->argv[0]);
 
-	return cause == ENOENT ?
-		       op_error_hint(err,
-				     "check its spelling, or give its path") :
-		       err;
+	if (cause == ENOENT)
+		return op_error_hint(err,
+				     "check its spelling, or give its path");
+	if (cause == EACCES)
+		return op_error_hint(
+			err,
+			"give a program that you may execute, or put its interpreter before it");
+	return err;
 }
 
 static int64_t nanoseconds(struct timeval time)

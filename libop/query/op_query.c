@@ -1,8 +1,6 @@
 #include "libop/query/op_query.h"
 
-#include "libop/query/op_coverage_notes.h"
 #include "libop/query/op_elapsed.h"
-#include "libop/query/op_filter.h"
 #include "libop/query/op_fleet_reading.h"
 #include "libop/query/op_health.h"
 #include "libop/query/op_horizon.h"
@@ -114,73 +112,6 @@ struct op_error *op_query_run(struct op_query *query,
 	OP_TRY(op_profile_redeem(&selection->profile));
 	op_health_scale(&selection->profile);
 	return op_choose_time(query, selection);
-}
-
-static struct op_error *explain_empty(const struct op_query *query,
-				      const struct op_selection *selection)
-{
-	struct op_error *err =
-		op_error_new(OP_ERROR_MISSING, "session %s holds no samples",
-			     selection->sessions.items[0]);
-
-	if (selection->summary.being_written && !query->fleet)
-		return op_error_hint(
-			err,
-			"it is being recorded: run opcontrol %s--dump, or wait a few seconds",
-			query->history ? "--service " : "");
-	if (selection->summary.damaged_segments)
-		return op_error_hint(err, "its segments are damaged");
-	if (selection->profile.accounts.count)
-		return op_error_hint(
-			err,
-			"record for longer or at a higher rate; opreport --stats shows what was received");
-	return op_error_hint(
-		err,
-		query->fleet ?
-			"push some with oppush, or choose other hosts, labels or times" :
-			"record with operf or opcontrol --start");
-}
-
-static const char *cure_for_no_match(const struct op_spec *spec,
-				     const struct op_profile *profile)
-{
-	bool has_event = false;
-
-	op_for_each (event, &profile->events)
-		has_event |= op_filter_event(spec, profile, event);
-	if (!has_event)
-		return "no such event was recorded; opreport --stats lists the events";
-	if (op_spec_names_images(spec))
-		return "an image name is a path or a glob like '*name', and opreport -f lists the images";
-	if (spec->texts[OP_TAG_COMM].count)
-		return "opreport --by=comm lists the threads' names";
-	if (spec->texts[OP_TAG_CGROUP].count)
-		return "opreport --by=cgroup lists the cgroups";
-	if (spec->texts[OP_TAG_CONTAINER].count)
-		return "opreport --by=container lists the containers";
-	if (spec->texts[OP_TAG_HOST].count)
-		return "opreport --by=host lists the hosts";
-	return "opreport without a specification shows what was recorded";
-}
-
-struct op_error *op_query_require_samples(const struct op_query *query,
-					  const struct op_selection *selection)
-{
-	if (selection->profile.counts.count)
-		return NULL;
-	if (op_query_limits_time(query) && !selection->session_samples &&
-	    selection->summary.held_samples)
-		return op_coverage_explain_empty(&selection->coverage);
-	OP_TRY(op_coverage_explain_rolled(&selection->coverage,
-					  selection->session_samples));
-	OP_TRY(op_health_explain_silence(query, &selection->profile));
-	if (!selection->session_samples)
-		return explain_empty(query, selection);
-	return op_error_hint(
-		op_error_new(OP_ERROR_MISSING,
-			     "no samples in %s match the specification",
-			     selection->sessions.items[0]),
-		"%s", cure_for_no_match(&query->spec, &selection->profile));
 }
 
 void op_selection_clear(struct op_selection *selection)

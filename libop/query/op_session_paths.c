@@ -1,8 +1,11 @@
 #include "libop/query/op_session_paths.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <grp.h>
 #include <pwd.h>
+
+#include "libutil/op_nearest.h"
 
 #define READERS "opscope" /* the group that may read the service's history */
 
@@ -83,6 +86,26 @@ static struct op_error *explain_no_history(const char *session_dir)
 		"start it with sudo systemctl enable --now oprofiled");
 }
 
+/* The sessions in @session_dir that one which is not there may have meant. */
+static struct op_error *find_like(const char *session_dir, const char *name,
+				  struct op_nearest *nearest)
+{
+	op_auto(free) char *samples = op_format("%s/samples", session_dir);
+	op_auto(dir) DIR *listing = samples ? opendir(samples) : NULL;
+
+	if (!listing || !faccessat(dirfd(listing), name, F_OK, 0))
+		return NULL;
+	*nearest = op_nearest_begin(strlen(name));
+	for (const struct dirent *entry; (entry = readdir(listing));)
+		if (*entry->d_name != '.')
+			OP_TRY(op_nearest_consider(
+				nearest, entry->d_name,
+				op_edit_distance(name, strlen(name),
+						 entry->d_name,
+						 strlen(entry->d_name))));
+	return NULL;
+}
+
 struct op_error *op_explain_session(const struct op_query *query,
 				    struct op_error *err)
 {
@@ -94,7 +117,15 @@ struct op_error *op_explain_session(const struct op_query *query,
 		op_error_destroy(err);
 		return explain_no_history(query->session_dir);
 	}
-	return op_error_hint(
-		err,
-		"record with operf or opcontrol --start, or give --session-dir, or archive:DIR for what oparchive made");
+	op_auto(nearest) struct op_nearest nearest = {};
+
+	op_for_each (name, &query->spec.texts[OP_TAG_SESSION])
+		if (query->session_dir && !nearest.names.count)
+			op_error_destroy(
+				find_like(query->session_dir, *name, &nearest));
+	return op_nearest_hint(
+		err, &nearest,
+		nearest.names.count ?
+			"the sessions are the directories in samples/" :
+			"record with operf or opcontrol --start, or give --session-dir, or archive:DIR for what oparchive made");
 }

@@ -1,6 +1,9 @@
 #include "libop/query/op_spec.h"
 
 #include <string.h>
+#include <unistd.h>
+
+#include "libutil/op_nearest.h"
 
 static const char *const text_tags[OP_TEXT_TAGS] = {
 	[OP_TAG_SESSION] = "session:",
@@ -23,6 +26,9 @@ static const char *const image_tags[OP_TAG_BARE] = {
 	[OP_TAG_LIB_IMAGE] = "lib-image:",
 	[OP_TAG_IMAGE_EXCLUDE] = "image-exclude:",
 };
+
+static const char *const other_tags[] = { "archive:", "time:", "label:",
+					  "pid:" };
 
 static struct op_error *missing_value(const char *word)
 {
@@ -157,6 +163,42 @@ static bool has_tag(const char *word, const char *tag)
 	return !strncasecmp(word, tag, strlen(tag));
 }
 
+static struct op_error *consider_tags(struct op_nearest *nearest,
+				      const char *word, size_t length,
+				      const char *const *tags, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		OP_TRY(op_nearest_consider(
+			nearest, tags[i],
+			op_edit_distance(word, length, tags[i],
+					 strlen(tags[i]) - 1)));
+	return NULL;
+}
+
+/* Taken for one more image, it would quietly choose nothing. */
+static struct op_error *refuse_misspelt_tag(const char *word)
+{
+	size_t length = strcspn(word, ":/*?[");
+
+	if (word[length] != ':' || !access(word, F_OK))
+		return NULL;
+	op_auto(nearest) struct op_nearest nearest = op_nearest_begin(length);
+
+	OP_TRY(consider_tags(&nearest, word, length, other_tags,
+			     OP_COUNT_OF(other_tags)));
+	OP_TRY(consider_tags(&nearest, word, length, text_tags,
+			     OP_COUNT_OF(text_tags)));
+	OP_TRY(consider_tags(&nearest, word, length, number_tags,
+			     OP_COUNT_OF(number_tags)));
+	OP_TRY(consider_tags(&nearest, word, length, image_tags,
+			     OP_COUNT_OF(image_tags)));
+	if (!nearest.names.count)
+		return NULL;
+	return op_nearest_hint(
+		op_error_new(OP_ERROR_USAGE, "%s has an unknown tag", word),
+		&nearest, "opreport(1) lists the tags");
+}
+
 struct op_error *op_spec_add(struct op_spec *spec, const char *word)
 {
 	if (op_texts_contain(&spec->words, word))
@@ -181,6 +223,7 @@ struct op_error *op_spec_add(struct op_spec *spec, const char *word)
 	for (size_t tag = 0; tag < OP_COUNT_OF(image_tags); tag++)
 		if (has_tag(word, image_tags[tag]))
 			return set_images(&spec->images[tag], word);
+	OP_TRY(refuse_misspelt_tag(word));
 	return op_patterns_add(&spec->images[OP_TAG_BARE], word);
 }
 

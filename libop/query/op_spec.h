@@ -65,7 +65,7 @@ static inline bool op_spec_names_images(const struct op_spec *spec)
 
 /**
  * Add "tag:list" or a bare image name. Fails with OP_ERROR_USAGE for a repeated
- * word or a bad value.
+ * word, a misspelt tag or a bad value.
  */
 struct op_error *op_spec_add(struct op_spec *spec, const char *word);
 void op_spec_clear(struct op_spec *spec);

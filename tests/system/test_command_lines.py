@@ -66,6 +66,27 @@ def test_a_missing_trace_gets_its_cure(unprivileged):
     assert "with optrace record" in unprivileged.refused("optrace", "report")
 
 
+def test_slips_in_a_report_get_their_own_cures(box, workload):
+    box.run("operf", workload("two_parts"), 20, 20)
+    for words, cure in [
+        (["pdi:12"], "did you mean pid:?"),
+        (["*two_parts", "com:a"], "did you mean comm:?"),
+        (["session:curent"], "did you mean current?"),
+        (["oprofile_data"], "give --session-dir=oprofile_data"),
+        (["libc.so.6"], "like '*/libc.so.6'"),
+        (["--session-dir="], "needs a directory"),
+        (["-l", "-i", ""], "the list is empty"),
+    ]:
+        assert cure in box.run("opreport", *words, status=1).stderr
+    box.run("cp", workload("two_parts"), "pdi:12")
+    assert "two_parts" in box.run("opreport", "pdi:12").stdout
+
+
+def test_a_file_that_is_no_program_gets_its_cure(box):
+    box.run("touch", "source.c")
+    assert "interpreter" in box.run("operf", "./source.c", status=126).stderr
+
+
 def test_a_missing_session_is_told_alike(unprivileged):
     runs = (unprivileged.run(*r.split(), "--session-dir=none", status=1) for r in READERS)
     (said,) = {done.stderr.partition(": ")[2] for done in runs}

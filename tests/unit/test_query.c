@@ -41,7 +41,7 @@ TEST(image_words_choose_by_role)
 	assert_total("'image-exclude:*oven,*.6'", 40);
 	assert_total("image:/opt/mill image:/opt/oven", 30);
 	assert_refused("image:/lib/libc.so.6", "no samples");
-	assert_refused("mill", "'*name'");
+	assert_refused("mill", "'*/mill'");
 }
 
 TEST(task_and_cpu_words_work_without_separation)
