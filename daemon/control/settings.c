@@ -35,7 +35,7 @@ const struct setting setting_table[SETTING_COUNT] = {
 			    SETTING_NUMBER, AT(callgraph), .key = "CALLGRAPH",
 			    .daemon_option = "callgraph", .most = UINT16_MAX },
 	[SET_UNWIND] = { "unwind", 0, "HOW",
-			 "record stacks, unwound by kernel, copy, fp or check; auto forgets that choice",
+			 "how to unwind: auto, kernel, copy, fp or check; all but auto turn stacks on",
 			 SETTING_NAME, AT(unwind), .key = "UNWIND",
 			 .daemon_option = "unwind", .none = "auto" },
 	[SET_IMAGE] = { "image", 'i', "LIST",
